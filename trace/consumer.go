@@ -1,0 +1,104 @@
+package trace
+
+import "fmt"
+
+// consume runs on its own goroutine, and sleeps while no ring has a block.
+func (r *Recorder) consume() {
+	defer close(r.stopped)
+	for {
+		select {
+		case <-r.wake:
+			r.drain()
+		case <-r.stop:
+			r.drain()
+			return
+		}
+	}
+}
+
+// drain delivers every block published before the call. It takes one from each
+// ring in turn, so that a busy writer cannot starve the others. Later blocks
+// have left a signal on wake.
+func (r *Recorder) drain() {
+	r.mu.Lock()
+	rings := r.rings
+	r.mu.Unlock()
+	for range ringBlocks {
+		idle := true
+		for _, g := range rings {
+			if g.oldest() != nil {
+				idle = false
+				r.deliverOldest(g)
+			}
+		}
+		if idle {
+			return
+		}
+	}
+}
+
+func (r *Recorder) deliverOldest(g *ring) {
+	r.sinkMu.Lock()
+	defer r.sinkMu.Unlock()
+	b := g.oldest()
+	if b == nil { // a Dump came first
+		return
+	}
+	// After a failure blocks are still released, so that no writer waits for good.
+	defer g.release()
+	series := r.ending().series
+	var overwritten []header
+	switch {
+	case r.sinkErr() != nil:
+	case r.flight != nil:
+		overwritten = r.flight.keep(b)
+	case r.sink != nil:
+		for _, l := range b.losses {
+			r.sink.record(chunkLoss, l)
+		}
+		if b.length > 0 {
+			r.sink.define(series)
+			r.sink.frame(b.header, b.chunk())
+		}
+		r.failSink(r.sink.err)
+	}
+	if r.onRow != nil && b.length > 0 && r.sinkErr() == nil {
+		r.failSink(r.callBack(g, b, series))
+	}
+	r.count(b, overwritten)
+}
+
+func (r *Recorder) count(b *block, overwritten []header) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, l := range b.losses {
+		r.counts.Lost += l.Events
+	}
+	if r.sinkErr() != nil {
+		r.counts.Lost += b.header.events()
+	} else {
+		r.counts.add(&b.header.counts)
+	}
+	for i := range overwritten {
+		r.counts.markLost(&overwritten[i].counts)
+	}
+}
+
+// callBack decodes a block for Options.OnRow.
+func (r *Recorder) callBack(g *ring, b *block, series []Series) error {
+	if g.live == nil {
+		g.live = newDecoder(&Filter{})
+	}
+	d := g.live
+	d.lookup = func(id uint64) *Series { return &series[id] }
+	if d.group != b.header.group {
+		d.startGroup(b.header.group)
+	}
+	d.load(&b.header, b.words[headerWords:], b.length)
+	for row := d.next(); row != nil; row = d.next() {
+		if err := r.onRow(row); err != nil {
+			return fmt.Errorf("trace: OnRow: %w", err)
+		}
+	}
+	return d.err
+}

@@ -1,0 +1,198 @@
+package trace
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+)
+
+// A Kind says what happened in an event.
+type Kind uint8
+
+// The kinds of event. The first three carry a value.
+const (
+	Inject     Kind = iota // a value enters the lattice from memory
+	Compute                // a recurrence takes its value at a lattice point
+	Eject                  // a value leaves for memory
+	Arrival                // a job reaches a resource
+	Completion             // a resource finishes a job
+
+	numKinds = iota
+)
+
+var kindNames = names[Kind]{"event kind", []string{"inject", "compute", "eject", "arrival", "completion"}}
+
+// HasValue reports whether events of this kind carry a value.
+func (k Kind) HasValue() bool { return k <= Eject }
+
+// String returns the name of k, such as "compute".
+func (k Kind) String() string { return kindNames.format(k) }
+
+// MarshalText writes the name of k.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads the name of a kind.
+func (k *Kind) UnmarshalText(text []byte) error { return kindNames.parse(k, text) }
+
+// A Resource is anything that jobs arrive at: a PE, a link, a memory port, a
+// host's queue. A PE has a place and no name.
+type Resource struct {
+	Domain string `json:"domain,omitempty"`
+	Kind   string `json:"kind,omitempty"` // "pe", "link", "port", or a word of the host's
+	Name   string `json:"name,omitempty"`
+	PE     Coord  `json:"pe,omitzero"`
+}
+
+// String returns r's name, or else its place as [1][2]. It leaves out the domain.
+func (r Resource) String() string {
+	if r.Name != "" {
+		return r.Name
+	}
+	return r.PE.PEString()
+}
+
+// An Event is one thing that happened. Events can be compared with ==.
+//
+// An arrival or a completion has only Tick, Kind and Resource, whose domain and
+// place are repeated in Domain and PE. The other kinds have no Resource.
+type Event struct {
+	Tick     uint64
+	Kind     Kind
+	Domain   string  // empty outside a pipeline
+	Re       string  // the recurrence
+	PE       Coord   // where it happened
+	Point    Coord   // the lattice point
+	Element  Element // the injected datum that the value evolved from
+	To       Element // where an ejection went
+	Value    Value
+	Resource Resource
+}
+
+// Name returns the name of the event's value, such as c(1,1,2).
+func (e *Event) Name() Element { return Element{e.Re, e.Point} }
+
+// MarshalJSON writes the text of [Event.AppendJSON].
+func (e Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil), nil }
+
+// AppendJSON appends e as one JSON object, without the keys that do not apply to it:
+//
+//	{"tick":2,"kind":"compute","pe":[1,2],"point":[1,1,2],"re":"a","element":"A(1,1)","value":2}
+//	{"tick":7,"kind":"arrival","resource":"disk","resource_kind":"queue"}
+func (e *Event) AppendJSON(b []byte) []byte {
+	b = strconv.AppendUint(append(b, `{"tick":`...), e.Tick, 10)
+	b = appendMember(b, "kind", e.Kind.String())
+	b = appendMember(b, "domain", e.Domain)
+	if e.Kind.HasValue() || e.PE.rank > 0 {
+		b = e.PE.appendList(append(b, `,"pe":`...), '[', ",", ']')
+	}
+	if !e.Kind.HasValue() {
+		b = appendMember(b, "resource", e.Resource.Name)
+		return append(appendMember(b, "resource_kind", e.Resource.Kind), '}')
+	}
+	b = e.Point.appendList(append(b, `,"point":`...), '[', ",", ']')
+	b = appendMember(b, "re", e.Re)
+	b = e.Element.appendMember(b, "element")
+	b = e.To.appendMember(b, "to")
+	return append(e.Value.appendJSON(append(b, `,"value":`...)), '}')
+}
+
+func (e *Element) appendMember(b []byte, key string) []byte {
+	if e.Index.rank == 0 {
+		return appendMember(b, key, e.String())
+	}
+	b = appendMember(b, key, e.Name)
+	if e.Name == "" {
+		return b
+	}
+	return append(e.Index.AppendPoint(b[:len(b)-1]), '"')
+}
+
+// appendMember appends ,"key":"text" unless text is empty.
+func appendMember(b []byte, key, text string) []byte {
+	if text == "" {
+		return b
+	}
+	b = append(append(append(b, `,"`...), key...), `":`...)
+	for _, c := range []byte(text) {
+		if c < ' ' || c == '"' || c == '\\' || c >= 0x7f {
+			quoted, _ := json.Marshal(text) // a string always marshals
+			return append(b, quoted...)
+		}
+	}
+	return append(append(append(b, '"'), text...), '"')
+}
+
+// A Series is all that a family of events has in common: their kind, their
+// names, and how many coordinates of each sort they have.
+type Series struct {
+	Kind   Kind   `json:"kind"`
+	Domain string `json:"domain,omitempty"`
+	Re     string `json:"re,omitempty"`
+	Type   Type   `json:"type"`
+	// Element names the tensor that the values evolved from. If it is empty each
+	// event is its own element, named by its recurrence and point.
+	Element string `json:"element,omitempty"`
+	// To names the tensor that ejections go to.
+	To string `json:"to,omitempty"`
+
+	PERank      int `json:"pe_rank,omitempty"`
+	PointRank   int `json:"point_rank,omitempty"`
+	ElementRank int `json:"element_rank,omitempty"`
+	ToRank      int `json:"to_rank,omitempty"`
+
+	// Resource is the only field besides Kind that arrivals and completions have.
+	Resource Resource `json:"resource,omitzero"`
+}
+
+// maxNameBytes bounds each name in a series or a resource.
+const maxNameBytes = 1 << 10
+
+// width returns the number of coordinates of one event.
+func (s *Series) width() int { return s.PERank + s.PointRank + s.ElementRank + s.ToRank }
+
+func (s *Series) validate() error {
+	for _, rank := range []int{s.PERank, s.PointRank, s.ElementRank, s.ToRank} {
+		if rank < 0 || rank > MaxRank {
+			return fmt.Errorf("rank %d is not between 0 and %d", rank, MaxRank)
+		}
+	}
+	switch {
+	case !kindNames.valid(s.Kind):
+		return fmt.Errorf("unknown %v", s.Kind)
+	case !typeNames.valid(s.Type):
+		return fmt.Errorf("unknown %v", s.Type)
+	case !s.Kind.HasValue() && *s != Series{Kind: s.Kind, Resource: s.Resource}:
+		return fmt.Errorf("a series of kind %v has only a Resource", s.Kind)
+	case s.Kind.HasValue() && s.Resource != Resource{}:
+		return fmt.Errorf("a series of kind %v has no Resource", s.Kind)
+	case s.Kind.HasValue() && s.Re == "":
+		return errors.New("the recurrence has no name")
+	case s.Element == "" && s.ElementRank > 0, s.To == "" && s.ToRank > 0:
+		return errors.New("an element has subscripts but no name")
+	case s.To != "" && s.Kind != Eject:
+		return fmt.Errorf("only ejections go to a tensor, not events of kind %v", s.Kind)
+	}
+	return validateNames(s.Domain, s.Re, s.Element, s.To, s.Resource.Domain, s.Resource.Kind, s.Resource.Name)
+}
+
+func validateNames(names ...string) error {
+	for _, name := range names {
+		if len(name) > maxNameBytes {
+			return fmt.Errorf("the name %.20q… is longer than %d bytes", name, maxNameBytes)
+		}
+		if !utf8.ValidString(name) {
+			return fmt.Errorf("the name %q is not UTF-8", name)
+		}
+	}
+	return nil
+}
+
+// label names the series in errors.
+func (s *Series) label() string {
+	if s.Kind.HasValue() {
+		return fmt.Sprintf("%v events of %.40q", s.Kind, s.Re)
+	}
+	return fmt.Sprintf("%v events of %.40q", s.Kind, s.Resource)
+}

@@ -1,0 +1,142 @@
+package trace
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/bits"
+)
+
+// The bytes of a trace file are specified in docs/format.md.
+const (
+	formatVersion = 1
+	fileMagic     = "\x89DFT\r\n\x1a\n"
+	preambleSize  = 16 // magic, version, checksum
+
+	chunkMagic = "DFTc"
+	headerSize = 100
+	maxPayload = 1 << 26
+	endSize    = 16 // the payload of the last chunk
+
+	maxSeries    = 1 << 24
+	maxRowEvents = 1 << 12
+	// A group's memo holds at most maxMemo values, and at most memoPerValue for
+	// each value that the group has stored, so a small file cannot claim a large one.
+	maxMemo      = 1 << 22
+	memoPerValue = 8
+)
+
+type chunkType uint8
+
+const (
+	chunkRun chunkType = iota + 1
+	chunkSeries
+	chunkEvents
+	chunkOperation
+	chunkLoss
+	chunkTally
+	chunkIndex
+	chunkEnd
+
+	// chunkOptional and later types may be passed over by a reader that does not know them.
+	chunkOptional chunkType = 128
+)
+
+// The low bits of a row record's first number; the rest is its series.
+const (
+	formRepeat = iota // one event, as far from the last as that was from the one before
+	formSingle        // one event
+	formRow           // several, with the steps of the series' last row
+	formNewRow        // several, with new steps
+
+	formMask = 3
+	flagMemo = 4 // the values pass through the memo
+	formBits = 3
+)
+
+var le = binary.LittleEndian
+
+func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
+
+// A header frames a chunk. The fields from writer on are zero except for events.
+type header struct {
+	typ      chunkType
+	codec    uint8
+	file     uint64 // the same throughout a file
+	sequence uint64 // counts a file's chunks from 0
+	length   uint32 // of the payload
+	sum      uint32 // of the payload
+
+	writer uint32
+	memo   uint32 // the size of memo that the rows need; 0 if they stand alone
+	number uint64 // counts a writer's chunks from 0
+	group  uint64 // the number of the chunk at which the memo was last cleared
+	ticks  TickRange
+	counts [numKinds]uint32
+	values uint32 // stored in the payload
+}
+
+func (h *header) events() uint64 {
+	var c EventCounts
+	c.add(&h.counts)
+	return c.Total()
+}
+
+func (h *header) put(b []byte) {
+	b = append(append(b[:0], chunkMagic...), byte(h.typ), h.codec, 0, 0)
+	b = le.AppendUint64(le.AppendUint64(b, h.file), h.sequence)
+	b = le.AppendUint32(le.AppendUint32(b, h.length), h.sum)
+	b = le.AppendUint32(le.AppendUint32(b, h.writer), h.memo)
+	b = le.AppendUint64(le.AppendUint64(b, h.number), h.group)
+	b = le.AppendUint64(le.AppendUint64(b, h.ticks.First), h.ticks.Last)
+	for _, n := range h.counts {
+		b = le.AppendUint32(b, n)
+	}
+	b = le.AppendUint32(b, h.values)
+	le.PutUint32(b[len(b):headerSize], checksum(b))
+}
+
+func parseHeader(b []byte) (h header, ok bool) {
+	if len(b) < headerSize || string(b[:4]) != chunkMagic || le.Uint32(b[96:]) != checksum(b[:96]) {
+		return header{}, false
+	}
+	h = header{
+		typ: chunkType(b[4]), codec: b[5],
+		file: le.Uint64(b[8:]), sequence: le.Uint64(b[16:]),
+		length: le.Uint32(b[24:]), sum: le.Uint32(b[28:]),
+		writer: le.Uint32(b[32:]), memo: le.Uint32(b[36:]),
+		number: le.Uint64(b[40:]), group: le.Uint64(b[48:]),
+		ticks:  TickRange{le.Uint64(b[56:]), le.Uint64(b[64:])},
+		values: le.Uint32(b[92:]),
+	}
+	for i := range h.counts {
+		h.counts[i] = le.Uint32(b[72+4*i:])
+	}
+	return h, h.length <= maxPayload
+}
+
+func preamble(version uint32) []byte {
+	b := le.AppendUint32([]byte(fileMagic), version)
+	return le.AppendUint32(b, checksum(b))
+}
+
+// swapOnBigEndian converts words between the machine's byte order and the file's.
+func swapOnBigEndian(words []uint64) {
+	if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
+		return
+	}
+	for i, w := range words {
+		words[i] = bits.ReverseBytes64(w)
+	}
+}
+
+// runRecord is the payload of the first chunk.
+type runRecord struct {
+	Run    Run    `json:"run"`
+	Filter Filter `json:"filter,omitzero"`
+}
+
+// seriesRecord defines consecutive series.
+type seriesRecord struct {
+	First  int      `json:"first"`
+	Series []Series `json:"series"`
+}

@@ -1,0 +1,106 @@
+package trace
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+)
+
+const (
+	// maxIndexed bounds the memory that the index takes. A longer file gets
+	// none, and its readers scan.
+	maxIndexed     = 1 << 18
+	seriesPerChunk = 1 << 10
+)
+
+// A framer writes the chunks of one file, each with a single Write. After a
+// failure it writes nothing more, so the file ends at that chunk.
+type framer struct {
+	w        io.Writer
+	err      error
+	file     uint64
+	sequence uint64
+	offset   uint64
+	index    []byte // the headers so far
+	defined  int    // the series written so far
+	scratch  []byte
+}
+
+func newFramer(w io.Writer, run *runRecord) *framer {
+	f := &framer{w: w, file: rand.Uint64()}
+	f.write(preamble(formatVersion))
+	f.record(chunkRun, run)
+	return f
+}
+
+func (f *framer) write(b []byte) {
+	if f.err != nil {
+		return
+	}
+	n, err := f.w.Write(b)
+	if err == nil && n < len(b) {
+		err = io.ErrShortWrite
+	}
+	if f.offset += uint64(n); err != nil {
+		f.err = fmt.Errorf("writing the trace at byte %d: %w", f.offset, err)
+	}
+}
+
+// frame writes a chunk: room for the header, then the payload.
+func (f *framer) frame(h header, chunk []byte) {
+	payload := chunk[headerSize:]
+	if len(payload) > maxPayload && f.err == nil {
+		f.err = fmt.Errorf("a record of %d bytes is past the trace format's limit of %d", len(payload), maxPayload)
+	}
+	h.file, h.sequence, h.length, h.sum = f.file, f.sequence, uint32(len(payload)), checksum(payload)
+	h.put(chunk)
+	if f.sequence++; f.sequence <= maxIndexed {
+		f.index = append(f.index, chunk[:headerSize]...)
+	}
+	f.write(chunk)
+}
+
+// room returns a buffer to append a payload to.
+func (f *framer) room() []byte { return slices.Grow(f.scratch[:0], headerSize)[:headerSize] }
+
+func (f *framer) bytes(typ chunkType, payload []byte) {
+	f.scratch = append(f.room(), payload...)
+	f.frame(header{typ: typ}, f.scratch)
+}
+
+// record writes v as JSON.
+func (f *framer) record(typ chunkType, v any) {
+	payload, err := json.Marshal(v)
+	if err != nil && f.err == nil {
+		f.err = fmt.Errorf("encoding a trace record: %w", err)
+	}
+	f.bytes(typ, payload)
+}
+
+// define writes the series that the file does not have yet.
+func (f *framer) define(all []Series) {
+	for part := range slices.Chunk(all[f.defined:], seriesPerChunk) {
+		f.record(chunkSeries, seriesRecord{f.defined, part})
+		f.defined += len(part)
+	}
+}
+
+// finish writes what ends a complete trace. The series are written a second
+// time, so that one damaged chunk cannot make every event unreadable.
+func (f *framer) finish(series []Series, tally *Tally, status Status) {
+	for at := 0; tally != nil && (at == 0 || at < len(tally.Counts)); at += countsPerChunk {
+		f.scratch = appendTally(f.room(), tally, tally.Counts[at:min(at+countsPerChunk, len(tally.Counts))])
+		f.frame(header{typ: chunkTally}, f.scratch)
+	}
+	f.defined = 0
+	f.define(series)
+	var end [endSize]byte
+	if f.sequence <= maxIndexed {
+		le.PutUint64(end[:], f.offset)
+		f.bytes(chunkIndex, f.index)
+	}
+	end[8] = byte(status)
+	f.bytes(chunkEnd, end[:])
+}

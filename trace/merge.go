@@ -1,0 +1,78 @@
+package trace
+
+import (
+	"container/heap"
+	"iter"
+)
+
+// Rows yields the events that f selects, a row at a time. If the trace is cut or
+// damaged, a last pair holds a nil row and the error.
+//
+// Values come in order of tick, then of writer, then as they were recorded.
+// Each writer's arrivals and completions come as they were recorded too. Only
+// the chunks that f's ticks and kinds need are read, and memory is bounded for
+// each writer.
+func (r *Reader) Rows(f Filter) iter.Seq2[*Row, error] {
+	f = f.clone()
+	return func(yield func(*Row, error) bool) {
+		found := r.openingFaults()
+		var cursors merge
+		for i := range r.lanes {
+			// A cursor reads nothing until the merge reaches its first tick.
+			if c := r.newCursor(i, &f, found); c.seek() != nil {
+				c.key = c.seek().ticks.First
+				cursors = append(cursors, c)
+			}
+		}
+		heap.Init(&cursors)
+		for len(cursors) > 0 {
+			c := cursors[0]
+			if c.row != nil && !yield(c.row, nil) {
+				return
+			}
+			if !c.advance() {
+				heap.Pop(&cursors)
+			} else if len(cursors) > 1 {
+				heap.Fix(&cursors, 0)
+			}
+		}
+		if err := found.err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// Events is [Reader.Rows] an event at a time. It reuses one Event, which the
+// caller must not change, and must copy to keep.
+func (r *Reader) Events(f Filter) iter.Seq2[*Event, error] {
+	rows := r.Rows(f)
+	return func(yield func(*Event, error) bool) {
+		u := new(unroller)
+		for row, err := range rows {
+			if err != nil {
+				yield(nil, err)
+			} else if !u.unroll(row, yield) {
+				return
+			}
+		}
+	}
+}
+
+// A merge is a heap of cursors, the next to yield on top.
+type merge []*cursor
+
+func (m merge) Len() int      { return len(m) }
+func (m merge) Swap(i, j int) { m[i], m[j] = m[j], m[i] }
+func (m *merge) Push(c any)   { *m = append(*m, c.(*cursor)) }
+
+func (m merge) Less(i, j int) bool {
+	a, b := m[i], m[j]
+	return a.key < b.key || a.key == b.key && a.index < b.index
+}
+
+func (m *merge) Pop() any {
+	last := len(*m) - 1
+	c := (*m)[last]
+	(*m)[last], *m = nil, (*m)[:last]
+	return c
+}

@@ -1,0 +1,337 @@
+package trace
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// ErrClosed reports the use of a writer or a recorder after its Close.
+var ErrClosed = errors.New("used after Close")
+
+// Options configure a [Recorder]. The zero Options record everything and lose nothing.
+type Options struct {
+	Run Run
+	// Filter selects the events to record. The others are neither sent nor lost.
+	Filter Filter
+	// Disabled makes the constructors return a nil Recorder and touch no file.
+	Disabled bool
+
+	// RingBytes is the size of each writer's ring, 2 MiB by default, from 512 B to 256 MiB.
+	RingBytes int
+	// DropWhenFull makes a writer whose ring is full drop its newest events and
+	// count them, where it would otherwise wait for the sink.
+	DropWhenFull bool
+	// KeepLast, if positive, makes this a flight recorder. It holds about that
+	// many bytes of the newest events in memory, for [Recorder.Dump] at any time
+	// and for the sink at Close, and counts the older ones as lost.
+	KeepLast int64
+
+	// OnRow, if set, is a second sink. It sees each writer's rows in order, soon
+	// after they are published, on one goroutine at a time. It must not call the
+	// recorder. An error from it fails the recorder.
+	OnRow func(*Row) error
+}
+
+const (
+	defaultBlockBytes = 256 << 10
+	minBlockBytes     = 64
+	maxBlockBytes     = 32 << 20
+)
+
+// A Recorder gathers the events of any number of writers into one trace. Its
+// methods may be called from any goroutine.
+type Recorder struct {
+	run          runRecord
+	blockBytes   int
+	dropWhenFull bool
+	onRow        func(*Row) error
+
+	wake    chan struct{} // signals that a block was published
+	stop    chan struct{} // closed to end the consumer
+	stopped chan struct{} // closed when it has ended
+	failure atomic.Pointer[error]
+
+	// sinkMu is held while writing, which may block. It is taken before mu.
+	sinkMu sync.Mutex
+	sink   *framer // nil if there is none
+	file   io.Closer
+	flight *flight
+	open   map[OpID]bool
+	lastOp OpID
+
+	mu      sync.Mutex
+	rings   []*ring // replaced, never changed
+	writers int
+	series  []Series // only appended to
+	ids     map[Series]uint64
+	counts  EventCounts
+	tally   *Tally
+	status  Status
+	closed  bool
+	err     error // the first misuse
+}
+
+// Create starts a trace in a new file, which the recorder closes.
+func Create(path string, opts Options) (*Recorder, error) {
+	if opts.Disabled {
+		return nil, nil
+	}
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	r, err := NewRecorder(f, opts)
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	r.file = f
+	return r, nil
+}
+
+// NewRecorder starts a trace on w, which it does not close. It writes a chunk at
+// a time, so w needs no buffer. With [Options.OnRow] or [Options.KeepLast], w may be nil.
+func NewRecorder(w io.Writer, opts Options) (*Recorder, error) {
+	if opts.Disabled {
+		return nil, nil
+	}
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	if w == nil && opts.OnRow == nil && opts.KeepLast == 0 {
+		return nil, errors.New("trace: a recorder needs a writer, OnRow or KeepLast")
+	}
+	r := &Recorder{
+		run:        runRecord{opts.Run, opts.Filter.clone()},
+		blockBytes: cmp.Or(opts.RingBytes/ringBlocks, defaultBlockBytes), dropWhenFull: opts.DropWhenFull, onRow: opts.OnRow,
+		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
+		open: map[OpID]bool{}, ids: map[Series]uint64{}, status: Completed,
+	}
+	if r.run.Run.ID == "" {
+		r.run.Run.ID = NewRunID()
+	}
+	if r.run.Run.Start.IsZero() {
+		r.run.Run.Start = time.Now()
+	}
+	if opts.KeepLast > 0 {
+		r.flight = newFlight(opts.KeepLast)
+		r.blockBytes = int(max(min(int64(r.blockBytes), opts.KeepLast/ringBlocks), minBlockBytes))
+	}
+	if w != nil {
+		if r.sink = newFramer(w, &r.run); r.sink.err != nil {
+			return nil, r.sink.err
+		}
+	}
+	go r.consume()
+	return r, nil
+}
+
+// NewRunID returns a random identifier for a run.
+func NewRunID() string { return strings.ToLower(rand.Text()[:16]) }
+
+func (o *Options) validate() error {
+	switch {
+	case o.RingBytes != 0 && (o.RingBytes < ringBlocks*minBlockBytes || o.RingBytes > ringBlocks*maxBlockBytes):
+		return fmt.Errorf("trace: RingBytes is %d, not from %d to %d", o.RingBytes, ringBlocks*minBlockBytes, ringBlocks*maxBlockBytes)
+	case o.KeepLast < 0:
+		return fmt.Errorf("trace: KeepLast is negative: %d", o.KeepLast)
+	}
+	return nil
+}
+
+// Run returns the run's identity, with its ID and start filled in.
+func (r *Recorder) Run() Run {
+	if r == nil {
+		return Run{}
+	}
+	return r.run.Run
+}
+
+// Filter returns the filter that the recorder applies, so that a host can skip
+// preparing events that would not pass.
+func (r *Recorder) Filter() Filter {
+	if r == nil {
+		return Filter{}
+	}
+	return r.run.Filter.clone()
+}
+
+// Writer returns a new writer. In one tick, readers see the events of writers
+// in the order they were made, so make them in a fixed order.
+func (r *Recorder) Writer() *Writer {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w := &Writer{rec: r, id: r.writers, limit: r.blockBytes, streams: map[Series]*Stream{}}
+	if r.writers++; r.closed {
+		w.closed, w.err = true, fmt.Errorf("trace: new writer: recorder %w", ErrClosed)
+		return w
+	}
+	w.ring, w.records = &ring{freed: make(chan struct{}, 1)}, make([]byte, w.limit+recordSlack)
+	w.open()
+	r.rings = append(slices.Clip(r.rings), w.ring)
+	return w
+}
+
+// SetTally gives the counts to store at the end of the trace, in place of any
+// given before. The caller must not change them afterwards.
+func (r *Recorder) SetTally(t Tally) {
+	if r == nil {
+		return
+	}
+	for i := range t.Counts {
+		res := &t.Counts[i].Resource
+		if err := validateNames(res.Domain, res.Kind, res.Name); err != nil {
+			r.misuse(fmt.Errorf("trace: SetTally: %w", err))
+			return
+		}
+	}
+	r.update("SetTally", func() { r.tally = &t })
+}
+
+// SetStatus says how the run ended, if it did not complete.
+func (r *Recorder) SetStatus(s Status) {
+	switch {
+	case r == nil:
+	case s == Unfinished || !statusNames.valid(s):
+		r.misuse(fmt.Errorf("trace: SetStatus: a run cannot end as %v", s))
+	default:
+		r.update("SetStatus", func() { r.status = s })
+	}
+}
+
+func (r *Recorder) update(method string, change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		r.err = cmp.Or(r.err, fmt.Errorf("trace: %s: recorder %w", method, ErrClosed))
+		return
+	}
+	change()
+}
+
+// Events returns the events that the trace holds so far, and those it has lost.
+// Once the writers are flushed or closed they add up to all that was sent.
+func (r *Recorder) Events() EventCounts {
+	if r == nil {
+		return EventCounts{}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counts
+}
+
+// Err returns the failure of the sink, if any, and the first misuse of the
+// recorder or one of its writers.
+func (r *Recorder) Err() error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return errors.Join(r.sinkErr(), r.err)
+}
+
+// Close completes the trace and returns [Recorder.Err]. If a writer is still
+// open, events may be left in it, so the trace is left incomplete and that is an
+// error. Closing again only repeats the error.
+func (r *Recorder) Close() error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	again, open := r.closed, len(r.rings)
+	r.closed = true
+	r.mu.Unlock()
+	if again {
+		return r.Err()
+	}
+	close(r.stop)
+	<-r.stopped
+	if open > 0 {
+		r.misuse(fmt.Errorf("trace: recorder closed with %d of its writers open; close them first", open))
+	}
+
+	r.sinkMu.Lock()
+	defer r.sinkMu.Unlock()
+	if r.sink != nil && r.sinkErr() == nil {
+		end := r.ending()
+		if r.flight != nil {
+			r.flight.snapshot().write(r.sink, end.series)
+		}
+		if open == 0 {
+			r.sink.finish(end.series, end.tally, end.status)
+		}
+		r.failSink(r.sink.err)
+	}
+	if r.file != nil {
+		r.failSink(r.file.Close())
+	}
+	return r.Err()
+}
+
+// An ending is what the last chunks of a trace hold.
+type ending struct {
+	series []Series
+	tally  *Tally
+	status Status
+}
+
+func (r *Recorder) ending() ending {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return ending{r.series, r.tally, r.status}
+}
+
+func (r *Recorder) intern(s Series) (uint64, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	id, ok := r.ids[s]
+	if !ok {
+		if len(r.series) == maxSeries {
+			return 0, fmt.Errorf("a trace has at most %d series", maxSeries)
+		}
+		id = uint64(len(r.series))
+		r.ids[s], r.series = id, append(r.series, s)
+	}
+	return id, nil
+}
+
+// retire forgets a ring that is empty for good.
+func (r *Recorder) retire(done *ring) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.rings = slices.DeleteFunc(slices.Clone(r.rings), func(g *ring) bool { return g == done })
+}
+
+func (r *Recorder) misuse(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.err = cmp.Or(r.err, err)
+}
+
+func (r *Recorder) failSink(err error) {
+	if err != nil {
+		r.failure.CompareAndSwap(nil, new(err))
+	}
+}
+
+func (r *Recorder) sinkErr() error {
+	if err := r.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}

@@ -1,0 +1,195 @@
+package trace
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// A chunk is a header and where it is in the file.
+type chunk struct {
+	header
+	offset int64
+}
+
+func (c *chunk) end() int64 { return c.offset + headerSize + int64(c.length) }
+
+func (r *Reader) fault(offset int64, kind error, format string, args ...any) error {
+	return &FileError{Path: r.path, Offset: offset, Err: kind, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (r *Reader) readAt(b []byte, offset int64) error {
+	n, err := r.src.ReadAt(b, offset)
+	switch {
+	case n == len(b):
+		return nil
+	case errors.Is(err, io.EOF):
+		return r.fault(offset+int64(n), ErrTruncated, "the file has shrunk since it was opened")
+	}
+	return r.fault(offset+int64(n), err, "reading the trace")
+}
+
+// headerAt returns the chunk whose header is at offset, if there is one.
+func (r *Reader) headerAt(offset int64) (chunk, bool) {
+	var b [headerSize]byte
+	if offset < preambleSize || offset > r.size-headerSize || r.readAt(b[:], offset) != nil {
+		return chunk{}, false
+	}
+	h, ok := parseHeader(b[:])
+	return chunk{h, offset}, ok
+}
+
+// readChunk checks a chunk and returns its payload, aligned, in *buffer.
+func (r *Reader) readChunk(c *chunk, buffer *[]uint64) ([]uint64, error) {
+	n := headerWords + (int(c.length)+7)/8
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	b := bytesOf(*buffer)[8*headerWords-headerSize:][:headerSize+c.length]
+	if err := r.readAt(b, c.offset); err != nil {
+		return nil, err
+	}
+	if h, ok := parseHeader(b); !ok || h != c.header {
+		return nil, r.fault(c.offset, ErrDamaged, "a chunk's header is wrong%s", c.holding())
+	}
+	if checksum(b[headerSize:]) != c.sum {
+		return nil, r.fault(c.offset, ErrDamaged, "a chunk fails its checksum%s", c.holding())
+	}
+	return (*buffer)[headerWords:], nil
+}
+
+func (r *Reader) readPayload(c *chunk, buffer *[]uint64) ([]byte, error) {
+	words, err := r.readChunk(c, buffer)
+	if err != nil {
+		return nil, err
+	}
+	return bytesOf(words)[:c.length], nil
+}
+
+// holding says what is lost with c.
+func (c *chunk) holding() string {
+	if c.typ != chunkEvents {
+		return ""
+	}
+	return fmt.Sprintf("; it held %d events in ticks %v", c.events(), c.ticks)
+}
+
+// checkPreamble refuses a file that is not ours to read. One whose first bytes
+// are merely damaged is ours if a chunk follows them.
+func (r *Reader) checkPreamble() error {
+	got, want := make([]byte, min(r.size, preambleSize)), preamble(formatVersion)
+	if err := r.readAt(got, 0); err != nil {
+		return err
+	}
+	switch _, chunkFollows := r.headerAt(preambleSize); {
+	case bytes.Equal(got, want):
+		return nil
+	case bytes.HasPrefix(want, got):
+		return r.fault(r.size, ErrTruncated, "the file ends before its first chunk")
+	case len(got) == preambleSize && le.Uint32(got[8:]) > formatVersion && bytes.Equal(got, preamble(le.Uint32(got[8:]))):
+		return r.fault(8, ErrNewer, "it has format version %d and this reader knows up to %d", le.Uint32(got[8:]), formatVersion)
+	case chunkFollows || bytes.HasPrefix(got, want[:len(fileMagic)]):
+		r.faults.add(r.fault(0, ErrDamaged, "its first %d bytes are wrong", preambleSize))
+		return nil
+	}
+	return r.fault(0, ErrNotTrace, "it does not begin as one")
+}
+
+// listByIndex finds the chunks from the closing index. It fails if anything
+// about that is amiss.
+func (r *Reader) listByIndex() ([]chunk, bool) {
+	var buffer []uint64
+	end, ok := r.headerAt(r.size - headerSize - endSize)
+	if !ok || end.typ != chunkEnd || end.length != endSize {
+		return nil, false
+	}
+	payload, err := r.readPayload(&end, &buffer)
+	if err != nil {
+		return nil, false
+	}
+	index, ok := r.headerAt(int64(le.Uint64(payload)))
+	if !ok || index.typ != chunkIndex || index.end() != end.offset {
+		return nil, false
+	}
+	if payload, err = r.readPayload(&index, &buffer); err != nil {
+		return nil, false
+	}
+	chunks := make([]chunk, 0, len(payload)/headerSize+2)
+	for b := range slices.Chunk(payload, headerSize) {
+		h, ok := parseHeader(b)
+		if !ok {
+			return nil, false
+		}
+		chunks = append(chunks, chunk{header: h})
+	}
+	chunks = append(chunks, index, end)
+	offset := int64(preambleSize)
+	for i := range chunks {
+		c := &chunks[i]
+		if c.file != end.file || c.sequence != uint64(i) {
+			return nil, false
+		}
+		c.offset = offset
+		offset = c.end()
+	}
+	return chunks, offset == r.size
+}
+
+// listByScan finds the chunks by walking from header to header, and past damage
+// by searching for the next header of this file.
+func (r *Reader) listByScan() []chunk {
+	var chunks []chunk
+	var next uint64 // the sequence number due
+	belongs := func(c chunk) bool { return len(chunks) == 0 || c.file == chunks[0].file && c.sequence >= next }
+	offset := int64(preambleSize)
+	for offset <= r.size-headerSize {
+		c, ok := r.headerAt(offset)
+		if !ok || !belongs(c) {
+			r.faults.add(r.fault(offset, ErrDamaged, "a chunk should begin here"))
+			// If bytes went missing, the next header lies inside the last chunk's claimed length.
+			if len(chunks) > 0 {
+				offset = chunks[len(chunks)-1].offset
+			}
+			if c, ok = r.search(offset+1, belongs); !ok {
+				offset = r.size
+				break
+			}
+		} else if c.sequence != next {
+			r.faults.add(r.fault(offset, ErrDamaged, "%d chunks are missing", c.sequence-next))
+		}
+		if offset = c.offset; c.end() > r.size {
+			break
+		}
+		chunks, next, offset = append(chunks, c), c.sequence+1, c.end()
+		if c.typ == chunkEnd {
+			if offset < r.size {
+				r.faults.add(r.fault(offset, ErrDamaged, "%d bytes follow its end", r.size-offset))
+			}
+			return chunks
+		}
+	}
+	r.faults.add(r.fault(min(offset, r.size), ErrTruncated, "it was cut short, or its recorder was never closed"))
+	return chunks
+}
+
+// search returns the first chunk from offset on that belongs.
+func (r *Reader) search(offset int64, belongs func(chunk) bool) (chunk, bool) {
+	const stride = 16 << 10
+	window := make([]byte, stride+headerSize-1)
+	for ; offset <= r.size-headerSize; offset += stride {
+		b := window[:min(int64(len(window)), r.size-offset)]
+		if r.readAt(b, offset) != nil {
+			continue // an unreadable stretch is damage like any other
+		}
+		for at := 0; ; at++ {
+			found := bytes.Index(b[at:], []byte(chunkMagic))
+			if at += found; found < 0 {
+				break
+			}
+			if h, ok := parseHeader(b[at:]); ok && belongs(chunk{h, offset + int64(at)}) {
+				return chunk{h, offset + int64(at)}, true
+			}
+		}
+	}
+	return chunk{}, false
+}

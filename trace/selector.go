@@ -1,0 +1,107 @@
+package trace
+
+import "slices"
+
+// A selector is what remains of a filter once the series is known: the
+// conditions on ticks and coordinates. It cuts rows by arithmetic, without
+// visiting their events.
+type selector struct {
+	ticks     *TickRange
+	pes       []CoordRange
+	elements  []Coord // nil for any
+	elementAt int     // where an event's coordinates hold the element's
+	spans     []span  // scratch
+}
+
+// A span is the events of a row from lo up to but not including hi.
+type span struct{ lo, hi int64 }
+
+// selector returns false if f selects no event of s, and nil if it selects them all.
+func (f *Filter) selector(s *Series) (*selector, bool) {
+	if !s.Kind.HasValue() {
+		always := *f
+		always.Ticks = nil
+		if !always.Match(&Event{Kind: s.Kind, Domain: s.Resource.Domain, PE: s.Resource.PE}) {
+			return nil, false
+		}
+		if f.Ticks == nil {
+			return nil, true
+		}
+		return &selector{ticks: f.Ticks}, true
+	}
+	if !passes(f.Kinds, s.Kind) || !passes(f.Domains, s.Domain) || !passes(f.Res, s.Re) {
+		return nil, false
+	}
+	sel := &selector{ticks: f.Ticks, pes: f.PEs[:min(len(f.PEs), s.PERank)], elementAt: s.PERank + s.PointRank}
+	for _, r := range f.PEs[len(sel.pes):] {
+		if r.First > 0 || r.Last < 0 {
+			return nil, false
+		}
+	}
+	name, rank := s.Element, s.ElementRank
+	if name == "" {
+		name, rank, sel.elementAt = s.Re, s.PointRank, s.PERank
+	}
+	if len(f.Elements) > 0 && !slices.Contains(f.Elements, Element{Name: name}) {
+		for _, e := range f.Elements {
+			if e.Name == name && e.Index.Rank() == rank && !slices.Contains(sel.elements, e.Index) {
+				sel.elements = append(sel.elements, e.Index)
+			}
+		}
+		if sel.elements == nil {
+			return nil, false
+		}
+	}
+	if sel.ticks == nil && len(sel.pes) == 0 && sel.elements == nil {
+		return nil, true
+	}
+	return sel, true
+}
+
+// cut returns the selected parts of a row of n events, in order. The result is
+// good until the next call.
+func (s *selector) cut(tick uint64, start, step []int32, n int) []span {
+	s.spans = s.spans[:0]
+	if !s.ticks.Contains(tick) {
+		return nil
+	}
+	all := span{0, int64(n)}
+	for i, r := range s.pes {
+		all = all.narrow(start[i], step[i], r)
+	}
+	if s.elements == nil && all.lo < all.hi {
+		s.spans = append(s.spans, all)
+	}
+	for i := range s.elements {
+		part := all
+		for j, x := range s.elements[i].Slice() {
+			if part.lo < part.hi {
+				part = part.narrow(start[s.elementAt+j], step[s.elementAt+j], CoordRange{x, x})
+			}
+		}
+		if part.lo < part.hi {
+			s.spans = append(s.spans, part)
+		}
+	}
+	if len(s.spans) > 1 {
+		slices.SortFunc(s.spans, func(a, b span) int { return int(a.lo - b.lo) })
+	}
+	return s.spans
+}
+
+// narrow keeps the i for which start + i·step is in r.
+func (s span) narrow(start, step int32, r CoordRange) span {
+	lo, hi, d := int64(r.First)-int64(start), int64(r.Last)-int64(start), int64(step)
+	if d < 0 {
+		lo, hi, d = -hi, -lo, -d
+	}
+	switch {
+	case hi < 0, d == 0 && lo > 0:
+		return span{}
+	case d == 0:
+		return s
+	case d > 1:
+		lo, hi = (max(lo, 0)+d-1)/d, hi/d
+	}
+	return span{max(s.lo, lo), min(s.hi, hi+1)}
+}

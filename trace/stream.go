@@ -1,0 +1,289 @@
+package trace
+
+import (
+	"fmt"
+	"math"
+)
+
+// A Stream records events of one [Series] through one [Writer]. Its methods
+// take no lock, read no clock and allocate nothing.
+//
+// Coordinates are passed as one list: those of the PE, then of the point, then
+// of the element, then of the destination, as many of each as the series has.
+// A call that does not fit the series is a misuse: its events are counted as
+// [Refused], and the writer keeps the error.
+type Stream struct {
+	w *Writer
+	// ready is class plus the number of coordinates while the stream is open in
+	// the writer's chunk and has no filter, and otherwise matches no call. One
+	// comparison thus stands for every check but those of tick and room.
+	ready   int
+	count   uint32 // events in the chunk
+	head    uint32 // a formRepeat record, in file order
+	headLen int
+
+	// What the next record is coded against. All are zero when a chunk starts.
+	tick, tickDelta uint64
+	axes            []axis
+	step            []int32
+	address         int // in the memo
+
+	id       uint64
+	class    int
+	series   Series
+	invalid  error
+	selector *selector
+	forwards forwarding
+}
+
+// An axis is one coordinate of the last event, and how far it had moved.
+type axis struct{ at, delta int32 }
+
+// The sorts of call that a series takes. They lie above any count of coordinates.
+const (
+	floatClass = (iota + 1) << 28
+	intClass
+	markClass
+)
+
+func newStream(w *Writer, series Series) *Stream {
+	s := &Stream{w: w, series: series, class: floatClass}
+	if s.invalid = series.validate(); s.invalid == nil {
+		var wanted bool
+		if s.selector, wanted = w.rec.run.Filter.selector(&series); !wanted {
+			return nil
+		}
+		s.id, s.invalid = w.rec.intern(series)
+	}
+	if s.invalid != nil {
+		w.fail(fmt.Errorf("%s: %w", series.label(), s.invalid))
+		return s
+	}
+	if series.Type.IsInt() {
+		s.class = intClass
+	} else if !series.Kind.HasValue() {
+		s.class = markClass
+	}
+	var head [8]byte
+	s.headLen = putUvarint(head[:], 0, s.id<<formBits|formRepeat)
+	s.head = le.Uint32(head[:])
+	// The spare capacity keeps other writers' streams off these cache lines.
+	s.axes = make([]axis, series.width(), series.width()+cacheLine/8)
+	s.step = make([]int32, series.width())
+	s.forwards = newForwarding(&series, w.rec.flight == nil)
+	return s
+}
+
+// Float records one event of a series of floats.
+func (s *Stream) Float(tick uint64, value float64, coords ...int32) {
+	if s != nil {
+		s.single(tick, math.Float64bits(value), floatClass, coords)
+	}
+}
+
+// Int records one event of a series of integers.
+func (s *Stream) Int(tick uint64, value int64, coords ...int32) {
+	if s != nil {
+		s.single(tick, uint64(value), intClass, coords)
+	}
+}
+
+// Floats records a row: one event for each value, all in one tick. Event i has
+// the coordinates start + i·step. No slice is kept.
+func (s *Stream) Floats(tick uint64, values []float64, start, step []int32) {
+	if s != nil {
+		s.row(tick, reinterpret[uint64](values), floatClass, start, step)
+	}
+}
+
+// Ints is [Stream.Floats] for a series of integers.
+func (s *Stream) Ints(tick uint64, values []int64, start, step []int32) {
+	if s != nil {
+		s.row(tick, reinterpret[uint64](values), intClass, start, step)
+	}
+}
+
+// Mark records one arrival or completion. Its tick may be earlier or later than
+// those around it.
+func (s *Stream) Mark(tick uint64) {
+	if s != nil {
+		s.mark(tick)
+	}
+}
+
+func (s *Stream) single(tick, bits uint64, class int, coords []int32) {
+	w := s.w
+	if s.ready != class+len(coords) || tick < w.clock || w.size() >= w.limit {
+		if !s.admit(tick, 1, class, len(coords), len(coords)) ||
+			s.selector != nil && len(s.selector.cut(tick, coords, s.step, 1)) == 0 {
+			return
+		}
+		s.reserve(tick, 1)
+	}
+	w.clock = tick
+	w.values[w.nvalues] = bits
+	w.nvalues++
+	s.count++
+	if s.move(tick, coords) {
+		le.PutUint32(w.records[w.nbytes:], s.head)
+		w.nbytes += s.headLen
+		return
+	}
+	w.nbytes = s.putPlace(formSingle)
+}
+
+func (s *Stream) mark(tick uint64) {
+	w := s.w
+	if s.ready != markClass || w.size() >= w.limit {
+		if !s.admit(tick, 1, markClass, 0, 0) || s.selector != nil && !s.selector.ticks.Contains(tick) {
+			return
+		}
+		s.reserve(tick, 0)
+	}
+	w.ticks = TickRange{min(w.ticks.First, tick), max(w.ticks.Last, tick)}
+	s.count++
+	if s.move(tick, nil) {
+		le.PutUint32(w.records[w.nbytes:], s.head)
+		w.nbytes += s.headLen
+		return
+	}
+	w.nbytes = s.putPlace(formSingle)
+}
+
+func (s *Stream) row(tick uint64, values []uint64, class int, start, step []int32) {
+	w := s.w
+	if len(values) == 0 {
+		return
+	}
+	if s.ready == class+len(start) && len(step) == len(start) && tick >= w.clock &&
+		len(values) <= maxRowEvents && w.size()+8*len(values) <= w.limit {
+		s.putRow(tick, values, start, step)
+		return
+	}
+	if !s.admit(tick, len(values), class, len(start), len(step)) {
+		return
+	}
+	spans := []span{{0, int64(len(values))}}
+	if s.selector != nil {
+		spans = s.selector.cut(tick, start, step, len(values))
+	}
+	most := int64(min(maxRowEvents, w.limit/8))
+	for _, part := range spans {
+		for ; part.lo < part.hi; part.lo += most {
+			var from [4 * MaxRank]int32
+			for i := range start {
+				from[i] = start[i] + int32(part.lo)*step[i]
+			}
+			piece := values[part.lo:min(part.lo+most, part.hi)]
+			s.reserve(tick, len(piece))
+			s.putRow(tick, piece, from[:len(start)], step)
+		}
+	}
+}
+
+// admit checks a call that sends n events, and refuses them if it is a misuse.
+func (s *Stream) admit(tick uint64, n, class, starts, steps int) bool {
+	w, err := s.w, s.invalid
+	switch {
+	case err != nil:
+	case w.closed:
+		err = ErrClosed
+	case class != s.class:
+		err = fmt.Errorf("the series takes %s, not %s", callsOf(s.class), callsOf(class))
+	case starts != len(s.axes):
+		err = fmt.Errorf("%d coordinates, but the series has %d", starts, len(s.axes))
+	case steps != starts:
+		err = fmt.Errorf("%d steps for %d coordinates", steps, starts)
+	case class != markClass && tick < w.clock:
+		err = fmt.Errorf("the tick goes back from %d", w.clock)
+	default:
+		return true
+	}
+	w.refuse(tick, n, fmt.Errorf("%s at tick %d: %w", s.series.label(), tick, err))
+	return false
+}
+
+func callsOf(class int) string {
+	return map[int]string{floatClass: "floats", intClass: "integers", markClass: "marks"}[class]
+}
+
+// reserve makes room for a record and n values, and opens the stream in the chunk.
+func (s *Stream) reserve(tick uint64, n int) {
+	w := s.w
+	if w.size()+8*max(n, 1) > w.limit {
+		w.seal(w.rec.dropWhenFull)
+	}
+	if s.count == 0 {
+		w.used = append(w.used, s)
+		if s.selector == nil {
+			s.ready = s.class + len(s.axes)
+		}
+	}
+	w.ticks.First = min(w.ticks.First, tick)
+	w.valued = w.valued || n > 0
+}
+
+// rest closes the stream in the chunk.
+func (s *Stream) rest() {
+	s.ready, s.count, s.tick, s.tickDelta, s.address = 0, 0, 0, 0, 0
+	clear(s.axes)
+	clear(s.step)
+}
+
+// move goes to the next event, and reports whether that repeats the last move.
+func (s *Stream) move(tick uint64, coords []int32) bool {
+	var differs int32
+	axes := s.axes[:len(coords)]
+	for i, x := range coords {
+		a := &axes[i]
+		differs |= (x - a.at) ^ a.delta
+		a.at, a.delta = x, x-a.at
+	}
+	same := s.tickDelta == tick-s.tick
+	s.tick, s.tickDelta = tick, tick-s.tick
+	return same && differs == 0
+}
+
+// putPlace starts a record with the last move, and returns where it goes on.
+func (s *Stream) putPlace(form uint64) int {
+	b := s.w.records
+	at := putUvarint(b, s.w.nbytes, s.id<<formBits|form)
+	at = putUvarint(b, at, zigzag(int64(s.tickDelta)))
+	for _, a := range s.axes {
+		at = putUvarint(b, at, zigzag(int64(a.delta)))
+	}
+	return at
+}
+
+func (s *Stream) putRow(tick uint64, values []uint64, start, step []int32) {
+	w, form := s.w, uint64(formRow)
+	for i, d := range step {
+		if s.step[i] != d {
+			s.step[i], form = d, formNewRow
+		}
+	}
+	known, viaMemo := w.memo.recall(s, values, start, step)
+	if viaMemo {
+		form |= flagMemo
+	}
+	s.move(tick, start)
+	b := w.records
+	at := putUvarint(b, s.putPlace(form), uint64(len(values)))
+	if form&formMask == formNewRow {
+		for _, d := range step {
+			at = putUvarint(b, at, zigzag(int64(d)))
+		}
+	}
+	if viaMemo {
+		at = putUvarint(b, at, zigzag(int64(known.address-s.address)))
+		at = putUvarint(b, at, uint64(known.from))
+		at = putUvarint(b, at, uint64(len(values)-known.to))
+		s.address = known.address
+	}
+	if known.from > 0 {
+		w.nvalues += copy(w.values[w.nvalues:], values[:known.from])
+	}
+	w.nvalues += copy(w.values[w.nvalues:], values[known.to:])
+	w.nbytes, w.clock = at, tick
+	s.count += uint32(len(values))
+}

@@ -1,0 +1,211 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+)
+
+// recordSlack is room past a block's limit for one more row record and value.
+const recordSlack = 512
+
+// A Writer records the events of one goroutine on a ring of its own. Only that
+// goroutine may use it or its streams. The ticks of its values must never go
+// back; arrivals and completions are exempt.
+type Writer struct {
+	_ [cacheLine]byte
+
+	// The chunk being filled. An event that needs no more than these is the fast path.
+	values  []uint64
+	records []byte
+	nvalues int
+	nbytes  int    // of records
+	limit   int    // on the payload
+	clock   uint64 // the tick of the last value
+
+	ticks  TickRange // of the chunk, but for clock
+	valued bool      // whether the chunk has a value, and so reaches clock
+	used   []*Stream // by the chunk
+	number uint64    // of the chunk
+	memo   memo
+
+	rec     *Recorder
+	ring    *ring
+	id      int
+	streams map[Series]*Stream
+	losses  [Refused + 1]Loss // not yet published
+	closed  bool
+	err     error
+
+	_ [cacheLine]byte
+}
+
+// Stream returns the stream that records events of a series. Call it ahead of
+// the events: it takes a lock the first time. It returns nil, which records
+// nothing, if the recorder's filter selects none of them.
+func (w *Writer) Stream(series Series) *Stream {
+	if w == nil {
+		return nil
+	}
+	s, ok := w.streams[series]
+	if !ok {
+		s = newStream(w, series)
+		w.streams[series] = s
+	}
+	return s
+}
+
+// Record records any event, looking its series up first. It is the convenient
+// call; a [Stream] is the fast one. An event with no Element is its own.
+func (w *Writer) Record(e *Event) {
+	if w == nil {
+		return
+	}
+	if !e.Kind.HasValue() {
+		w.Stream(Series{Kind: e.Kind, Resource: e.Resource}).Mark(e.Tick)
+		return
+	}
+	series := Series{
+		Kind: e.Kind, Domain: e.Domain, Re: e.Re, Element: e.Element.Name, To: e.To.Name,
+		PERank: e.PE.Rank(), PointRank: e.Point.Rank(), ElementRank: e.Element.Index.Rank(), ToRank: e.To.Index.Rank(),
+	}
+	if e.Value.isInt {
+		series.Type = Int64
+	}
+	if s := w.Stream(series); s != nil {
+		at := make([]int32, 0, 4*MaxRank)
+		at = append(append(at, e.PE.Slice()...), e.Point.Slice()...)
+		at = append(append(at, e.Element.Index.Slice()...), e.To.Index.Slice()...)
+		s.single(e.Tick, e.Value.bits, s.class, at)
+	}
+}
+
+// Flush returns once every event so far has been given to the sink, after which
+// it survives the death of the process. It returns [Writer.Err].
+func (w *Writer) Flush() error {
+	if w == nil {
+		return nil
+	}
+	if w.closed {
+		return fmt.Errorf("trace: Flush of writer %d: %w", w.id, ErrClosed)
+	}
+	w.seal(false)
+	w.await(0)
+	return w.Err()
+}
+
+// Close flushes the writer and ends it. It must come before the recorder's
+// Close. Closing again only repeats [Writer.Err].
+func (w *Writer) Close() error {
+	if w == nil {
+		return nil
+	}
+	if !w.closed {
+		w.seal(false)
+		w.await(0)
+		w.rec.retire(w.ring)
+		w.closed, w.values, w.records, w.memo = true, nil, nil, memo{}
+		w.ring = nil
+	}
+	return w.Err()
+}
+
+// Err returns the first misuse of this writer, or else the failure of the sink.
+// It is cheap enough to call on every tick.
+func (w *Writer) Err() error {
+	if w == nil {
+		return nil
+	}
+	return cmp.Or(w.err, w.rec.sinkErr())
+}
+
+// refuse counts n events as lost through a misuse.
+func (w *Writer) refuse(tick uint64, n int, err error) {
+	w.lose(Refused, TickRange{tick, tick}, uint64(n))
+	w.fail(err)
+}
+
+func (w *Writer) fail(err error) {
+	if w.err == nil {
+		w.err = fmt.Errorf("trace: writer %d: %w", w.id, err)
+		w.rec.misuse(w.err)
+	}
+}
+
+func (w *Writer) lose(cause Cause, ticks TickRange, events uint64) {
+	l := &w.losses[cause]
+	l.widen(ticks)
+	l.Cause, l.Writer = cause, w.id
+	l.Events += events
+}
+
+// size returns the bytes in the chunk so far.
+func (w *Writer) size() int { return 8*w.nvalues + w.nbytes }
+
+// seal ends the chunk and starts the next. If mayDrop is set and the ring is
+// full, it drops the chunk rather than wait.
+func (w *Writer) seal(mayDrop bool) {
+	h := header{
+		typ: chunkEvents, writer: uint32(w.id), number: w.number,
+		memo: w.memo.reach, group: w.memo.group, ticks: w.ticks, values: uint32(w.nvalues),
+	}
+	if w.valued {
+		h.ticks.Last = max(h.ticks.Last, w.clock)
+	}
+	for _, s := range w.used {
+		h.counts[s.series.Kind] += s.count
+		s.rest()
+	}
+	w.used = w.used[:0]
+	if mayDrop && w.ring.backlog() == ringBlocks-1 {
+		w.lose(Dropped, h.ticks, h.events())
+		w.memo.clear(w.number) // later rows must not lean on this chunk
+	} else {
+		w.publish(h)
+	}
+	w.open()
+}
+
+func (w *Writer) publish(h header) {
+	b := w.ring.current()
+	b.header, b.length, b.losses = h, w.size(), b.losses[:0]
+	for i := range w.losses {
+		if l := &w.losses[i]; !l.isZero() {
+			b.losses, *l = append(b.losses, *l), Loss{}
+		}
+	}
+	if b.length > 0 {
+		swapOnBigEndian(w.values[:w.nvalues])
+		copy(bytesOf(w.values[w.nvalues:]), w.records[:w.nbytes])
+		w.number++
+		w.memo.endChunk(w.nvalues, w.number)
+	} else if len(b.losses) == 0 {
+		return
+	}
+	w.ring.published.Add(1)
+	signal(w.rec.wake)
+	w.await(ringBlocks - 1)
+}
+
+// await waits until the consumer holds at most backlog blocks.
+func (w *Writer) await(backlog uint64) {
+	for w.ring.backlog() > backlog {
+		select {
+		case <-w.ring.freed:
+		case <-w.rec.stopped:
+			// With the consumer gone the blocks are ours again, and lead nowhere.
+			w.ring.consumed.Store(w.ring.published.Load())
+			w.fail(fmt.Errorf("the recorder was closed before its writer: %w", ErrClosed))
+		}
+	}
+}
+
+// open starts an empty chunk in the ring's current block.
+func (w *Writer) open() {
+	b := w.ring.current()
+	if b.words == nil {
+		b.words = make([]uint64, headerWords+(w.limit+recordSlack)/8+1)
+	}
+	w.values, w.nvalues, w.nbytes = b.words[headerWords:], 0, 0
+	w.ticks, w.valued = TickRange{math.MaxUint64, 0}, false
+}
