@@ -1,0 +1,93 @@
+// Package sheet reads text as spreadsheets and people save it: in any common
+// encoding, with any line ending, delimiter and quoting, and with numbers
+// written in either notation. It keeps the place of every cell, for messages.
+package sheet
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+const (
+	byteOrderMark = "\uFEFF"
+	sniffLen      = 64
+)
+
+// notText lists the files that are often given in place of text.
+var notText = []struct{ magic, advice string }{
+	{"PK\x03\x04", "this is a zip archive, such as .xlsx, .ods or .npz; save the one table as CSV"},
+	{"\xD0\xCF\x11\xE0", "this is an Excel workbook; save the sheet as CSV"},
+	{"MATLAB 5.0 MAT", "this is a MAT-file; save the matrix with writematrix"},
+	{"MATLAB 7.3 MAT", "this is a MAT-file; save the matrix with writematrix"},
+	{"\x89HDF", "this is an HDF5 file; save the data as CSV"},
+	{"PAR1\x15", "this is a Parquet file; save the data as CSV"},
+}
+
+// Decode returns the text of r as UTF-8 with no byte-order mark. It undoes
+// gzip, UTF-16 and UTF-32, and refuses what is plainly not text. Bytes of any
+// other encoding pass through.
+func Decode(r io.Reader) (io.Reader, error) {
+	text, head, err := peek(r)
+	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
+		if r, err = gzip.NewReader(text); err != nil {
+			return nil, fmt.Errorf("damaged gzip header: %w", err)
+		}
+		text, head, err = peek(r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, format := range notText {
+		if bytes.HasPrefix(head, []byte(format.magic)) {
+			return nil, errors.New(format.advice)
+		}
+	}
+	if wide := wideEncoding(head); wide != nil {
+		if text, head, err = peek(wide.NewDecoder().Reader(text)); err != nil {
+			return nil, err
+		}
+	}
+	if bytes.IndexByte(head, 0) >= 0 {
+		return nil, errors.New("this is a binary file, not text")
+	}
+	for ; bytes.HasPrefix(head, []byte(byteOrderMark)); head = head[len(byteOrderMark):] {
+		_, _ = text.Discard(len(byteOrderMark)) // it is in the buffer
+	}
+	return text, nil
+}
+
+func peek(r io.Reader) (*bufio.Reader, []byte, error) {
+	buffered := bufio.NewReaderSize(r, 1<<16)
+	head, err := buffered.Peek(sniffLen)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return buffered, head, err
+}
+
+// wideEncoding knows UTF-16 and UTF-32 by their marks, and UTF-16 without one
+// by the zero byte of its first character.
+func wideEncoding(head []byte) encoding.Encoding {
+	starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
+	switch {
+	case len(head) < 2:
+		return nil
+	case starts("\xFF\xFE\x00\x00"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+	case starts("\x00\x00\xFE\xFF"):
+		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
+	case starts("\xFF\xFE"), head[0] != 0 && head[1] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case starts("\xFE\xFF"), head[0] == 0 && head[1] != 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return nil
+}
