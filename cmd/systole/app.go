@@ -1,0 +1,115 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"github.com/golang/glog"
+	"golang.org/x/term"
+)
+
+// An app is what commands share: the streams of the process, and how to speak on them.
+type app struct {
+	stdin  io.Reader
+	stdout *output // for results; it is not buffered
+	stderr io.Writer
+
+	mu  sync.Mutex // orders writes to stderr
+	bar *progress  // the bar that is showing, if any
+}
+
+func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
+	return &app{stdin: stdin, stdout: &output{w: stdout}, stderr: stderr}
+}
+
+// printf prints a result. A failed write is reported when the command ends.
+// Names from a trace go through [printable] first.
+func (a *app) printf(format string, args ...any) { fmt.Fprintf(a.stdout, format, args...) }
+
+// printJSON prints v as one line of JSON. A failed write is reported when the command ends.
+func (a *app) printJSON(v any) error {
+	enc := json.NewEncoder(a.stdout)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); a.stdout.err == nil {
+		return err
+	}
+	return nil
+}
+
+// notef prints a line on stderr, with control characters escaped. Any goroutine may call it.
+func (a *app) notef(format string, args ...any) {
+	text := printableLines(fmt.Sprintf(format, args...))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.bar.erase()
+	fmt.Fprintln(a.stderr, text)
+	if loggingToFiles() {
+		glog.InfoDepth(1, text)
+	}
+}
+
+// warnf is notef for a warning.
+func (a *app) warnf(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	place := placeOf(text)
+	a.notef("%swarning: %s", place, text[len(place):])
+}
+
+// color reports whether results may be coloured: on a terminal, and not under NO_COLOR.
+func (a *app) color() bool {
+	return terminalWidth(a.stdout.w) > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// width returns the columns of the terminal that shows the results, or 0 if they go elsewhere.
+func (a *app) width() int { return terminalWidth(a.stdout.w) }
+
+func terminalWidth(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+// An output is standard output. It keeps the first failure of a write, so that none goes unnoticed.
+type output struct {
+	w   io.Writer
+	err error
+}
+
+func (o *output) Write(p []byte) (n int, err error) {
+	if o.err == nil {
+		n, o.err = o.w.Write(p)
+	}
+	return n, o.err
+}
+
+// settle adds the fate of the output to the error of a command. A reader that
+// has seen enough and closed its pipe is no failure.
+func (o *output) settle(err error) error {
+	if o.err == nil {
+		return err
+	}
+	if errors.Is(err, o.err) {
+		err = nil
+	}
+	if isClosedPipe(o.err) {
+		return err
+	}
+	return errors.Join(err, failed(fmt.Errorf("the output is incomplete: %w", o.err)))
+}
+
+func isClosedPipe(err error) bool {
+	const brokenPipe, noData = syscall.Errno(109), syscall.Errno(232) // as Windows numbers them
+	return errors.Is(err, syscall.EPIPE) ||
+		runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, noData))
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/golang/glog"
+	"github.com/spf13/cobra"
+
+	"github.com/systole/systole/internal/atomicfile"
+	"github.com/systole/systole/trace"
+)
+
+// openTrace opens a trace, and warns of each reason why it may not show the
+// whole run and of each name in f that it lacks. The caller closes it.
+//
+// A cut or damaged trace opens. The caller prints what is sound, and then
+// returns the reader's error.
+func (a *app) openTrace(path string, f trace.Filter) (*trace.Reader, error) {
+	r, err := trace.Open(path)
+	if err != nil {
+		return nil, plainPath(err)
+	}
+	info := r.Info()
+	glog.V(1).Infof("opened %s: run %q, %d events, %d bytes", path, info.Run.ID, info.Events.Total(), info.Bytes)
+	for _, caveat := range info.Caveats() {
+		a.warnf("%s: %s", path, caveat)
+	}
+	a.warnOfUnknown(f, vocabularyOf(path, r.Series()))
+	if f.Ticks != nil && info.Events.Total() > 0 && !f.Ticks.Overlaps(info.Ticks) {
+		a.warnf("%s has events in ticks %v only", path, info.Ticks)
+	}
+	return r, nil
+}
+
+// completeTraces makes the shell offer trace files as arguments.
+func completeTraces(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return []cobra.Completion{"dft"}, cobra.ShellCompDirectiveFilterFileExt
+}
+
+// A namedFile is a path on the command line, and its role there, such as "-o" or "the program".
+type namedFile struct{ role, path string }
+
+// checkDestinations refuses a destination that cannot be written, or that is
+// also a source or another destination. It changes no file, and skips empty paths.
+func checkDestinations(sources []namedFile, destinations ...namedFile) error {
+	var taken []namedFile
+	taken = append(taken, sources...)
+	for _, d := range destinations {
+		if d.path == "" {
+			continue
+		}
+		if err := atomicfile.Check(d.path); err != nil {
+			return fmt.Errorf("%s: cannot write %s: %w", d.role, d.path, withoutPath(err))
+		}
+		for _, other := range taken {
+			if other.path != "" && sameFile(d.path, other.path) {
+				return fmt.Errorf("%s would overwrite %s, which is also %s", d.role, d.path, other.role)
+			}
+		}
+		taken = append(taken, d)
+	}
+	return nil
+}
+
+// sameFile reports whether two paths lead to one regular file, now or once it is made.
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil || errB == nil {
+		return errA == nil && errB == nil && infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	dirA, errA := os.Stat(filepath.Dir(a))
+	dirB, errB := os.Stat(filepath.Dir(b))
+	return errA == nil && errB == nil && os.SameFile(dirA, dirB) && filepath.Base(a) == filepath.Base(b)
+}
+
+// plainPath rewords "open x: no such file" as "x: no such file".
+func plainPath(err error) error {
+	if pathErr, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped one has its context already
+		return fmt.Errorf("%s: %w", pathErr.Path, pathErr.Err)
+	}
+	return err
+}
+
+// withoutPath returns the cause of a failure with a file, for a message that names the file itself.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/systole/systole/trace"
+)
+
+func init() { register(groupInspect, newInfoCommand) }
+
+func newInfoCommand(a *app) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "info TRACE",
+		Short: "Check a trace and say what it holds",
+		Long: `Info checks every byte of a trace, and says what run it records, how many
+events it holds and how many were lost. For a cut or damaged trace it counts
+what can still be read, gives the offset of each fault, and exits with 1.`,
+		Example: `  systole info run.dft
+  systole info run.dft --json`,
+		Args:              needs("TRACE"),
+		ValidArgsFunction: completeTraces,
+		RunE:              func(_ *cobra.Command, args []string) error { return a.info(args[0], asJSON) },
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) info(path string, asJSON bool) error {
+	r, err := a.openTrace(path, trace.Filter{})
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	info, damage := r.Verify()
+	if !asJSON {
+		a.printInfo(&info)
+	} else if err := a.printJSON(info); err != nil {
+		return err
+	}
+	return damage
+}
+
+func (a *app) printInfo(info *trace.Info) {
+	run := &info.Run
+	if run.Name != "" {
+		a.printField("program:", "%s", describeProgram(run.Name, run.Params))
+	}
+	var mappings, losses, tags []string
+	for _, m := range run.Mappings {
+		mappings = append(mappings, inDomain(m.Domain, describeMapping(m)))
+	}
+	a.printFields("mapping:", mappings)
+	a.printField("complete:", "%t", info.Complete)
+	a.printField("status:", "%v", info.Status)
+	a.printField("events:", "%s", describeEvents(info.Events))
+	if info.Events.Total() > 0 {
+		a.printField("ticks:", "%d to %d", info.Ticks.First, info.Ticks.Last)
+	}
+	if !info.Filter.IsZero() {
+		a.printField("filter:", "%v", info.Filter)
+	}
+	const shown = 10
+	for _, loss := range info.Losses[:min(shown, len(info.Losses))] {
+		losses = append(losses, describeLoss(loss))
+	}
+	if more := len(info.Losses) - shown; more > 0 {
+		losses = append(losses, fmt.Sprintf("and %s more; --json lists them", commas(more)))
+	}
+	a.printFields("losses:", losses)
+	for _, key := range slices.Sorted(maps.Keys(run.Tags)) {
+		tags = append(tags, key+": "+run.Tags[key])
+	}
+	a.printFields("tags:", tags)
+	if run.ID != "" {
+		a.printField("run:", "%s, started %s", run.ID, run.Start.Local().Format(time.DateTime+" MST"))
+	}
+	if run.Parent != "" {
+		a.printField("parent:", "%s", run.Parent)
+	}
+	if run.Version != "" {
+		a.printField("version:", "%s", run.Version)
+	}
+	a.printField("file:", "%s, format %d, %s", formatSize(info.Bytes), info.Format, plural(info.Writers, "writer"))
+}
+
+// describeProgram returns "matmul (K=4, M=4, N=4)".
+func describeProgram(name string, params map[string]float64) string {
+	if len(params) == 0 {
+		return name
+	}
+	var settings []string
+	for _, param := range slices.Sorted(maps.Keys(params)) {
+		settings = append(settings, param+"="+trace.Float(params[param]).String())
+	}
+	return name + " (" + strings.Join(settings, ", ") + ")"
+}
+
+// describeMapping returns "tau [1,1,1], pe [i,j], on a 32x32 array".
+func describeMapping(m trace.Mapping) string {
+	text := "free schedule"
+	if m.Tau != nil {
+		text = "tau [" + joinInts(m.Tau, ",") + "]"
+	}
+	text += ", pe [" + strings.Join(m.PE, ",") + "]"
+	if m.Array != nil {
+		text += ", array " + joinInts(m.Array, "x")
+	}
+	if m.Overlap {
+		text += ", folds overlap"
+	}
+	if m.Unload {
+		text += ", results unloaded"
+	}
+	return text
+}
+
+// describeEvents returns "256 (48 inject, 192 compute, 16 eject), none lost".
+func describeEvents(c trace.EventCounts) string {
+	var kinds []string
+	for kind, n := range []uint64{c.Inject, c.Compute, c.Eject, c.Arrival, c.Completion} {
+		if n > 0 {
+			kinds = append(kinds, commas(n)+" "+trace.Kind(kind).String())
+		}
+	}
+	text := commas(c.Total())
+	if kinds != nil {
+		text += " (" + strings.Join(kinds, ", ") + ")"
+	}
+	if c.Lost == 0 {
+		return text + ", none lost"
+	}
+	return text + ", " + commas(c.Lost) + " lost"
+}
+
+func describeLoss(l trace.Loss) string {
+	if l.Events == 0 {
+		return fmt.Sprintf("%s %v", plural(l.Operations, "operation"), l.Cause)
+	}
+	return fmt.Sprintf("%s %v in ticks %v, writer %d", plural(l.Events, "event"), l.Cause, l.Ticks, l.Writer)
+}
+
+func inDomain(domain, text string) string {
+	if domain == "" {
+		return text
+	}
+	return domain + ": " + text
+}
+
+func joinInts[T int | int64](numbers []T, separator string) string {
+	words := make([]string, len(numbers))
+	for i, n := range numbers {
+		words[i] = strconv.FormatInt(int64(n), 10)
+	}
+	return strings.Join(words, separator)
+}

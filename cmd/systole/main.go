@@ -1,0 +1,54 @@
+// Systole simulates systolic arrays, records every event, and replays the record.
+//
+//	systole run matmul -o run.dft
+//	systole follow run.dft 'A(1,1)'
+//
+// Run "systole help" for the commands. It exits with 0 when done; with 1 for a
+// difference, a regression, a damaged trace or data not delivered; and with 2
+// for bad usage or input.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/golang/glog"
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	// A closed pipe then fails a write, where it would end the process with its files open.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so a second signal kills
+
+	code := execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	glog.Flush()
+	os.Exit(code)
+}
+
+// execute runs one command line and returns its exit code.
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := newApp(stdin, stdout, stderr)
+	root := newRoot(a)
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	err := a.stdout.settle(guarded(ctx, root))
+	a.printError(err)
+	return exitCode(err)
+}
+
+// guarded turns a panic of the command into an error.
+func guarded(ctx context.Context, root *cobra.Command) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			glog.V(2).Infof("panic: %v\n%s", cause, debug.Stack())
+			err = fmt.Errorf("internal error: %v; please report it, with the output of -v 2", cause)
+		}
+	}()
+	return root.ExecuteContext(ctx)
+}

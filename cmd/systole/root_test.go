@@ -1,0 +1,18 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	for _, cmd := range newRoot(newApp(nil, nil, nil)).Commands() {
+		var stdout, stderr strings.Builder
+		if code := execute(t.Context(), []string{cmd.Name(), "--help"}, nil, &stdout, &stderr); code != exitDone {
+			t.Errorf("%s --help: exit code %d: %s", cmd.Name(), code, &stderr)
+		}
+		if _, examples, _ := strings.Cut(stdout.String(), "Examples:"); !strings.Contains(examples, "systole "+cmd.Name()+" ") {
+			t.Errorf("the help of %s has no example of it", cmd.Name())
+		}
+	}
+}
