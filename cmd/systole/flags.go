@@ -75,7 +75,7 @@ func parseSize(text string) (int64, error) {
 	unit, known := units[strings.ToLower(text[len(number):])]
 	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	switch n *= unit; {
-	case err != nil || !known:
+	case err != nil || !known || math.IsNaN(n):
 		return 0, errors.New("want a size such as 4096, 64M or 1GiB")
 	case n < 1:
 		return 0, errors.New("a size must be at least 1 byte")
