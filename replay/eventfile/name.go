@@ -1,0 +1,130 @@
+package eventfile
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/systole/systole/trace"
+)
+
+// isIdentifier reports whether name is ASCII letters, digits and underscores,
+// which every format can print as they are.
+func isIdentifier(name string) bool {
+	for _, c := range []byte(name) {
+		if (c|' ')-'a' >= 26 && c-'0' >= 10 && c != '_' {
+			return false
+		}
+	}
+	return true
+}
+
+func isInvisible(r rune) bool { return !strconv.IsPrint(r) }
+
+// appendElement appends the text of [trace.Element.String], with the name as appendName spells it.
+func appendElement(b []byte, name string, index *trace.Coord, appendName func([]byte, string) []byte) []byte {
+	b = appendName(b, name)
+	if index.Rank() == 0 && !strings.ContainsAny(name, "([") {
+		return b
+	}
+	return index.AppendPoint(b)
+}
+
+// appendVisible appends a name, in Go's quotes if it has a character that a
+// terminal would obey or hide.
+func appendVisible(b []byte, name string) []byte {
+	if !isIdentifier(name) && (strings.ContainsFunc(name, isInvisible) || !utf8.ValidString(name)) {
+		return strconv.AppendQuote(b, name)
+	}
+	return append(b, name...)
+}
+
+// appendEscape appends r as JSON escapes it.
+func appendEscape(b []byte, r rune) []byte {
+	if high, low := utf16.EncodeRune(r); high != utf8.RuneError {
+		return appendEscape(appendEscape(b, high), low)
+	}
+	const hex = "0123456789abcdef"
+	return append(b, '\\', 'u', hex[r>>12&15], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+}
+
+// appendGuarded appends a name for a CSV cell, with its quotes doubled. A name
+// that a spreadsheet would not leave alone follows an apostrophe, and only then
+// has escapes, so that backslashes in other programs' names stay as they are.
+func appendGuarded(b []byte, name string) []byte {
+	guarded := needsGuard(name)
+	if guarded {
+		b = append(b, '\'')
+	}
+	for i, r := range name {
+		switch {
+		case r == '"':
+			b = append(b, `""`...)
+		case guarded && (r == '\\' || needsEscape(name, i, r)):
+			b = appendEscape(b, r)
+		default:
+			b = utf8.AppendRune(b, r)
+		}
+	}
+	return b
+}
+
+// needsGuard reports whether a spreadsheet might take name for a formula, a
+// number, a date or a truth value, or name needs escapes.
+func needsGuard(name string) bool {
+	for i, r := range name {
+		if i == 0 && r != '_' && !unicode.IsLetter(r) || needsEscape(name, i, r) {
+			return true
+		}
+	}
+	return len(name) > 3 && (strings.EqualFold(name, "true") || strings.EqualFold(name, "false") || isLikeDate(name))
+}
+
+// needsEscape reports whether r, at name[i], would be hidden, trimmed, or the
+// start of a formula's cell where semicolons are the delimiter.
+func needsEscape(name string, i int, r rune) bool {
+	switch r {
+	case ' ':
+		return i == 0 || i == len(name)-1
+	case ';':
+		return strings.ContainsAny(name[i:], "=+-@")
+	}
+	return isInvisible(r)
+}
+
+var months = [...]string{"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"}
+
+// isLikeDate knows names such as dec1 and March-2.
+func isLikeDate(name string) bool {
+	if name[len(name)-1]-'0' >= 10 {
+		return false
+	}
+	for _, month := range months {
+		if strings.EqualFold(name[:3], month) {
+			return true
+		}
+	}
+	return false
+}
+
+// unguard undoes appendGuarded.
+func unguard(cell string) string {
+	name, guarded := strings.CutPrefix(cell, "'")
+	if !guarded || !strings.Contains(name, `\u`) {
+		return name
+	}
+	var units []uint16
+	for name != "" {
+		if len(name) >= 6 && name[:2] == `\u` {
+			if unit, err := strconv.ParseUint(name[2:6], 16, 16); err == nil {
+				units, name = append(units, uint16(unit)), name[6:]
+				continue
+			}
+		}
+		r, size := utf8.DecodeRuneInString(name)
+		units, name = utf16.AppendRune(units, r), name[size:]
+	}
+	return string(utf16.Decode(units))
+}
