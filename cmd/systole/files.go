@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,6 +35,21 @@ func (a *app) openTrace(path string, f trace.Filter) (*trace.Reader, error) {
 		a.warnf("%s has events in ticks %v only", path, info.Ticks)
 	}
 	return r, nil
+}
+
+// readTrace is openTrace around a call of read that knows no context. An
+// interruption closes the file, so read soon returns with an error.
+func (a *app) readTrace(ctx context.Context, path string, f trace.Filter, read func(*trace.Reader) error) error {
+	r, err := a.openTrace(path, f)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	defer context.AfterFunc(ctx, func() { r.Close() })()
+	if err = read(r); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
 }
 
 // completeTraces makes the shell offer trace files as arguments.

@@ -18,6 +18,18 @@ func jsonFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
 }
 
+// formatFlag adds --format, and --json as a short way to choose jsonName.
+func formatFlag(cmd *cobra.Command, format *string, jsonName string, choices ...string) {
+	choiceFlag(cmd, format, "format", "how to print", choices...)
+	cmd.Flags().BoolFunc("json", "the same as --format "+jsonName, func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if on {
+			*format = jsonName
+		}
+		return err
+	})
+}
+
 // funcFlag adds a flag whose values go to set, and completes them from choices.
 // A word of usage in backquotes names the value.
 func funcFlag(cmd *cobra.Command, name, usage string, set func(string) error, choices ...string) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,25 +28,22 @@ what can still be read, gives the offset of each fault, and exits with 1.`,
   systole info run.dft --json`,
 		Args:              needs("TRACE"),
 		ValidArgsFunction: completeTraces,
-		RunE:              func(_ *cobra.Command, args []string) error { return a.info(args[0], asJSON) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.readTrace(cmd.Context(), args[0], trace.Filter{}, func(r *trace.Reader) error {
+				info, damage := r.Verify()
+				switch {
+				case cmd.Context().Err() != nil: // the counts are short, and the file is not at fault
+				case asJSON:
+					return errors.Join(a.printJSON(info), damage)
+				default:
+					a.printInfo(&info)
+				}
+				return damage
+			})
+		},
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
-}
-
-func (a *app) info(path string, asJSON bool) error {
-	r, err := a.openTrace(path, trace.Filter{})
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	info, damage := r.Verify()
-	if !asJSON {
-		a.printInfo(&info)
-	} else if err := a.printJSON(info); err != nil {
-		return err
-	}
-	return damage
 }
 
 func (a *app) printInfo(info *trace.Info) {
