@@ -1,0 +1,306 @@
+package check
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/internal/source"
+	"github.com/systole/systole/domainflow/internal/syntax"
+)
+
+type domain struct {
+	*ir.Domain
+	decl   *syntax.Domain
+	named  map[string]*recurrence
+	system set // face notation: the system's points
+
+	equations, injections, shadowed, outputs []*piece
+}
+
+func (d *domain) names() []string { return slices.Collect(maps.Keys(d.named)) }
+
+type recurrence struct {
+	*ir.Recurrence
+	projections           int // its form-1 outputs so far
+	equations, injections []*piece
+	boundary              *piece // answers the reads that nothing else does
+}
+
+// A piece is one assignment and the points where it applies: points of the
+// lattice for an equation or an injection, of its own region for an output.
+type piece struct {
+	expr
+	pos    source.Pos
+	text   string
+	points set
+
+	rec    *recurrence // what an equation or an injection defines
+	tensor *tensor     // what an output writes
+	index  poly.Map    // the subscripts of either, at a point
+}
+
+// name returns what the piece defines or writes at p.
+func (p *piece) name(at poly.Vec) string {
+	if p.rec != nil {
+		return element(p.rec.Name, at, len(p.index))
+	}
+	return element(p.tensor.Name, p.index.Apply(at), len(p.index))
+}
+
+func (c *checker) declareDomains() {
+	top, decls := c.file.Top, c.file.Domains
+	if decls == nil {
+		decls = []*syntax.Domain{top}
+	} else {
+		for _, b := range top.Blocks {
+			c.errs.Addf(b.Pos, "the program has domains, so this block belongs in one of them")
+		}
+		for _, list := range []*syntax.List{top.Tau, top.PE} {
+			if list != nil {
+				c.errs.Addf(list.Pos, "the program has domains, so this mapping belongs in one of them")
+			}
+		}
+	}
+	declared := map[string]source.Pos{}
+	for _, decl := range decls {
+		d := &domain{Domain: &ir.Domain{}, decl: decl, named: map[string]*recurrence{}}
+		if decl.Name != nil {
+			d.Name, d.Pos = decl.Name.Text, decl.Name.Pos
+			if earlier, ok := declared[d.Name]; ok {
+				c.errs.Addf(d.Pos, "domain %s is already declared on line %d", d.Name, earlier.Line)
+			}
+			declared[d.Name] = d.Pos
+		}
+		c.declareLattice(d)
+		c.declareRecurrences(d, syntax.Compute)
+		c.declareRecurrences(d, syntax.Input)
+		c.domains = append(c.domains, d)
+	}
+	c.declareTypes()
+}
+
+// declareLattice takes d's indices from the first of its compute blocks that has the most.
+func (c *checker) declareLattice(d *domain) {
+	var system *syntax.Block
+	for _, b := range d.decl.Blocks {
+		if len(b.Indices) > poly.MaxRank {
+			c.failf(b.Indices[poly.MaxRank].Pos, "a region may have at most %d indices", poly.MaxRank)
+		}
+		if b.Kind == syntax.Compute && len(b.Indices) > d.Rank() {
+			if d.Indices = syntax.Texts(b.Indices); d.Name == "" {
+				d.Pos = b.Pos
+			}
+		}
+		if b.System {
+			if system != nil {
+				c.failf(b.Pos, "there is already a system on line %d", system.Pos.Line)
+			}
+			system = b
+		}
+	}
+	switch {
+	case d.Rank() > 0:
+	case d.Name != "":
+		c.failf(d.Pos, "domain %s has no compute block", d.Name)
+	default:
+		c.failf(source.Pos{Line: 1, Column: 1}, "the program has no compute block and no system")
+	}
+}
+
+func (c *checker) declareRecurrences(d *domain, kind syntax.Kind) {
+	for _, b := range d.decl.Blocks {
+		for _, a := range b.Body {
+			name := a.Target.Name
+			if b.Kind != kind || d.named[name] != nil {
+				continue
+			}
+			if f := c.funcs[name]; f != nil && f.decl != nil {
+				c.errs.Addf(a.Target.Pos, "%s is already a function, declared on line %d", name, f.decl.Name.Pos.Line)
+			}
+			rec := &ir.Recurrence{Name: name, Index: len(d.Recurrences)}
+			d.named[name], d.Recurrences = &recurrence{Recurrence: rec}, append(d.Recurrences, rec)
+		}
+	}
+}
+
+func (c *checker) requireRank(d *domain, e *syntax.Apply, subscripts int) {
+	if subscripts != d.Rank() {
+		c.failf(e.Pos, "%s needs %s, not %d", e.Name, count(d.Rank(), "subscript", "subscripts"), subscripts)
+	}
+}
+
+func (c *checker) resolveDomain(d *domain) {
+	regions := make([]region, len(d.decl.Blocks))
+	sound := make([]bool, len(regions))
+	for i, b := range d.decl.Blocks {
+		// The assignments of a faulty region are still checked, on no points.
+		regions[i].indices = syntax.Texts(b.Indices)
+		sound[i] = b.Kind != syntax.Boundary && c.attempt(b.Pos, func() { regions[i] = c.region(b) })
+		if b.System {
+			d.system = regions[i].points
+		}
+	}
+	for i, b := range d.decl.Blocks {
+		for _, a := range b.Body {
+			c.attempt(a.Target.Pos, func() { c.resolveAssign(d, b, regions[i], a) })
+		}
+		if sound[i] && b.Face && d.system != nil {
+			c.attempt(b.Pos, func() { c.addFace(d, b, regions[i]) })
+		}
+	}
+	if tau := d.decl.Tau; tau != nil && tau.Items != nil {
+		c.attempt(tau.Pos, func() { c.resolveTau(d, tau) })
+	}
+	if pe := d.decl.PE; pe != nil {
+		c.attempt(pe.Pos, func() { c.resolvePE(d, pe) })
+	}
+}
+
+func (c *checker) resolveAssign(d *domain, b *syntax.Block, r region, a *syntax.Assign) {
+	p := &piece{pos: a.Target.Pos, text: a.Text, index: poly.Identity(len(r.indices))}
+	c.attempt(p.pos, func() { p.points = c.where(r, a.Tests) })
+	if b.Kind == syntax.Projection {
+		c.resolveProjection(d, p, r, a.Target)
+		return
+	}
+	s := scope{what: "an input", indices: r.indices, domain: d, tensors: true}
+	switch b.Kind {
+	case syntax.Compute:
+		s.what, s.recurrences, s.tensors = "an equation", true, false
+	case syntax.Output:
+		s.what, s.recurrences = "an output", true
+	}
+	compiled := c.attempt(p.pos, func() { p.expr = c.compile(a.Value, s) })
+	if !a.Short {
+		p.index = c.affineMap(a.Target.Args, r.indices)
+	}
+	if b.Kind == syntax.Output {
+		c.resolveOutput(d, p, b, a, compiled)
+		return
+	}
+	if p.rec = d.named[a.Target.Name]; p.rec == nil {
+		c.failf(p.pos, "%s has no equation%s", a.Target.Name, c.suggest(a.Target.Name, d.names()))
+	}
+	c.requireRank(d, a.Target, len(p.index))
+	if !compiled {
+		return
+	}
+	if b.Face && b.Decl != nil && !slices.ContainsFunc(p.accesses, func(a access) bool { return a.tensor.Name == b.Decl.Name }) {
+		c.failf(a.Value.Start(), "this input declares %s but does not read it", b.Decl.Name)
+	}
+	for _, placed := range c.place(p, len(r.indices)) {
+		switch b.Kind {
+		case syntax.Compute:
+			d.equations, p.rec.equations = append(d.equations, placed), append(p.rec.equations, placed)
+		case syntax.Input:
+			d.injections, p.rec.injections = append(d.injections, placed), append(p.rec.injections, placed)
+		default:
+			p.rec.boundary = placed
+		}
+		c.noteReads(d, placed)
+	}
+	if len(p.rec.equations)+len(p.rec.injections) > maxPieces {
+		c.failf(p.pos, "%s has more than %d pieces", p.rec.Name, maxPieces)
+	}
+}
+
+// place moves a definition from its region's coordinates to those of the points
+// that its left side names.
+func (c *checker) place(p *piece, dim int) []*piece {
+	var placed []*piece
+	add := func(points set, inverse poly.Map) {
+		q := *p
+		q.points, q.expr, q.index = points, p.compose(inverse), poly.Identity(len(p.index))
+		var extent box
+		extent.add(points, q.index)
+		c.require32(extent, p.pos, "the coordinates of "+p.rec.Name)
+		placed = append(placed, &q)
+	}
+	// An inverse that holds everywhere keeps uniform reads uniform.
+	if plane, inverse, ok := poly.New(dim).Image(p.index); ok {
+		add(set(p.points.preimage(inverse, len(p.index))).within(constraints{ineqs: plane.Ineqs}), inverse)
+		return placed
+	}
+	for _, part := range p.points {
+		image, inverse, ok := pinned(part).Image(p.index)
+		if !ok {
+			c.failf(p.pos, "the subscripts of %s must name each point once and skip none: they may permute, shift or skew the indices", p.rec.Name)
+		}
+		add(set{image}, inverse)
+	}
+	if placed == nil {
+		add(nil, make(poly.Map, dim))
+	}
+	return placed
+}
+
+// pinned returns p with its implied equalities stated, as [poly.Poly.Image] needs them.
+func pinned(p poly.Poly) poly.Poly {
+	for _, f := range slices.Concat(p.Ineqs, poly.Identity(p.Dim)) {
+		if lo, hi, _ := p.Range(f); lo == hi {
+			p = p.And(f.Plus(-lo), f.Plus(-lo).Neg())
+		}
+	}
+	return p
+}
+
+// addFace records the normal of a face, for the flux rule.
+func (c *checker) addFace(d *domain, b *syntax.Block, r region) {
+	if !slices.Equal(r.indices, d.Indices) || len(r.planes) != 1 || r.planes[0].IsConst() {
+		c.warnings.Addf(b.Pos, "dfactl would refuse this face, which needs the system's indices and exactly one equality")
+		return
+	}
+	g := r.planes[0]
+	var values box
+	values.add(d.system, poly.Map{g})
+	below, above := values.lo[0] < 0, values.hi[0] > 0
+	if below == above {
+		c.warnings.Addf(b.Pos, "dfactl would refuse this face, since the system does not lie on one side of it")
+		return
+	}
+	if above {
+		g = g.Neg()
+	}
+	d.Faces = append(d.Faces, ir.Face{Normal: g.Coef, Output: b.Kind == syntax.Output, Pos: b.Pos})
+}
+
+func (c *checker) resolveTau(d *domain, list *syntax.List) {
+	if len(list.Items) != d.Rank() {
+		c.failf(list.Pos, "tau has %s, but the lattice has %s", count(len(list.Items), "entry", "entries"), count(d.Rank(), "index", "indices"))
+	}
+	d.TauPos = list.Pos
+	for i, f := range c.affineMap(list.Items, d.Indices) {
+		if !f.IsConst() || !fits32(f.Const) {
+			c.failf(list.Items[i].Start(), "an entry of tau must be a constant that fits in 32 bits")
+		}
+		d.Tau = append(d.Tau, f.Const)
+	}
+}
+
+func (c *checker) resolvePE(d *domain, list *syntax.List) {
+	if len(list.Items) > poly.MaxRank {
+		c.failf(list.Pos, "pe may have at most %d entries", poly.MaxRank)
+	}
+	d.PE, d.PEPos = c.affineMap(list.Items, d.Indices), list.Pos
+}
+
+// emit adds d to the program, with one definition for each convex part.
+func (c *checker) emit(d *domain) {
+	definitions := func(pieces []*piece) (all []*ir.Definition) {
+		for _, p := range pieces {
+			for _, part := range p.points {
+				all = append(all, &ir.Definition{Rec: p.rec.Recurrence, Region: part, Expr: p.Expr, Pos: p.pos, Text: p.text})
+			}
+		}
+		return all
+	}
+	d.Equations, d.Injections, d.Shadowed = definitions(d.equations), definitions(d.injections), definitions(d.shadowed)
+	for _, p := range d.outputs {
+		for _, part := range p.points {
+			d.Outputs = append(d.Outputs, &ir.Output{Tensor: p.tensor.Tensor, Index: p.index, Region: part, Expr: p.Expr, Pos: p.pos, Text: p.text})
+		}
+	}
+	c.program.Domains = append(c.program.Domains, d.Domain)
+}

@@ -1,0 +1,175 @@
+package check
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/internal/source"
+)
+
+// A reader is one read of a recurrence, made at every point of a piece.
+type reader struct {
+	*piece
+	ir.Read
+	at source.Pos
+}
+
+// readers yields the reads of rec among the pieces.
+func readers(rec *recurrence, pieces ...[]*piece) iter.Seq[reader] {
+	return func(yield func(reader) bool) {
+		for _, list := range pieces {
+			for _, p := range list {
+				for i, r := range p.Reads {
+					if r.Rec == rec.Recurrence && p.points != nil && !yield(reader{p, r, p.readPos[i]}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (d *domain) allReaders(rec *recurrence) iter.Seq[reader] {
+	return readers(rec, d.equations, d.shadowed, d.outputs)
+}
+
+// reaching returns the points at which r reads one of targets.
+func (r reader) reaching(targets set) set {
+	return r.points.common(targets.preimage(r.Index, r.points[0].Dim))
+}
+
+// describe returns "c(1,1,1) reads c(1,1,0)" for the least of points.
+func (r reader) describe(points set) string {
+	p := points.witness()
+	return r.name(p) + " reads " + element(r.Rec.Name, r.Index.Apply(p), len(r.Index))
+}
+
+func union(pieces []*piece) set {
+	var all set
+	for _, p := range pieces {
+		all = append(all, p.points...)
+	}
+	return all
+}
+
+// separatePieces leaves each value of d with at most one definition.
+func (c *checker) separatePieces(d *domain) {
+	before := c.errs.Count
+	for _, r := range d.Recurrences {
+		rec := d.named[r.Name]
+		c.separateEquations(d, rec)
+		winners, losers := rec.injections, rec.equations
+		if c.file.Face {
+			winners, losers = losers, winners
+		}
+		taken := union(winners)
+		for _, p := range losers {
+			c.attempt(p.pos, func() { p.points = p.points.minus(taken...) })
+		}
+	}
+	// Only now is it known which points read anything.
+	for _, r := range d.Recurrences {
+		rec := d.named[r.Name]
+		c.separateInjections(d, rec)
+		c.attempt(d.Pos, func() { c.addBoundary(d, rec) })
+	}
+	if union(d.equations) == nil && c.errs.Count == before {
+		c.errs.Addf(d.Pos, "nothing is computed: no equation applies at any point")
+	}
+	for _, p := range d.outputs {
+		c.attempt(p.pos, func() { c.checkWriteOrder(p, p.points) })
+	}
+}
+
+func (c *checker) separateEquations(d *domain, rec *recurrence) {
+	for i, p := range rec.equations {
+		c.attempt(p.pos, func() {
+			hidden := *p
+			hidden.points = nil
+			for _, earlier := range rec.equations[:i] {
+				both := p.points.common(earlier.points)
+				if both == nil {
+					continue
+				}
+				value := p.name(both.witness())
+				if !c.file.Face {
+					c.failf(p.pos, "%s is defined twice: here and on line %d", value, earlier.pos.Line)
+				}
+				c.warnings.Addf(p.pos, "%s is also defined on line %d, which wins", value, earlier.pos.Line)
+				hidden.points, p.points = append(hidden.points, both...), p.points.minus(earlier.points...)
+			}
+			if hidden.points != nil {
+				d.shadowed = append(d.shadowed, &hidden)
+			}
+		})
+	}
+}
+
+// separateInjections lets injections overlap only where nothing reads.
+func (c *checker) separateInjections(d *domain, rec *recurrence) {
+	for i, p := range rec.injections {
+		c.attempt(p.pos, func() {
+			for _, earlier := range rec.injections[:i] {
+				both := p.points.common(earlier.points)
+				if both == nil {
+					continue
+				}
+				for r := range d.allReaders(rec) {
+					if hit := r.reaching(both); hit != nil {
+						c.failf(p.pos, "%s, which is injected twice: here and on line %d", r.describe(hit), earlier.pos.Line)
+					}
+				}
+				p.points = p.points.minus(earlier.points...)
+			}
+		})
+	}
+}
+
+// addBoundary turns rec's boundary, which in form 1 is 0 unless stated, into
+// an injection around everything else that defines it.
+func (c *checker) addBoundary(d *domain, rec *recurrence) {
+	p := rec.boundary
+	if p == nil {
+		if !c.file.Form1 {
+			return
+		}
+		zero := &ir.Expr{Nodes: []ir.Node{{Op: ir.OpConst, Number: float(0)}}}
+		p = &piece{expr: expr{Expr: zero}, rec: rec, index: poly.Identity(d.Rank()), pos: d.Pos, text: rec.Name + " is 0 outside the system"}
+	}
+	var reach box
+	for r := range d.allReaders(rec) {
+		reach.add(r.points, r.Index)
+		c.require32(reach, r.at, "the subscripts of "+rec.Name)
+	}
+	if !reach.filled {
+		return
+	}
+	outside := set{poly.NewBox(d.Rank(), reach.lo, reach.hi)}.minus(union(slices.Concat(rec.equations, rec.injections))...)
+	for _, part := range outside {
+		for r := range d.allReaders(rec) {
+			if r.reaching(set{part}) != nil {
+				p.points = append(p.points, part)
+				break
+			}
+		}
+	}
+	d.injections, rec.injections = append(d.injections, p), append(rec.injections, p)
+	c.noteReads(d, p)
+}
+
+// checkSupply finds the reads of values that nothing defines.
+func (c *checker) checkSupply(d *domain) {
+	for _, r := range d.Recurrences {
+		rec := d.named[r.Name]
+		supplied := union(slices.Concat(rec.equations, rec.injections))
+		for r := range d.allReaders(rec) {
+			c.attempt(r.at, func() {
+				if missing := r.points.minus(supplied.preimage(r.Index, r.points[0].Dim)...); missing != nil {
+					c.failf(r.at, "%s, which no equation or input supplies", r.describe(missing))
+				}
+			})
+		}
+	}
+}
