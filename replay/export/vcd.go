@@ -1,0 +1,262 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"strconv"
+
+	"github.com/systole/systole/trace"
+)
+
+// maxLanes bounds the signals of a VCD file, each of which is declared and kept in memory.
+const maxLanes = 1 << 21
+
+// VCD writes a value change dump, in which a tick lasts a nanosecond.
+//
+// Each PE is a scope. In it a recurrence a has the signal a, a real or a bit
+// vector, and the bit a_valid, which is set in the ticks that compute it.
+// Injections and ejections are a_in and a_out. Where a PE has several values of
+// a in one tick, the others are a_2, a_3 and so on. A resource of the host's is
+// a scope with the counts arrivals, completions and jobs.
+func VCD(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) error {
+	s, err := survey(ctx, r, opts)
+	if err != nil {
+		return err
+	}
+	s.total += s.values // one pass to declare and one to dump
+	v := &vcd{selection: s, out: output{w: w}}
+	if v.queues, err = newQueues(s); err != nil {
+		return err
+	}
+	if err := v.findSignals(); err != nil {
+		return err
+	}
+	v.writeHeader()
+	if err := v.writeChanges(); err != nil {
+		return err
+	}
+	return s.finish()
+}
+
+type vcd struct {
+	*selection
+	out      output
+	queues   *queues
+	families []*family
+	bySeries []*family
+	counters [][3]code // of each queue: arrivals, completions and jobs
+	codes    code      // how many are given out
+
+	now     uint64
+	stamped bool    // whether now has been written
+	raised  []*lane // those whose valid bit is set
+}
+
+// A family is the values of one recurrence, kind and type, on every PE.
+type family struct {
+	familyKey
+	signals map[trace.Coord]*signal
+	names   []laneNames // as many as the widest signal has lanes
+}
+
+type familyKey struct {
+	domain, re string
+	kind       trace.Kind
+	typ        trace.Type
+}
+
+// A signal is a family on one PE. It has a lane for each value of its busiest tick.
+type signal struct {
+	lanes []lane
+	tick  uint64
+	taken int // lanes, in that tick
+}
+
+// A lane is two variables: a value, and the valid bit that has the next code.
+type lane struct {
+	code  code
+	valid bool
+	known bool   // whether bits has been written
+	bits  uint64 // the latest value
+	tick  uint64 // of that value
+}
+
+// take returns the number of the first lane that is free in a tick.
+func (s *signal) take(tick uint64) int {
+	if s.tick != tick {
+		s.tick, s.taken = tick, 0
+	}
+	s.taken++
+	return s.taken - 1
+}
+
+// A code identifies a variable.
+type code uint32
+
+func (c code) append(b []byte) []byte {
+	const first, base = '%', '~' - '%' + 1 // without # and $, which begin times and keywords
+	for ; c >= base; c /= base {
+		b = append(b, byte(first+c%base))
+	}
+	return append(b, byte(first+c))
+}
+
+// findSignals reads the values once to learn which lanes each PE needs.
+func (v *vcd) findSignals() error {
+	series := v.reader.Series()
+	v.bySeries = make([]*family, len(series))
+	byKey := map[familyKey]*family{}
+	for _, id := range v.series {
+		if s := &series[id]; s.Kind.HasValue() {
+			key := familyKey{s.Domain, s.Re, s.Kind, s.Type}
+			if byKey[key] == nil {
+				byKey[key] = &family{familyKey: key, signals: map[trace.Coord]*signal{}}
+				v.families = append(v.families, byKey[key])
+			}
+			v.bySeries[id] = byKey[key]
+		}
+	}
+	lanes := 0
+	return v.eachValueRow(func(row *trace.Row) error {
+		f := v.bySeries[row.Series]
+		for e := range row.Events() {
+			s := f.signals[e.PE]
+			if s == nil {
+				s = new(signal)
+				f.signals[e.PE] = s
+			}
+			if s.take(e.Tick) == len(s.lanes) {
+				s.lanes = append(s.lanes, lane{})
+				lanes++
+			}
+		}
+		if lanes > maxLanes {
+			return fmt.Errorf("a VCD file of this trace would have more than %d signals: %s", maxLanes, narrowHint)
+		}
+		return nil
+	})
+}
+
+// writeChanges merges the values with the queues' turns.
+func (v *vcd) writeChanges() error {
+	next, stop := iter.Pull2(v.queues.turns())
+	defer stop()
+	t, err, more := next()
+	turnsThrough := func(tick uint64) error {
+		for ; more && err == nil && t.tick <= tick; t, err, more = next() {
+			v.moveTo(t.tick)
+			t.queue.add(t.traffic)
+			v.writeCounters(t.queue)
+			if err := v.out.spill(); err != nil {
+				return err
+			}
+		}
+		return err
+	}
+	if err := v.eachValueRow(func(row *trace.Row) error {
+		if err := turnsThrough(row.First.Tick); err != nil {
+			return err
+		}
+		v.writeRow(row)
+		return v.out.spill()
+	}); err != nil {
+		return err
+	}
+	if err := turnsThrough(math.MaxUint64); err != nil {
+		return err
+	}
+	if v.now < math.MaxUint64 {
+		v.moveTo(v.now + 1) // gives the last tick its width
+		v.stamp()
+	}
+	v.lowerStale()
+	return v.out.flush()
+}
+
+// moveTo ends the present tick, unless it is the one given.
+func (v *vcd) moveTo(tick uint64) {
+	if tick == v.now {
+		return
+	}
+	v.lowerStale()
+	if v.now+1 < tick {
+		v.now, v.stamped = v.now+1, false
+		v.lowerStale()
+	}
+	v.now, v.stamped = tick, false
+}
+
+// lowerStale clears the valid bits of the lanes that got no value in this tick.
+func (v *vcd) lowerStale() {
+	kept := v.raised[:0]
+	for _, l := range v.raised {
+		if l.valid = l.tick == v.now; l.valid {
+			kept = append(kept, l)
+		} else {
+			v.writeBit('0', l.code+1)
+		}
+	}
+	v.raised = kept
+}
+
+func (v *vcd) writeRow(row *trace.Row) {
+	v.moveTo(row.First.Tick)
+	f := v.bySeries[row.Series]
+	for e := range row.Events() {
+		s := f.signals[e.PE]
+		l := &s.lanes[s.take(e.Tick)]
+		if bits := e.Value.Bits(); !l.known || l.bits != bits {
+			l.known, l.bits = true, bits
+			if e.Value.IsInt() {
+				v.writeVector(bits, f.typ.Bits(), l.code)
+			} else {
+				v.writeReal(e.Value.Float(), l.code)
+			}
+		}
+		if l.tick = e.Tick; !l.valid {
+			l.valid, v.raised = true, append(v.raised, l)
+			v.writeBit('1', l.code+1)
+		}
+	}
+}
+
+func (v *vcd) writeCounters(q *queue) {
+	for i, count := range [...]int64{q.arrivals, q.completions, q.jobs()} {
+		if v.hasCounter(i) {
+			v.writeVector(uint64(count), 64, v.counters[q.index][i])
+		}
+	}
+}
+
+// hasCounter reports whether the selected kinds suffice for one of a queue's counters.
+func (v *vcd) hasCounter(i int) bool {
+	arrivals, completions := v.selects(trace.Arrival), v.selects(trace.Completion)
+	return [...]bool{arrivals, completions, arrivals && completions}[i]
+}
+
+func (v *vcd) stamp() {
+	if !v.stamped {
+		v.stamped = true
+		v.out.b = append(strconv.AppendUint(append(v.out.b, '#'), v.now, 10), '\n')
+	}
+}
+
+func (v *vcd) writeBit(bit byte, c code) {
+	v.stamp()
+	v.out.b = append(c.append(append(v.out.b, bit)), '\n')
+}
+
+func (v *vcd) writeVector(bits uint64, width int, c code) {
+	v.stamp()
+	b := strconv.AppendUint(append(v.out.b, 'b'), bits&(math.MaxUint64>>(64-width)), 2)
+	v.out.b = append(c.append(append(b, ' ')), '\n')
+}
+
+func (v *vcd) writeReal(x float64, c code) {
+	v.stamp()
+	b := strconv.AppendFloat(append(v.out.b, 'r'), x, 'g', -1, 64)
+	v.out.b = append(c.append(append(b, ' ')), '\n')
+}
