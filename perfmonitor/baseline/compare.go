@@ -1,0 +1,246 @@
+package baseline
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/systole/systole/trace"
+)
+
+// A Comparison says how a run differs from its baseline, a line for each point.
+type Comparison struct {
+	// Changes are past the tolerance, such as "cycles 94 → 188, folds 1 → 2".
+	Changes []string `json:"changes,omitempty"`
+	// Notes say what the tolerance let through.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Changed reports whether the run fails its baseline.
+func (c Comparison) Changed() bool { return len(c.Changes) > 0 }
+
+// String returns the changes and then the notes, one to a line.
+func (c Comparison) String() string {
+	lines := slices.Clone(c.Changes)
+	for _, note := range c.Notes {
+		lines = append(lines, "note: "+note)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Compare holds got to want, under want's tolerance with any margins of got's in
+// their place. It compares only what want has: a metric that only got has is no
+// change, nor are its outputs or its events if want has none at all.
+func Compare(want, got *Baseline) Comparison {
+	c := comparer{tolerance: want.Tolerance.With(got.Tolerance)}
+	c.metrics(want.Metrics, got.Metrics)
+	if len(want.Outputs) > 0 {
+		for _, name := range union(want.Outputs, got.Outputs) {
+			c.output(name, want.Outputs[name], got.Outputs[name])
+		}
+	}
+	if len(want.Events) > 0 {
+		c.events(want.Events, got.Events)
+	}
+	return c.Comparison
+}
+
+type comparer struct {
+	Comparison
+	tolerance Tolerance
+	drifted   bool // a metric has moved within its margin
+}
+
+func union[V any](a, b map[string]V) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// list adds a line of items, if there are any.
+func list(lines *[]string, heading string, items []string) {
+	const most = 12
+	if len(items) > most {
+		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+	}
+	if len(items) > 0 {
+		*lines = append(*lines, heading+strings.Join(items, ", "))
+	}
+}
+
+func (c *comparer) allows(metric string, want, got float64) bool {
+	return c.tolerance.metric(metric).Allows(trace.Float(want), trace.Float(got), trace.Float64)
+}
+
+func (c *comparer) metrics(want, got map[string]float64) {
+	var changed, tolerated []string
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		switch x, ok := got[name]; {
+		case !ok:
+			changed = append(changed, name+" is no longer measured")
+		case x == want[name]:
+		case c.allows(name, want[name], x):
+			tolerated, c.drifted = append(tolerated, name+" "+move(want[name], x)), true
+		default:
+			changed = append(changed, name+" "+move(want[name], x))
+		}
+	}
+	list(&c.Changes, "", changed)
+	list(&c.Notes, "within tolerance: ", tolerated)
+}
+
+// move formats two numbers with enough digits to tell them apart.
+func move(from, to float64) string {
+	format := func(x float64, digits int) string {
+		if x == math.Trunc(x) && math.Abs(x) < 1e18 {
+			return strconv.FormatFloat(x, 'f', 0, 64)
+		}
+		return strconv.FormatFloat(x, 'g', digits, 64)
+	}
+	digits := 4
+	for digits < 17 && format(from, digits) == format(to, digits) {
+		digits++
+	}
+	return format(from, digits) + " → " + format(to, digits)
+}
+
+func (c *comparer) output(name string, want, got *Output) {
+	var change string
+	switch {
+	case want == nil:
+		change = "is new"
+	case got == nil:
+		change = "is gone"
+	case !slices.Equal(want.Shape, got.Shape):
+		change = fmt.Sprintf("changed shape: %v → %v", want.Shape, got.Shape)
+	case want.Type != got.Type:
+		change = fmt.Sprintf("changed type: %v → %v", want.Type, got.Type)
+	default:
+		change = c.values(name, want, got)
+	}
+	if change != "" {
+		c.Changes = append(c.Changes, "output "+name+" "+change)
+	}
+}
+
+// values compares two outputs of one shape and type.
+func (c *comparer) values(name string, want, got *Output) (change string) {
+	margin := c.tolerance.Values
+	var compared, wrong int
+	var first string
+	for k, w := range want.Values {
+		g, known := got.value(k * want.stride())
+		if !known {
+			continue
+		}
+		if compared++; w == g || w != nil && g != nil && margin.Allows(*w, *g, want.Type) {
+			continue
+		}
+		if wrong++; wrong == 1 {
+			first = fmt.Sprintf("%s%s %s → %s", name, want.subscripts(k*want.stride()), text(w), text(g))
+		}
+	}
+	scope := fmt.Sprintf("%d values", compared)
+	if n := size(want.Shape); compared < n {
+		scope = fmt.Sprintf("%d values sampled from %d", compared, n)
+	}
+	switch {
+	case wrong > 0:
+		return fmt.Sprintf("changed in %d of %s, first %s", wrong, scope, first)
+	case want.Digest == got.Digest || want.Digest == 0:
+		return ""
+	}
+	if moved := moves(want, got, margin); moved != "" {
+		return "changed: " + moved
+	}
+	if margin == (Margin{}) {
+		return "changed: its digest differs, though not the " + scope
+	}
+	c.Notes = append(c.Notes, fmt.Sprintf("output %s changed within tolerance, judged by %s", name, scope))
+	return ""
+}
+
+func text(v *trace.Value) string {
+	if v == nil {
+		return "unwritten"
+	}
+	return v.String()
+}
+
+// moves names a figure of the range that has left the margin, as none can while
+// every element keeps to it.
+func moves(want, got *Output, m Margin) string {
+	w, g := want.Range, got.Range
+	if w == nil || g == nil {
+		return ""
+	}
+	// Elements of many magnitudes make up the mean, and adding them up rounds.
+	mean := m
+	if m != (Margin{}) {
+		mean = Margin{Abs: m.Abs + (m.Rel+float64(size(want.Shape)+1)*0x1p-51)*w.MeanMagnitude + float64(m.ULPs)*ulp(w.MeanMagnitude, want.Type)}
+	}
+	switch {
+	case w.Others != g.Others:
+		return fmt.Sprintf("values unwritten or not finite %d → %d", w.Others, g.Others)
+	case !m.Allows(trace.Float(w.Min), trace.Float(g.Min), want.Type):
+		return "least value " + move(w.Min, g.Min)
+	case !m.Allows(trace.Float(w.Max), trace.Float(g.Max), want.Type):
+		return "greatest value " + move(w.Max, g.Max)
+	case !mean.Allows(trace.Float(w.MeanMagnitude), trace.Float(g.MeanMagnitude), trace.Float64):
+		return "mean magnitude " + move(w.MeanMagnitude, g.MeanMagnitude)
+	}
+	return ""
+}
+
+// ulp bounds the step between numbers of a type near x.
+func ulp(x float64, typ trace.Type) float64 {
+	if typ.IsInt() {
+		return 1
+	}
+	return x * map[trace.Type]float64{trace.Float64: 0x1p-51, trace.Float32: 0x1p-22, trace.BFloat16: 0x1p-6}[typ]
+}
+
+func (c *comparer) events(want, got map[string]*Events) {
+	var counts, tolerated, values, timing []string
+	for _, group := range union(want, got) {
+		var w, g Events
+		if want[group] != nil {
+			w = *want[group]
+		}
+		if got[group] != nil {
+			g = *got[group]
+		}
+		if w.Count != g.Count {
+			to := &counts
+			if c.allows("events", float64(w.Count), float64(g.Count)) {
+				to = &tolerated
+			}
+			*to = append(*to, fmt.Sprintf("%s %d → %d", group, w.Count, g.Count))
+			continue
+		}
+		if w.Values != g.Values && w.Values != 0 {
+			values = append(values, group)
+		}
+		if w.Timing != g.Timing && w.Timing != 0 {
+			timing = append(timing, group)
+		}
+	}
+	list(&c.Changes, "the number of events changed: ", counts)
+	list(&c.Notes, "within tolerance, so their digests were not compared: ", tolerated)
+	if c.tolerance.Values == (Margin{}) {
+		list(&c.Changes, "values changed in events: ", values)
+	} else {
+		list(&c.Notes, "values changed by an unknown amount in events: ", values)
+	}
+	timingLines := &c.Changes
+	if c.drifted {
+		timingLines = &c.Notes
+	}
+	if len(timing) == len(want) && len(timing) > 1 {
+		timing = []string{"all groups"}
+	}
+	list(timingLines, "ticks or PEs changed in events: ", timing)
+}

@@ -1,0 +1,134 @@
+package baseline
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/systole/systole/trace"
+)
+
+// TB is the part of [testing.TB] that [Test] uses.
+type TB interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Logf(format string, args ...any)
+}
+
+// Options configure [Test]. The zero Options allow no change.
+type Options struct {
+	// Run is the identity of the trace.
+	Run trace.Run
+	// Tolerance goes over the file's own, and is saved by an update.
+	Tolerance Tolerance
+	// SkipTally leaves out the metrics that [Baseline.AddTally] would take from the trace.
+	SkipTally bool
+}
+
+// Test runs a simulation and fails t if it differs from the baseline at path.
+//
+// The simulation records its events and its tally on rec, and closes its writers
+// but not rec. It may add metrics and outputs to b. If it fails, panics or
+// differs, its trace is kept and the message says where: in a new folder under
+// $SYSTOLE_KEEP, or else under the system's temporary folder.
+//
+// If $SYSTOLE_UPDATE is true, such as 1, the baseline is written instead.
+func Test(t TB, path string, opts Options, simulate func(rec *trace.Recorder, b *Baseline) error) {
+	t.Helper()
+	tracePath, err := newTracePath(path)
+	if err != nil {
+		t.Errorf("%s: %v", path, err)
+		return
+	}
+	passed := false
+	defer func() { // also after a panic or a Fatal inside the simulation
+		t.Helper()
+		if passed {
+			_ = os.RemoveAll(filepath.Dir(tracePath)) // a leftover harms nothing
+		} else {
+			t.Logf("the trace is kept in %s", tracePath)
+		}
+	}()
+	got, err := record(tracePath, opts, simulate)
+	if err != nil {
+		t.Errorf("%s: the simulation failed: %v", path, err)
+		return
+	}
+	passed = judge(t, path, got)
+}
+
+func newTracePath(baselinePath string) (string, error) {
+	parent := os.Getenv("SYSTOLE_KEEP")
+	if parent != "" {
+		if err := os.MkdirAll(parent, 0o777); err != nil {
+			return "", fmt.Errorf("SYSTOLE_KEEP: %w", err)
+		}
+	}
+	dir, err := os.MkdirTemp(parent, "systole-")
+	name := strings.TrimSuffix(filepath.Base(baselinePath), filepath.Ext(baselinePath))
+	return filepath.Join(dir, name+".dft"), err
+}
+
+func record(tracePath string, opts Options, simulate func(*trace.Recorder, *Baseline) error) (*Baseline, error) {
+	rec, err := trace.Create(tracePath, trace.Options{Run: opts.Run})
+	if err != nil {
+		return nil, err
+	}
+	defer rec.Close()
+	b := New()
+	b.Tolerance = opts.Tolerance
+	if err = simulate(rec, b); err != nil {
+		rec.SetStatus(trace.Failed)
+	}
+	if err := errors.Join(err, rec.Close()); err != nil {
+		return nil, err
+	}
+	r, err := trace.Open(tracePath)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	tally, err := r.Tally()
+	if tally != nil && !opts.SkipTally {
+		b.AddTally(*tally)
+	}
+	return b, errors.Join(err, b.AddTrace(r), b.validate())
+}
+
+// judge compares or updates, and reports whether all is well.
+func judge(t TB, path string, got *Baseline) bool {
+	t.Helper()
+	update, _ := strconv.ParseBool(os.Getenv("SYSTOLE_UPDATE"))
+	want, err := Read(path)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && !update:
+		t.Errorf("%s does not exist; run the test with SYSTOLE_UPDATE=1 to write it", path)
+		return false
+	case missing:
+		want = New()
+	case err != nil:
+		t.Errorf("%v", err)
+		return false
+	}
+	c := Compare(want, got)
+	report := strings.ReplaceAll("\n"+c.String(), "\n", "\n    ")
+	switch {
+	case update:
+		got.Tolerance = want.Tolerance.With(got.Tolerance)
+		if err := got.Write(path); err != nil {
+			t.Errorf("%v", err)
+			return false
+		}
+		t.Logf("wrote %s%s", path, strings.TrimRight(report, "\n "))
+	case c.Changed():
+		t.Errorf("the run differs from %s:%s\nif that is intended, run the test with SYSTOLE_UPDATE=1", path, report)
+		return false
+	case len(c.Notes) > 0:
+		t.Logf("the run passes %s:%s", path, report)
+	}
+	return true
+}
