@@ -1,0 +1,198 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/systole/systole/trace"
+)
+
+// A batch is some consecutive points. One goroutine fills it with numbers, and
+// then any other can turn those into text.
+type batch struct {
+	points   Points
+	maxBytes int    // of its text
+	text     []byte // the lines of the summary at first, and all once encoded
+	pieces   []piece
+	coords   []int32 // the start and the step of each piece
+	values   []uint64
+
+	packed bytes.Buffer  // the text under gzip
+	ready  chan struct{} // says that a worker is done with it
+}
+
+// A piece is a span whose numbers have been copied into a batch.
+type piece struct {
+	template *template
+	tick     uint64
+	seq      int64
+	events   int32
+	isInt    bool
+}
+
+func (b *batch) reset() {
+	b.points, b.maxBytes = Points{}, 0
+	b.text, b.pieces, b.coords, b.values = b.text[:0], b.pieces[:0], b.coords[:0], b.values[:0]
+}
+
+// A batcher cuts a plan's points into batches, which it takes from a fixed set
+// so that memory stays constant.
+type batcher struct {
+	ctx                context.Context
+	maxLines, maxBytes int
+	free               chan *batch // to which the consumer returns them
+	full               func(*batch)
+	current            *batch
+}
+
+func newBatcher(ctx context.Context, batches, maxLines, maxBytes int, full func(*batch)) *batcher {
+	c := &batcher{ctx: ctx, maxLines: maxLines, maxBytes: maxBytes, free: make(chan *batch, batches), full: full}
+	for range batches {
+		c.free <- &batch{ready: make(chan struct{}, 1)}
+	}
+	return c
+}
+
+// run passes on all the points of a plan.
+func (c *batcher) run(p *plan) error {
+	if err := p.summarize(c.addLine); err != nil {
+		return err
+	}
+	var scratch [maxWidth]int32
+	fault, err := p.walk(c.ctx, true, func(s *span) error {
+		for lo := 0; lo < len(s.values); {
+			n, err := c.room(s.template.maxBytes)
+			if err != nil {
+				return err
+			}
+			part := s.slice(lo, min(lo+n, len(s.values)), &scratch)
+			if p.Schema == Compact {
+				part.seq += int64(lo)
+			}
+			c.current.add(&part)
+			lo += n
+		}
+		return nil
+	})
+	if err == nil {
+		c.flush()
+	}
+	p.fault = cmp.Or(p.fault, fault) // the file may have changed since the survey
+	return err
+}
+
+// room returns how many lines of a size fit in the current batch, at least one.
+func (c *batcher) room(size int) (int, error) {
+	if b := c.current; b != nil {
+		if n := min(c.maxLines-int(b.points.Total()), (c.maxBytes-b.maxBytes)/size); n > 0 {
+			return n, nil
+		}
+		c.flush()
+	}
+	select {
+	case c.current = <-c.free:
+		c.current.reset()
+		return max(min(c.maxLines, c.maxBytes/size), 1), nil
+	case <-c.ctx.Done():
+		return 0, context.Cause(c.ctx)
+	}
+}
+
+func (c *batcher) flush() {
+	if c.current != nil {
+		c.full(c.current)
+		c.current = nil
+	}
+}
+
+func (c *batcher) addLine(line []byte) error {
+	if _, err := c.room(len(line)); err != nil {
+		return err
+	}
+	b := c.current
+	b.text = append(b.text, line...)
+	b.points.Summary++
+	b.maxBytes += len(line)
+	return nil
+}
+
+func (b *batch) add(s *span) {
+	b.pieces = append(b.pieces, piece{s.template, s.tick, s.seq, int32(len(s.values)), s.isInt})
+	b.coords = append(append(b.coords, s.start...), s.step...)
+	b.values = append(b.values, s.values...)
+	b.points.Events += int64(len(s.values))
+	b.maxBytes += len(s.values) * s.template.maxBytes
+}
+
+// encode appends the lines of the batch's events to its text.
+func (b *batch) encode(p *plan) {
+	text, coords, values := slices.Grow(b.text, b.maxBytes-len(b.text)), b.coords, b.values
+	for i := range b.pieces {
+		c := &b.pieces[i]
+		width := c.template.width()
+		text = c.appendLines(text, p, coords[:width], coords[width:2*width], values[:c.events])
+		coords, values = coords[2*width:], values[c.events:]
+	}
+	b.text = text
+}
+
+// appendLines is the event path. It uses up the coordinates in at.
+func (c *piece) appendLines(text []byte, p *plan, at, step []int32, values []uint64) []byte {
+	t := c.template
+	time, timeStep := p.timeOf(c.tick), int64(0)
+	if p.Schema == Compact {
+		time, timeStep = time+c.seq, 1
+	}
+	for _, bits := range values {
+		for i := range t.holes {
+			h := &t.holes[i]
+			text = append(text, h.before...)
+			switch {
+			case h.fill >= 0:
+				text = appendInt(text, int64(at[h.fill]))
+			case h.fill == fillTick:
+				text = appendInt(text, int64(c.tick))
+			case c.seq > 0:
+				text = appendInt(append(text, t.repeatKey...), c.seq)
+			}
+		}
+		text = append(text, t.rest...)
+		if t.shape.Kind.HasValue() {
+			text = appendValue(text, bits, c.isInt)
+		}
+		text = append(appendInt(append(text, ' '), time), '\n')
+		time += timeStep
+		advance(at, step)
+	}
+	return text
+}
+
+// appendInt is strconv.AppendInt, but quicker for the small numbers that most coordinates are.
+func appendInt(text []byte, x int64) []byte {
+	switch u := uint64(x); {
+	case u < 10:
+		return append(text, '0'+byte(u))
+	case u < 100:
+		return append(text, '0'+byte(u/10), '0'+byte(u%10))
+	case u < 1000:
+		return append(text, '0'+byte(u/100), '0'+byte(u/10%10), '0'+byte(u%10))
+	}
+	return strconv.AppendInt(text, x, 10)
+}
+
+// appendValue appends the field for a value. Each field has one type for good,
+// since a server refuses a second.
+func appendValue(text []byte, bits uint64, isInt bool) []byte {
+	if isInt {
+		return append(appendInt(append(text, keyInt+"="...), int64(bits)), 'i')
+	}
+	v := trace.Float(math.Float64frombits(bits))
+	if v.IsFinite() {
+		return v.Append(append(text, keyValue+"="...))
+	}
+	return append(v.Append(append(text, keyNonFinite+`="`...)), '"')
+}

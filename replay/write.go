@@ -1,0 +1,116 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/systole/systole/internal/atomicfile"
+	"github.com/systole/systole/trace"
+)
+
+// These batches are small enough to stay in cache from encoding to writing.
+const (
+	writeLines = 2048
+	writeBytes = 1 << 20
+	maxWorkers = 8 // one goroutine reading the trace can feed no more
+)
+
+// Write writes a trace to w as line protocol, with times in nanoseconds. The
+// same trace and options always give the same bytes.
+//
+// From a cut or damaged trace it writes all that is sound, and then returns the
+// report together with the trace's error.
+func Write(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) (*Report, error) {
+	p, err := newPlan(ctx, r, opts)
+	if err != nil {
+		return nil, err
+	}
+	report := p.newReport()
+	err = p.write(ctx, w, false, report)
+	return report, cmp.Or(err, p.fault)
+}
+
+// WriteFile is [Write] to a file, which appears whole or not at all. A name
+// that ends in .gz gets gzip.
+func WriteFile(ctx context.Context, path string, r *trace.Reader, opts Options) (*Report, error) {
+	if err := atomicfile.Check(path); err != nil {
+		return nil, refusal{err}
+	}
+	p, err := newPlan(ctx, r, opts)
+	if err != nil {
+		return nil, err
+	}
+	report, zipped := p.newReport(), strings.EqualFold(filepath.Ext(path), ".gz")
+	if err := atomicfile.Write(path, func(w io.Writer) error { return p.write(ctx, w, zipped, report) }); err != nil {
+		return nil, err
+	}
+	return report, p.fault
+}
+
+// write encodes batches on every core and writes them in order. Under gzip each
+// batch is a member of its own, so compression runs on every core too.
+func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Report) error {
+	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	batches := 4 * workers
+	toEncode, toWrite := make(chan *batch, batches), make(chan *batch, batches)
+	group, ctx := errgroup.WithContext(ctx)
+	source := newBatcher(ctx, batches, writeLines, writeBytes, func(b *batch) {
+		toEncode <- b
+		toWrite <- b
+	})
+	group.Go(func() error {
+		defer close(toEncode)
+		defer close(toWrite)
+		return source.run(p)
+	})
+	for range workers {
+		group.Go(func() error {
+			var zip packer
+			for b := range toEncode {
+				if b.encode(p); zipped {
+					zip.pack(b, b.text)
+				}
+				b.ready <- struct{}{}
+			}
+			return nil
+		})
+	}
+	group.Go(func() error {
+		for b := range toWrite {
+			<-b.ready
+			out := b.text
+			if zipped {
+				out = b.packed.Bytes()
+			}
+			if _, err := w.Write(out); err != nil {
+				return err
+			}
+			p.progress(report, b.points)
+			source.free <- b
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// A packer compresses batches. The zero packer is ready.
+type packer struct{ zip *gzip.Writer }
+
+// pack puts text under gzip in b.packed.
+func (p *packer) pack(b *batch, text []byte) {
+	// The level is valid and a bytes.Buffer takes every write, so nothing here fails.
+	if p.zip == nil {
+		p.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed)
+	}
+	b.packed.Reset()
+	p.zip.Reset(&b.packed)
+	_, _ = p.zip.Write(text)
+	_ = p.zip.Close()
+}
