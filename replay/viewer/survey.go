@@ -1,0 +1,198 @@
+package viewer
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/systole/systole/trace"
+)
+
+const (
+	chartBuckets = 1024
+	// queueBuckets bounds the buckets of all queues together.
+	queueBuckets = 1 << 21
+	// cachedPEs bounds the rows whose PEs are remembered, by their total length.
+	cachedPEs = 1 << 22
+)
+
+// A scale cuts a trace's ticks into buckets of equal width.
+type scale struct {
+	ticks trace.TickRange
+	width uint64
+}
+
+func newScale(ticks trace.TickRange, most int) scale {
+	return scale{ticks, (ticks.Last-ticks.First)/uint64(max(most, 2)) + 1}
+}
+
+func (s scale) count() int { return s.bucket(s.ticks.Last) + 1 }
+
+func (s scale) bucket(tick uint64) int {
+	return int((min(max(tick, s.ticks.First), s.ticks.Last) - s.ticks.First) / s.width)
+}
+
+func (s scale) first(bucket int) uint64 { return s.ticks.First + uint64(bucket)*s.width }
+
+// length returns the ticks of a bucket. The last may be short.
+func (s scale) length(bucket int) float64 {
+	return float64(min(s.width-1, s.ticks.Last-s.first(bucket))) + 1
+}
+
+// A survey is what one pass over all the events learns.
+type survey struct {
+	chart     scale
+	domains   []*domainSurvey
+	ranges    map[string]*valueRange // by recurrence
+	nonFinite nonFinites
+	queues    *queues
+	damage    error
+}
+
+type valueRange struct {
+	Min float64 `json:"min"`
+	Max float64 `json:"max"`
+}
+
+type nonFinites struct {
+	count    int
+	first    trace.Event
+	byBucket map[int]int
+}
+
+// A domainSurvey counts the ticks in which each PE of a domain computes.
+type domainSurvey struct {
+	name     string
+	pes      []peSurvey
+	numbers  map[trace.Coord]int32 // places in pes
+	computes trace.TickRange
+	active   []float64 // busy PE-ticks, by bucket
+
+	// A regular array repeats a few shapes of row, which spares a look-up for each event.
+	shapes map[rowShape][]int32
+	cached int
+}
+
+type peSurvey struct {
+	pe           trace.Coord
+	busy, latest uint64
+}
+
+type rowShape struct {
+	first, step trace.Coord
+	length      int
+}
+
+// isDamage reports whether err leaves what was read before it sound.
+func isDamage(err error) bool {
+	return errors.Is(err, trace.ErrTruncated) || errors.Is(err, trace.ErrDamaged)
+}
+
+func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
+	s := &survey{
+		chart: newScale(r.Info().Ticks, chartBuckets), queues: newQueues(r),
+		ranges: map[string]*valueRange{}, nonFinite: nonFinites{byBucket: map[int]int{}},
+	}
+	byName := map[string]*domainSurvey{}
+	for row, err := range r.Rows(trace.Filter{}) {
+		if isDamage(err) {
+			s.damage = err
+			break
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if !row.First.Kind.HasValue() {
+			s.queues.add(row)
+			continue
+		}
+		d := byName[row.First.Domain]
+		if d == nil {
+			d = &domainSurvey{
+				name: row.First.Domain, numbers: map[trace.Coord]int32{}, shapes: map[rowShape][]int32{},
+				computes: trace.TickRange{First: math.MaxUint64}, active: make([]float64, s.chart.count()),
+			}
+			byName[d.name], s.domains = d, append(s.domains, d)
+		}
+		d.add(row, s.chart)
+		s.addValues(row)
+	}
+	s.queues.finish()
+	return s, nil
+}
+
+func (d *domainSurvey) add(row *trace.Row, chart scale) {
+	numbers, tick := d.numbersOf(row), row.First.Tick
+	if row.First.Kind != trace.Compute {
+		return
+	}
+	active := 0
+	for _, n := range numbers {
+		if pe := &d.pes[n]; pe.latest != tick || pe.busy == 0 {
+			pe.latest = tick
+			pe.busy++
+			active++
+		}
+	}
+	d.active[chart.bucket(tick)] += float64(active)
+	d.computes = trace.TickRange{First: min(d.computes.First, tick), Last: tick}
+}
+
+func (d *domainSurvey) numbersOf(row *trace.Row) []int32 {
+	shape := rowShape{row.First.PE, row.Step.PE, row.Len()}
+	if numbers, ok := d.shapes[shape]; ok {
+		return numbers
+	}
+	numbers := make([]int32, 0, row.Len())
+	for e := range row.Events() {
+		n, ok := d.numbers[e.PE]
+		if !ok {
+			n = int32(len(d.pes))
+			d.numbers[e.PE], d.pes = n, append(d.pes, peSurvey{pe: e.PE})
+		}
+		numbers = append(numbers, n)
+	}
+	const keyCost = 32
+	if d.cached += len(numbers) + keyCost; d.cached > cachedPEs {
+		clear(d.shapes)
+		d.cached = 0
+	}
+	d.shapes[shape] = numbers
+	return numbers
+}
+
+// addTo reports whether any PE that the filter selects was new to the floor.
+func (d *domainSurvey) addTo(f *floor, filter trace.Filter) (added bool) {
+	cycles := float64(d.computes.Last-d.computes.First) + 1
+	for _, pe := range d.pes {
+		if at := (site{d.name, pe.pe}); at.selectedBy(filter) && f.add(at, float64(pe.busy)/cycles) {
+			added = true
+		}
+	}
+	return added
+}
+
+func (s *survey) addValues(row *trace.Row) {
+	r := s.ranges[row.First.Re]
+	if r == nil {
+		r = new(valueRange) // every range holds zero, the middle of the colour scale
+		s.ranges[row.First.Re] = r
+	}
+	lo, hi := r.Min, r.Max
+	for _, n := range row.Ints() {
+		lo, hi = min(lo, float64(n)), max(hi, float64(n))
+	}
+	for i, x := range row.Floats() {
+		switch {
+		case lo <= x && x <= hi:
+		case x-x == 0:
+			lo, hi = min(lo, x), max(hi, x)
+		default:
+			if s.nonFinite.count++; s.nonFinite.count == 1 {
+				s.nonFinite.first = row.Event(i)
+			}
+			s.nonFinite.byBucket[s.chart.bucket(row.First.Tick)]++
+		}
+	}
+	r.Min, r.Max = lo, hi
+}
