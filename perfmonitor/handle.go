@@ -1,7 +1,6 @@
 package perfmonitor
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/systole/systole/trace"
@@ -16,23 +15,24 @@ import (
 type Handle struct {
 	// Jobs are numbered as they arrive, and the k-th completion ends job k. Which
 	// job really left changes no figure, since all depend only on how many jobs
-	// are present in each tick. Job k's stamp is stamps[k%len(stamps)]:
+	// are present in each tick. Job k's stamp is stamps.at(k):
 	//
 	//	oldest ≤ k < head   its completion
 	//	head ≤ k < tail     its arrival; the job is open
 	//
 	// head−oldest is the peak queue length. A job raises the peak by one if it
 	// arrived before job oldest completed, and otherwise oldest moves on.
-	stamps             []uint64
+	stamps             ring
 	oldest, head, tail uint64
 
 	lastArrival, lastCompletion uint64
 	busy, jobTicks              uint64 // of the completed jobs, inside the window
 
-	// The short paths are open to an arrival while fewer than room stamps are
-	// held, and to a completion before the tick ceiling. Both are 0 when every
-	// call needs more care, so tracing and the window cost those paths nothing.
-	room, ceiling uint64
+	// The short paths reach stamps through direct, which is nil while tracing, and
+	// take completions before the tick ceiling, which is 0 until the jobs are
+	// inside the window. So neither tracing nor the window costs them anything.
+	direct  ring
+	ceiling uint64
 
 	firstArrival uint64
 	// Among the completed jobs, the arrivals and completions outside the window.
@@ -47,6 +47,11 @@ type Handle struct {
 	report                func(Anomaly)
 }
 
+// A ring holds the stamps of consecutive jobs. Its length is a power of two.
+type ring []uint64
+
+func (r ring) at(job uint64) *uint64 { return &r[int(job)&(len(r)-1)] }
+
 // minStamps fills a cache line, so that no two handles share one.
 const minStamps = 8
 
@@ -58,19 +63,22 @@ func (h *Handle) Trace(w *trace.Writer) {
 	}
 	h.arrivals = w.Stream(trace.Series{Kind: trace.Arrival, Resource: h.resource})
 	h.completions = w.Stream(trace.Series{Kind: trace.Completion, Resource: h.resource})
-	h.room, h.ceiling = 0, 0
+	h.direct = nil
 }
 
 // Arrival counts a job that reaches the resource at tick.
-func (h *Handle) Arrival(tick uint64) {
-	if h == nil {
+func (h *Handle) Arrival(tick uint64) { h.arrive(tick, (*Handle).arriveCarefully) }
+
+// arrive takes its slow path as a parameter, which the compiler charges less for
+// than a named call. That is what lets Arrival be inlined in the host's loop.
+func (h *Handle) arrive(tick uint64, carefully func(*Handle, uint64)) {
+	if h == nil || tick < h.lastArrival || int(h.tail-h.oldest) >= len(h.direct) {
+		carefully(h, tick)
 		return
 	}
-	if tick < h.lastArrival || h.tail-h.oldest >= h.room {
-		h.arriveCarefully(tick)
-		return
-	}
-	h.push(tick)
+	h.direct[int(h.tail)&(len(h.direct)-1)] = tick
+	h.tail++
+	h.lastArrival = tick
 }
 
 // Completion counts a job that has left the resource by tick.
@@ -78,37 +86,26 @@ func (h *Handle) Completion(tick uint64) {
 	if h == nil {
 		return
 	}
-	if tick < h.ceiling && h.head != h.tail {
-		arrival := *h.stamp(h.head)
-		if from := max(arrival, h.lastCompletion); from <= tick {
+	if stamps, head := h.direct, h.head; len(stamps) > 0 && head != h.tail && tick < h.ceiling {
+		stamp := stamps.at(head)
+		arrival := *stamp
+		from, jobTicks := max(arrival, h.lastCompletion), h.jobTicks+(tick-arrival)
+		if from <= tick && jobTicks >= h.jobTicks {
 			h.busy += tick - from
-			h.jobTicks = saturatingAdd(h.jobTicks, tick-arrival)
-			h.pop(tick, arrival)
+			*stamp, h.head, h.lastCompletion, h.jobTicks = tick, head+1, tick, jobTicks
+			if *stamps.at(h.oldest) <= arrival {
+				h.oldest++
+			}
 			return
 		}
 	}
 	h.completeCarefully(tick)
 }
 
-func (h *Handle) stamp(job uint64) *uint64 { return &h.stamps[job&uint64(len(h.stamps)-1)] }
-
-func (h *Handle) push(tick uint64) {
-	*h.stamp(h.tail) = tick
-	h.tail++
-	h.lastArrival = tick
-}
-
-// pop completes the first open job at tick, and samples the queue at the tick seen.
-func (h *Handle) pop(tick, seen uint64) {
-	*h.stamp(h.head) = tick
-	h.head++
-	h.lastCompletion = tick
-	if *h.stamp(h.oldest) <= seen {
-		h.oldest++
-	}
-}
-
 func (h *Handle) arriveCarefully(tick uint64) {
+	if h == nil {
+		return
+	}
 	h.arrivals.Mark(tick)
 	if h.tail == 0 {
 		h.firstArrival = tick
@@ -116,19 +113,21 @@ func (h *Handle) arriveCarefully(tick uint64) {
 	if h.tail-h.oldest == uint64(len(h.stamps)) {
 		h.grow()
 	}
-	if h.arrivals == nil {
-		h.room = uint64(len(h.stamps))
+	if h.arrivals == nil && h.completions == nil {
+		h.direct = h.stamps
 	}
-	h.push(max(tick, h.lastArrival))
+	h.lastArrival = max(tick, h.lastArrival)
+	*h.stamps.at(h.tail) = h.lastArrival
+	h.tail++
 	if tick < h.lastArrival {
 		h.anomaly(ArrivalOutOfOrder, tick, h.lastArrival)
 	}
 }
 
 func (h *Handle) grow() {
-	stamps := make([]uint64, max(2*len(h.stamps), minStamps))
+	stamps := make(ring, max(2*len(h.stamps), minStamps))
 	for job := h.oldest; job != h.tail; job++ {
-		stamps[job&uint64(len(stamps)-1)] = *h.stamp(job)
+		*stamps.at(job) = *h.stamps.at(job)
 	}
 	h.stamps = stamps
 }
@@ -142,7 +141,7 @@ func (h *Handle) completeCarefully(tick uint64) {
 		h.anomaly(NoArrival, tick, tick)
 		return
 	}
-	arrival := *h.stamp(h.head)
+	arrival := *h.stamps.at(h.head)
 	h.complete(arrival, max(tick, arrival, h.lastCompletion))
 	if tick < arrival {
 		h.anomaly(BeforeArrival, tick, h.lastCompletion)
@@ -163,11 +162,12 @@ func (h *Handle) complete(arrival, completion uint64) {
 	from, to := max(arrival, window.start), min(completion, window.end)
 	h.busy += ticksBetween(max(from, h.lastCompletion), to)
 	h.jobTicks = saturatingAdd(h.jobTicks, ticksBetween(from, to))
-	if from >= window.end {
-		from = math.MaxUint64 // when no job is present
+	*h.stamps.at(h.head), h.lastCompletion = completion, completion
+	h.head++
+	if from >= window.end || *h.stamps.at(h.oldest) <= from {
+		h.oldest++
 	}
-	h.pop(completion, from)
-	if h.completions == nil && arrival >= window.start {
+	if arrival >= window.start {
 		h.ceiling = window.end
 	}
 }
@@ -207,7 +207,7 @@ func (h *Handle) counts(window span) trace.Counts {
 		Busy: h.busy, JobTicks: h.jobTicks, Peak: h.head - h.oldest, Anomalies: h.anomalies,
 	}
 	for job := h.head; job != h.tail; job++ {
-		arrival := *h.stamp(job)
+		arrival := *h.stamps.at(job)
 		if h.window.Contains(arrival) {
 			c.Arrivals++
 		}
@@ -219,7 +219,7 @@ func (h *Handle) counts(window span) trace.Counts {
 			c.Busy += ticksBetween(max(from, h.lastCompletion), window.end)
 		}
 		c.JobTicks = saturatingAdd(c.JobTicks, window.end-from)
-		if oldest := job - c.Peak; oldest >= h.head || *h.stamp(oldest) > from {
+		if oldest := job - c.Peak; oldest >= h.head || *h.stamps.at(oldest) > from {
 			c.Peak++
 		}
 	}

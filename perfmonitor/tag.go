@@ -49,8 +49,7 @@ func (m *PerfMonitor) Arrival(tag ResourceTag, timeStamp uint64) {
 	if m == nil {
 		return
 	}
-	m.lock()
-	t := m.tagged(tag)
+	t := m.acquire(tag)
 	t.Arrival(timeStamp)
 	if t.window.Contains(t.lastArrival) {
 		t.flow.Arrivals++
@@ -63,8 +62,7 @@ func (m *PerfMonitor) Completion(tag ResourceTag, timeStamp uint64) {
 	if m == nil {
 		return
 	}
-	m.lock()
-	t := m.tagged(tag)
+	t := m.acquire(tag)
 	busy, completed := t.busy, t.completed()
 	t.Completion(timeStamp)
 	t.flow.Busy += t.busy - busy
@@ -80,8 +78,11 @@ type tagged struct {
 	Handle
 }
 
-// tagged looks in Observations on every call, since the host may have changed it.
-func (m *PerfMonitor) tagged(tag ResourceTag) *tagged {
+// acquire locks the monitor for a call on tag. It looks in Observations every
+// time, since the host may have changed them.
+func (m *PerfMonitor) acquire(tag ResourceTag) *tagged {
+	m.once.Do(m.fillIn) // lock, spelled out to save a call
+	m.Mutex.Lock()
 	if t := m.tags.find(tag); t != nil && t.flow == m.Observations[tag] {
 		return t
 	}
