@@ -10,7 +10,7 @@ import (
 var keywords = []string{"input", "compute", "output", "system", "boundary", "domain", "func", "var", "data", "tau", "pe"}
 
 func (p *parser) startsTopStatement() bool {
-	return slices.Contains(keywords, p.peek(0).text) || p.peek(1).text == "=" && p.afterStatement()
+	return slices.Contains(keywords, p.peek(0).text) || p.afterStatement()
 }
 
 func (p *parser) topStatement() {
