@@ -12,6 +12,8 @@ import (
 
 	"github.com/golang/glog"
 	"golang.org/x/term"
+
+	"github.com/systole/systole/perfmonitor/report"
 )
 
 // An app is what commands share: the streams of the process, and how to speak on them.
@@ -19,6 +21,7 @@ type app struct {
 	stdin  io.Reader
 	stdout *output // for results; it is not buffered
 	stderr io.Writer
+	report *report.Run // nil until a command starts one
 
 	mu  sync.Mutex // orders writes to stderr
 	bar *progress  // the bar that is showing, if any

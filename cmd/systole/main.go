@@ -39,6 +39,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	err := a.stdout.settle(guarded(ctx, root))
 	a.printError(err)
+	a.finishReport(root, args, err)
 	return exitCode(err)
 }
 

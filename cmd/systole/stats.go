@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/systole/systole/perfmonitor"
+	"github.com/systole/systole/replay/viewer"
+	"github.com/systole/systole/trace"
+)
+
+func init() { register(groupInspect, newStatsCommand) }
+
+type statsOptions struct {
+	ticks       *trace.TickRange
+	all, asJSON bool
+}
+
+func newStatsCommand(a *app) *cobra.Command {
+	var opts statsOptions
+	cmd := &cobra.Command{
+		Use:   "stats TRACE",
+		Short: "Show what each PE, link and port did, with a heat map",
+		Long: `Stats prints the arrivals, completions, busy time and utilization of each
+resource, the words that crossed each link and memory port, and the bottleneck.
+
+It uses the counts stored in the trace, which are exact even where events were
+filtered or lost. With --ticks it counts the events of that window.`,
+		Example: `  systole stats run.dft
+  systole stats run.dft --ticks 100: --all
+  systole stats run.dft --json`,
+		Args:              needs("TRACE"),
+		ValidArgsFunction: completeTraces,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.readTrace(cmd.Context(), args[0], trace.Filter{Ticks: opts.ticks}, func(r *trace.Reader) error {
+				return a.stats(cmd.Context(), r, opts)
+			})
+		},
+	}
+	ticksFlag(cmd, &opts.ticks)
+	cmd.Flags().BoolVar(&opts.all, "all", false, "list every resource, however many there are")
+	jsonFlag(cmd, &opts.asJSON)
+	return cmd
+}
+
+func (a *app) stats(ctx context.Context, r *trace.Reader, opts statsOptions) error {
+	snapshot, damage := perfmonitor.FromTrace(r, opts.ticks)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if opts.asJSON {
+		return errors.Join(a.printJSON(snapshot), damage)
+	}
+	snapshot.Caveats = withoutWarnings(snapshot.Caveats, r)
+	writeTable := snapshot.WriteTable
+	if opts.all {
+		writeTable = snapshot.WriteFullTable
+	}
+	var text, heatMap bytes.Buffer
+	err := errors.Join(writeTable(&text),
+		viewer.WriteHeatMap(&heatMap, snapshot, r.Info().Run.Mappings, viewer.TextOptions{Color: a.color(), Width: a.width()}))
+	if heatMap.Len() > 0 {
+		text.WriteString("\n")
+	}
+	a.printf("%s%s", &text, &heatMap)
+	return errors.Join(err, damage)
+}
+
+// withoutWarnings drops the caveats that were printed when the trace was opened.
+func withoutWarnings(caveats []string, r *trace.Reader) []string {
+	info := r.Info()
+	warned := info.Caveats()
+	return slices.DeleteFunc(caveats, func(caveat string) bool { return slices.Contains(warned, caveat) })
+}
