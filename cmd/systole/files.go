@@ -52,9 +52,37 @@ func (a *app) readTrace(ctx context.Context, path string, f trace.Filter, read f
 	return err
 }
 
+// orVerify returns err, or else any damage in r. A command that reads only the
+// summaries of a trace ends with it, so that a damaged file does not pass for whole.
+func orVerify(err error, r *trace.Reader) error {
+	if err == nil {
+		_, err = r.Verify()
+	}
+	return err
+}
+
 // completeTraces makes the shell offer trace files as arguments.
 func completeTraces(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return []cobra.Completion{"dft"}, cobra.ShellCompDirectiveFilterFileExt
+}
+
+// traceFlag adds -o, for a trace that a command writes.
+func traceFlag(cmd *cobra.Command, path *string, usage string) {
+	cmd.Flags().FuncP("trace", "o", usage, func(text string) error {
+		if text == "" || text == "-" {
+			return errors.New("want the name of a file, such as run.dft")
+		}
+		*path = text
+		return nil
+	})
+}
+
+// describeFile returns "run.dft (1.5 MiB)".
+func describeFile(path string) string {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return path + " (" + formatSize(info.Size()) + ")"
+	}
+	return path
 }
 
 // A namedFile is a path on the command line, and its role there, such as "-o" or "the program".

@@ -37,7 +37,11 @@ filtered or lost. With --ticks it counts the events of that window.`,
 		ValidArgsFunction: completeTraces,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.readTrace(cmd.Context(), args[0], trace.Filter{Ticks: opts.ticks}, func(r *trace.Reader) error {
-				return a.stats(cmd.Context(), r, opts)
+				err := a.stats(cmd.Context(), r, opts)
+				if opts.ticks != nil { // a window reads only its own part of the file
+					return err
+				}
+				return orVerify(err, r)
 			})
 		},
 	}

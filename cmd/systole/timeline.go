@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -27,22 +28,26 @@ It flags those that never ended, which shows what a process was doing when it di
 		ValidArgsFunction: completeTraces,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.readTrace(cmd.Context(), args[0], trace.Filter{}, func(r *trace.Reader) error {
-				timeline, damage := perfmonitor.ReadTimeline(r, opts)
-				if err := cmd.Context().Err(); err != nil {
-					return err
-				}
-				if asJSON {
-					return errors.Join(a.printJSON(timeline), damage)
-				}
-				timeline.Caveats = withoutWarnings(timeline.Caveats, r)
-				var text strings.Builder
-				err := timeline.WriteText(&text)
-				a.printf("%s", &text)
-				return errors.Join(err, damage)
+				return orVerify(a.timeline(cmd.Context(), r, opts, asJSON), r)
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&opts.Unfolded, "all", false, "give every operation a line, and do not fold repeated ones")
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+func (a *app) timeline(ctx context.Context, r *trace.Reader, opts perfmonitor.TimelineOptions, asJSON bool) error {
+	timeline, damage := perfmonitor.ReadTimeline(r, opts)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if asJSON {
+		return errors.Join(a.printJSON(timeline), damage)
+	}
+	timeline.Caveats = withoutWarnings(timeline.Caveats, r)
+	var text strings.Builder
+	err := timeline.WriteText(&text)
+	a.printf("%s", &text)
+	return errors.Join(err, damage)
 }

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/systole/systole/internal/atomicfile"
+	"github.com/systole/systole/replay/eventfile"
+)
+
+func init() { register(groupExchange, newImportCommand) }
+
+func newImportCommand(a *app) *cobra.Command {
+	var tracePath string
+	cmd := &cobra.Command{
+		Use:   "import FILE -o TRACE",
+		Short: "Make a trace from the events of RTL or another simulator",
+		Long: `Import reads events as CSV or JSON Lines in the form that dump writes, or as
+systole's line protocol, gzipped or not, and writes a trace of them. Columns and
+rows may come in any order. A FILE of - is standard input.`,
+		Example: `  systole import events.csv -o rtl.dft
+  systole dump run.dft --re c --format jsonl | systole import - -o c.dft`,
+		Args: needs("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if tracePath == "" {
+				return errors.New("missing -o TRACE, the file to write")
+			}
+			return a.importEvents(cmd.Context(), args[0], tracePath)
+		},
+	}
+	traceFlag(cmd, &tracePath, "write the trace to this `file`")
+	return cmd
+}
+
+func (a *app) importEvents(ctx context.Context, source, tracePath string) error {
+	err := checkDestinations([]namedFile{{"the file of events", source}}, namedFile{"-o", tracePath})
+	if err != nil {
+		return err
+	}
+	var summary eventfile.Summary
+	if source == "-" {
+		err = atomicfile.Write(tracePath, func(w io.Writer) (err error) {
+			summary, err = eventfile.Import(ctx, w, a.stdin, "stdin")
+			return err
+		})
+	} else {
+		summary, err = eventfile.ImportFile(ctx, tracePath, source)
+	}
+	for _, note := range summary.Notes {
+		a.warnf("%s", note)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Op == "write" {
+		return failed(err)
+	} else if err != nil {
+		return plainPath(err)
+	}
+	a.printField("events:", "%s", describeEvents(summary.Events))
+	a.printField("trace:", "%s", describeFile(tracePath))
+	return nil
+}
