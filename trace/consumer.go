@@ -49,35 +49,42 @@ func (r *Recorder) deliverOldest(g *ring) {
 	series := r.ending().series
 	var overwritten []header
 	switch {
-	case r.sinkErr() != nil:
 	case r.flight != nil:
 		overwritten = r.flight.keep(b)
-	case r.sink != nil:
-		for _, l := range b.losses {
-			r.sink.record(chunkLoss, l)
-		}
-		if b.length > 0 {
-			r.sink.define(series)
-			r.sink.frame(b.header, b.chunk())
-		}
+	case r.sink != nil && r.sinkErr() == nil:
+		r.sink.block(b, series)
 		r.failSink(r.sink.err)
 	}
+	held := r.flight != nil || r.sinkErr() == nil
 	if r.onRow != nil && b.length > 0 && r.sinkErr() == nil {
-		r.failSink(r.callBack(g, b, series))
+		err := r.callBack(g, b, series)
+		r.failSink(err)
+		held = err == nil || r.sink != nil || r.flight != nil
 	}
-	r.count(b, overwritten)
+	r.count(b, held, overwritten)
 }
 
-func (r *Recorder) count(b *block, overwritten []header) {
+// discard empties the ring of a writer that has outlived the consumer.
+func (r *Recorder) discard(g *ring) {
+	r.sinkMu.Lock()
+	defer r.sinkMu.Unlock()
+	for b := g.oldest(); b != nil; b = g.oldest() {
+		r.count(b, false, nil)
+		g.release()
+	}
+}
+
+// count accounts for a block, which the trace holds or has lost.
+func (r *Recorder) count(b *block, held bool, overwritten []header) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, l := range b.losses {
 		r.counts.Lost += l.Events
 	}
-	if r.sinkErr() != nil {
-		r.counts.Lost += b.header.events()
-	} else {
+	if held {
 		r.counts.add(&b.header.counts)
+	} else {
+		r.counts.Lost += b.header.events()
 	}
 	for i := range overwritten {
 		r.counts.markLost(&overwritten[i].counts)

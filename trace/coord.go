@@ -125,7 +125,7 @@ func ParseElement(text string) (Element, error) {
 		name, index = name[:at], name[at:]
 	case strings.HasSuffix(name, "]") && strings.Contains(name, "["):
 		at := strings.LastIndexByte(name, '[')
-		for strings.HasSuffix(name[:at], "]") && strings.Contains(name[:at], "[") {
+		for first := strings.IndexByte(name, '['); at > first && name[at-1] == ']'; {
 			at = strings.LastIndexByte(name[:at], '[')
 		}
 		name, index = name[:at], name[at:]

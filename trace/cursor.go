@@ -71,11 +71,20 @@ func (c *cursor) catchUp(index int) bool {
 		c.stored += uint64(ch.values)
 		c.spoilt = ch.group != target.group || uint64(ch.memo) > memoPerValue*c.stored
 		if ch != target && ch.memo > 0 && !c.spoilt && c.load(ch) {
-			_ = c.decoder.skip() // endChunk reports it
-			c.endChunk()
+			c.replay()
 		}
 	}
 	return !c.spoilt
+}
+
+// replay decodes the loaded chunk for the memo alone. It may be older than the
+// last one yielded.
+func (c *cursor) replay() {
+	clock := c.decoder.clock
+	c.decoder.clock = 0
+	_ = c.decoder.skip() // endChunk reports it
+	c.endChunk()
+	c.decoder.clock = clock
 }
 
 func (c *cursor) load(ch *chunk) bool {
@@ -99,6 +108,17 @@ func (c *cursor) endChunk() {
 func (c *cursor) fail(ch *chunk, err error) {
 	c.spoilt = c.spoilt || ch.memo > 0
 	c.found.add(err)
+}
+
+// begin gives c a key that no row of its lane precedes, without reading any. It
+// returns false if the filter needs no chunk.
+func (c *cursor) begin() bool {
+	ch := c.seek()
+	// The ticks of arrivals and completions say nothing of the values that follow.
+	if ch != nil && (!c.lane.valued || ch.marks() == 0) {
+		c.key = ch.ticks.First
+	}
+	return ch != nil
 }
 
 // advance moves to the next row. Among values, an arrival or a completion keeps

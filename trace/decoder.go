@@ -15,11 +15,12 @@ type decoder struct {
 
 	group uint64
 	memo  []uint64
+	clock uint64 // the tick of the last value
 
 	header  *header
 	values  []uint64 // not yet used
 	records scanner
-	counts  [numKinds]uint32
+	counts  [numKinds]int64 // of the events still to come
 	err     error
 
 	// The record last read, and the parts of it still to yield.
@@ -55,7 +56,10 @@ func (d *decoder) startGroup(group uint64) { d.group, d.memo = group, d.memo[:0]
 // The earlier chunks of its group that use the memo must have been decoded.
 func (d *decoder) load(h *header, words []uint64, length int) {
 	d.epoch++
-	d.header, d.values, d.counts, d.err, d.spans = h, words[:h.values], [numKinds]uint32{}, nil, nil
+	d.header, d.values, d.err, d.spans = h, words[:h.values], nil, nil
+	for kind, n := range h.counts {
+		d.counts[kind] = int64(n)
+	}
 	d.records = scanner{data: bytesOf(words)[8*h.values : length]}
 	swapOnBigEndian(d.values)
 	if more := int(h.memo) - len(d.memo); more > 0 {
@@ -96,7 +100,7 @@ func (d *decoder) skip() error {
 func (d *decoder) record() bool {
 	in := &d.records
 	if !in.more() {
-		if d.err == nil && (len(d.values) > 0 || d.counts != d.header.counts) {
+		if d.err == nil && (len(d.values) > 0 || d.counts != [numKinds]int64{}) {
 			d.err = errors.New("its rows do not add up to its header")
 		}
 		return false
@@ -128,16 +132,19 @@ func (d *decoder) record() bool {
 	case !ok:
 	case !s.series.Kind.HasValue():
 		d.bits, ok = noValue, head&(flagMemo|formMask) <= formSingle
+	case s.tick < d.clock:
+		return d.fail(errors.New("its ticks go back"))
 	case head&flagMemo != 0:
-		ok = form >= formRow && d.recall(s, n)
+		d.clock, ok = s.tick, form >= formRow && d.recall(s, n)
 	default:
+		d.clock = s.tick
 		d.bits, ok = d.take(n)
 	}
 	if !ok || in.failed {
 		return d.fail(errors.New("a row record is malformed"))
 	}
 	d.current = s
-	d.counts[s.series.Kind] += uint32(n)
+	d.counts[s.series.Kind] -= int64(n)
 	return true
 }
 

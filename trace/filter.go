@@ -111,6 +111,9 @@ func (f *Filter) Match(e *Event) bool {
 			return false
 		}
 	}
+	if !e.Kind.HasValue() && len(f.Res)+len(f.Elements) > 0 {
+		return false
+	}
 	return f.Ticks.Contains(e.Tick) && passes(f.Kinds, e.Kind) && passes(f.Domains, e.Domain) && passes(f.Res, e.Re) &&
 		(len(f.Elements) == 0 || slices.Contains(f.Elements, e.Element) || slices.Contains(f.Elements, Element{Name: e.Element.Name}))
 }

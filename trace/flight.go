@@ -170,7 +170,7 @@ func (r *Recorder) Dump(w io.Writer) error {
 	if !closed && end.status == Completed {
 		end.status = Unfinished
 	}
-	out := newFramer(w, &r.run)
+	out := newFramer(w, r.runPayload)
 	held.write(out, end.series)
 	out.finish(end.series, end.tally, end.status)
 	return out.err

@@ -81,6 +81,21 @@ func (h *header) events() uint64 {
 	return c.Total()
 }
 
+func (h *header) marks() uint64 { return uint64(h.counts[Arrival]) + uint64(h.counts[Completion]) }
+
+// plausible reports whether the header of a chunk of events agrees with itself.
+func (h *header) plausible() bool {
+	records := int64(h.length) - 8*int64(h.values)
+	return records > 0 && h.events() > 0 && h.events() <= maxRowEvents*uint64(records) &&
+		h.group <= h.number && h.memo <= maxMemo && h.ticks.First <= h.ticks.Last
+}
+
+// follows reports whether h can come after an earlier chunk of its writer.
+// Groups never interleave, so no chunk is replayed twice for the memo.
+func (h *header) follows(earlier *header) bool {
+	return h.number > earlier.number && (h.group == earlier.group || h.group > earlier.number)
+}
+
 func (h *header) put(b []byte) {
 	b = append(append(b[:0], chunkMagic...), byte(h.typ), h.codec, 0, 0)
 	b = le.AppendUint64(le.AppendUint64(b, h.file), h.sequence)
@@ -127,16 +142,4 @@ func swapOnBigEndian(words []uint64) {
 	for i, w := range words {
 		words[i] = bits.ReverseBytes64(w)
 	}
-}
-
-// runRecord is the payload of the first chunk.
-type runRecord struct {
-	Run    Run    `json:"run"`
-	Filter Filter `json:"filter,omitzero"`
-}
-
-// seriesRecord defines consecutive series.
-type seriesRecord struct {
-	First  int      `json:"first"`
-	Series []Series `json:"series"`
 }

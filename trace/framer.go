@@ -28,10 +28,10 @@ type framer struct {
 	scratch  []byte
 }
 
-func newFramer(w io.Writer, run *runRecord) *framer {
+func newFramer(w io.Writer, run []byte) *framer {
 	f := &framer{w: w, file: rand.Uint64()}
 	f.write(preamble(formatVersion))
-	f.record(chunkRun, run)
+	f.bytes(chunkRun, run)
 	return f
 }
 
@@ -84,6 +84,17 @@ func (f *framer) define(all []Series) {
 	for part := range slices.Chunk(all[f.defined:], seriesPerChunk) {
 		f.record(chunkSeries, seriesRecord{f.defined, part})
 		f.defined += len(part)
+	}
+}
+
+// block writes a block's losses and events, after any series that are new.
+func (f *framer) block(b *block, series []Series) {
+	for _, l := range b.losses {
+		f.record(chunkLoss, l)
+	}
+	if b.length > 0 {
+		f.define(series)
+		f.frame(b.header, b.chunk())
 	}
 }
 

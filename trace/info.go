@@ -165,6 +165,9 @@ func (i *Info) Caveats() []string {
 	if !i.Filter.IsZero() {
 		caveats = append(caveats, "recording was filtered to "+i.Filter.String())
 	}
+	if i.Status == Unfinished && i.Complete {
+		caveats = append(caveats, "the trace was dumped before the run ended")
+	}
 	if i.Status != Completed && i.Status != Unfinished {
 		caveats = append(caveats, "the run did not reach its end: "+i.Status.String())
 	}

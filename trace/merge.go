@@ -19,8 +19,7 @@ func (r *Reader) Rows(f Filter) iter.Seq2[*Row, error] {
 		var cursors merge
 		for i := range r.lanes {
 			// A cursor reads nothing until the merge reaches its first tick.
-			if c := r.newCursor(i, &f, found); c.seek() != nil {
-				c.key = c.seek().ticks.First
+			if c := r.newCursor(i, &f, found); c.begin() {
 				cursors = append(cursors, c)
 			}
 		}

@@ -127,33 +127,43 @@ func (r *Recorder) encodeOperation(rec *operationRecord) ([]byte, error) {
 	return encoded, err
 }
 
-// Operations returns the trace's operations in the order they began, with the
-// error that [Reader.Rows] would end in. A parent comes before its children, but
-// may have been lost.
+// Operations returns the trace's operations in the order they began. From a cut
+// or damaged trace it returns those that are sound, and an error. A parent comes
+// before its children, but may have been lost.
 func (r *Reader) Operations() ([]Operation, error) {
-	var ops []Operation
-	place := map[OpID]int{}
-	err := r.eachPayload(chunkOperation, func(payload []byte) bool {
-		var rec operationRecord
-		if json.Unmarshal(payload, &rec) != nil || rec.Parent >= rec.ID {
-			return false
+	var log operationLog
+	err := r.eachPayload(chunkOperation, log.decode)
+	slices.SortFunc(log.ops, func(a, b Operation) int { return cmp.Compare(a.ID, b.ID) })
+	return log.ops, err
+}
+
+// An operationLog pairs the records of operations.
+type operationLog struct {
+	ops   []Operation
+	place map[OpID]int
+}
+
+func (l *operationLog) decode(payload []byte) bool {
+	var rec operationRecord
+	if len(payload) > maxOperationBytes || json.Unmarshal(payload, &rec) != nil || rec.Parent >= rec.ID {
+		return false
+	}
+	at, begun := l.place[rec.ID]
+	switch {
+	case rec.Event == eventEnd && !begun: // its beginning was in a damaged chunk
+	case rec.Event == eventEnd && l.ops[at].Status == Unfinished && rec.Status != Unfinished:
+		l.ops[at].Status, l.ops[at].End = rec.Status, rec.Moment
+	case !begun && (rec.Event == eventBegin || rec.Event == eventInstant):
+		op := Operation{ID: rec.ID, Parent: rec.Parent, Name: rec.Name, Begin: rec.Moment}
+		if rec.Event == eventInstant {
+			op.Instant, op.Status = true, Completed
 		}
-		at, begun := place[rec.ID]
-		switch {
-		case rec.Event == eventEnd && begun:
-			ops[at].Status, ops[at].End = rec.Status, rec.Moment
-		case rec.Event == eventEnd: // its beginning was in a damaged chunk
-		case begun:
-			return false
-		default:
-			op := Operation{ID: rec.ID, Parent: rec.Parent, Name: rec.Name, Begin: rec.Moment}
-			if rec.Event == eventInstant {
-				op.Instant, op.Status = true, Completed
-			}
-			place[rec.ID], ops = len(ops), append(ops, op)
+		if l.place == nil {
+			l.place = map[OpID]int{}
 		}
-		return true
-	})
-	slices.SortFunc(ops, func(a, b Operation) int { return cmp.Compare(a.ID, b.ID) })
-	return ops, err
+		l.place[rec.ID], l.ops = len(l.ops), append(l.ops, op)
+	default:
+		return false
+	}
+	return true
 }

@@ -14,8 +14,9 @@ import (
 // A Reader reads a trace. Its methods may be called from several goroutines at
 // once, and each pass over the events is independent of the others.
 //
-// A cut or damaged trace still opens. Every method that reads from it gives all
-// that is sound, and an error that wraps [ErrTruncated] or [ErrDamaged].
+// A cut or damaged trace still opens, if its first 16 bytes are there. Every
+// method that reads from it gives all that is sound, and an error that wraps
+// [ErrTruncated] or [ErrDamaged]. Only [Reader.Verify] looks at every chunk.
 type Reader struct {
 	src  io.ReaderAt
 	size int64
@@ -89,9 +90,11 @@ func (r *Reader) open() error {
 		c := &r.chunks[i]
 		var decode func([]byte) bool
 		switch {
-		case c.typ >= chunkOptional:
+		case c.typ >= chunkOptional && c.sequence > 0:
 		case c.typ == 0 || c.typ > chunkEnd || c.codec != 0:
 			return r.fault(c.offset, ErrNewer, "it has a chunk of type %d and codec %d, unknown to this reader", c.typ, c.codec)
+		case (c.typ == chunkRun) != (c.sequence == 0):
+			r.faults.add(r.fault(c.offset, ErrDamaged, "the run belongs in the first chunk and no other"))
 		case c.typ == chunkEvents:
 			r.addEvents(lanes, c)
 		case c.typ == chunkSeries:
@@ -119,13 +122,12 @@ func (r *Reader) open() error {
 
 func (r *Reader) addEvents(lanes map[uint32]*lane, c *chunk) {
 	l := cmp.Or(lanes[c.writer], new(lane))
-	if uint64(c.values)*8 > uint64(c.length) || c.group > c.number || c.memo > maxMemo || c.ticks.First > c.ticks.Last ||
-		len(l.chunks) > 0 && c.number <= l.chunks[len(l.chunks)-1].number {
+	if !c.plausible() || len(l.chunks) > 0 && !c.follows(&l.chunks[len(l.chunks)-1].header) {
 		r.faults.add(r.fault(c.offset, ErrDamaged, "a chunk's header contradicts itself"))
 		return
 	}
 	lanes[c.writer], l.chunks = l, append(l.chunks, c)
-	l.valued = l.valued || c.counts[Inject]|c.counts[Compute]|c.counts[Eject] != 0
+	l.valued = l.valued || c.events() > c.marks()
 	r.info.addChunk(&c.header)
 }
 
@@ -162,8 +164,8 @@ func (r *Reader) openingFaults() *faults {
 }
 
 func (r *Reader) decodeRun(payload []byte) bool {
-	var rec runRecord
-	if json.Unmarshal(payload, &rec) != nil {
+	rec, err := parseRun(payload)
+	if err != nil {
 		return false
 	}
 	r.info.Run, r.info.Filter = rec.Run, rec.Filter
@@ -188,29 +190,18 @@ func (r *Reader) decodeEnd(payload []byte) bool {
 	return true
 }
 
-func decodeSeries(defined map[int]Series, payload []byte) bool {
-	var rec seriesRecord
-	if json.Unmarshal(payload, &rec) != nil || rec.First < 0 || rec.First > maxSeries-len(rec.Series) {
-		return false
-	}
-	for i, s := range rec.Series {
-		if old, ok := defined[rec.First+i]; s.validate() != nil || ok && old != s {
-			return false
-		}
-		defined[rec.First+i] = s
-	}
-	return true
-}
-
 // placeSeries lists the series by id. Where damage took definitions, gaps
 // remain, though no more than the file has had room to define.
 func (r *Reader) placeSeries(defined map[int]Series) {
-	const leastDefinition = 32 // bytes
 	for _, id := range slices.Sorted(maps.Keys(defined)) {
-		if int64(id) > r.size/leastDefinition && id > len(r.series) {
+		gap := id - len(r.series)
+		if gap > 0 && len(r.faults.first) == 0 {
+			r.faults.add(r.fault(r.size, ErrDamaged, "series %d is never defined", len(r.series)))
+		}
+		if gap > 0 && int64(id) > r.size/minSeriesBytes {
 			return
 		}
-		r.series = append(append(r.series, make([]Series, id-len(r.series))...), defined[id])
+		r.series = append(append(r.series, make([]Series, gap)...), defined[id])
 	}
 }
 
@@ -254,12 +245,15 @@ func (r *Reader) Verify() (Info, error) {
 		}
 	}
 	var buffer []uint64
+	var ops operationLog
 	for i := range r.chunks {
 		switch c := &r.chunks[i]; {
 		case c.typ == chunkTally:
 			r.decodeChunk(c, &buffer, found, func(b []byte) bool { return decodeTally(new(Tally), b) })
-		case c.typ == chunkOperation || c.typ >= chunkOptional:
-			r.decodeChunk(c, &buffer, found, func(b []byte) bool { return c.typ != chunkOperation || json.Valid(b) })
+		case c.typ == chunkOperation:
+			r.decodeChunk(c, &buffer, found, ops.decode)
+		case c.typ >= chunkOptional:
+			r.decodeChunk(c, &buffer, found, func([]byte) bool { return true })
 		}
 	}
 	err := found.err()

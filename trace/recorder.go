@@ -11,46 +11,16 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // ErrClosed reports the use of a writer or a recorder after its Close.
 var ErrClosed = errors.New("used after Close")
 
-// Options configure a [Recorder]. The zero Options record everything and lose nothing.
-type Options struct {
-	Run Run
-	// Filter selects the events to record. The others are neither sent nor lost.
-	Filter Filter
-	// Disabled makes the constructors return a nil Recorder and touch no file.
-	Disabled bool
-
-	// RingBytes is the size of each writer's ring, 2 MiB by default, from 512 B to 256 MiB.
-	RingBytes int
-	// DropWhenFull makes a writer whose ring is full drop its newest events and
-	// count them, where it would otherwise wait for the sink.
-	DropWhenFull bool
-	// KeepLast, if positive, makes this a flight recorder. It holds about that
-	// many bytes of the newest events in memory, for [Recorder.Dump] at any time
-	// and for the sink at Close, and counts the older ones as lost.
-	KeepLast int64
-
-	// OnRow, if set, is a second sink. It sees each writer's rows in order, soon
-	// after they are published, on one goroutine at a time. It must not call the
-	// recorder. An error from it fails the recorder.
-	OnRow func(*Row) error
-}
-
-const (
-	defaultBlockBytes = 256 << 10
-	minBlockBytes     = 64
-	maxBlockBytes     = 32 << 20
-)
-
 // A Recorder gathers the events of any number of writers into one trace. Its
 // methods may be called from any goroutine.
 type Recorder struct {
 	run          runRecord
+	runPayload   []byte
 	blockBytes   int
 	dropWhenFull bool
 	onRow        func(*Row) error
@@ -59,6 +29,7 @@ type Recorder struct {
 	stop    chan struct{} // closed to end the consumer
 	stopped chan struct{} // closed when it has ended
 	failure atomic.Pointer[error]
+	closing sync.Once
 
 	// sinkMu is held while writing, which may block. It is taken before mu.
 	sinkMu sync.Mutex
@@ -85,14 +56,15 @@ func Create(path string, opts Options) (*Recorder, error) {
 	if opts.Disabled {
 		return nil, nil
 	}
-	if err := opts.validate(); err != nil {
+	runPayload, err := opts.prepare()
+	if err != nil {
 		return nil, err
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	r, err := NewRecorder(f, opts)
+	r, err := start(f, &opts, runPayload)
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -106,30 +78,28 @@ func NewRecorder(w io.Writer, opts Options) (*Recorder, error) {
 	if opts.Disabled {
 		return nil, nil
 	}
-	if err := opts.validate(); err != nil {
-		return nil, err
-	}
 	if w == nil && opts.OnRow == nil && opts.KeepLast == 0 {
 		return nil, errors.New("trace: a recorder needs a writer, OnRow or KeepLast")
 	}
+	runPayload, err := opts.prepare()
+	if err != nil {
+		return nil, err
+	}
+	return start(w, &opts, runPayload)
+}
+
+func start(w io.Writer, opts *Options, runPayload []byte) (*Recorder, error) {
 	r := &Recorder{
-		run:        runRecord{opts.Run, opts.Filter.clone()},
-		blockBytes: cmp.Or(opts.RingBytes/ringBlocks, defaultBlockBytes), dropWhenFull: opts.DropWhenFull, onRow: opts.OnRow,
+		run: runRecord{opts.Run, opts.Filter.clone()}, runPayload: runPayload,
+		blockBytes: opts.blockBytes(), dropWhenFull: opts.DropWhenFull, onRow: opts.OnRow,
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 		open: map[OpID]bool{}, ids: map[Series]uint64{}, status: Completed,
 	}
-	if r.run.Run.ID == "" {
-		r.run.Run.ID = NewRunID()
-	}
-	if r.run.Run.Start.IsZero() {
-		r.run.Run.Start = time.Now()
-	}
 	if opts.KeepLast > 0 {
 		r.flight = newFlight(opts.KeepLast)
-		r.blockBytes = int(max(min(int64(r.blockBytes), opts.KeepLast/ringBlocks), minBlockBytes))
 	}
 	if w != nil {
-		if r.sink = newFramer(w, &r.run); r.sink.err != nil {
+		if r.sink = newFramer(w, runPayload); r.sink.err != nil {
 			return nil, r.sink.err
 		}
 	}
@@ -139,16 +109,6 @@ func NewRecorder(w io.Writer, opts Options) (*Recorder, error) {
 
 // NewRunID returns a random identifier for a run.
 func NewRunID() string { return strings.ToLower(rand.Text()[:16]) }
-
-func (o *Options) validate() error {
-	switch {
-	case o.RingBytes != 0 && (o.RingBytes < ringBlocks*minBlockBytes || o.RingBytes > ringBlocks*maxBlockBytes):
-		return fmt.Errorf("trace: RingBytes is %d, not from %d to %d", o.RingBytes, ringBlocks*minBlockBytes, ringBlocks*maxBlockBytes)
-	case o.KeepLast < 0:
-		return fmt.Errorf("trace: KeepLast is negative: %d", o.KeepLast)
-	}
-	return nil
-}
 
 // Run returns the run's identity, with its ID and start filled in.
 func (r *Recorder) Run() Run {
@@ -252,13 +212,17 @@ func (r *Recorder) Close() error {
 	if r == nil {
 		return nil
 	}
+	r.closing.Do(r.finish)
+	return r.Err()
+}
+
+func (r *Recorder) finish() {
 	r.mu.Lock()
-	again, open := r.closed, len(r.rings)
-	r.closed = true
-	r.mu.Unlock()
-	if again {
-		return r.Err()
+	open := len(r.rings)
+	if r.closed = true; open > 0 && r.status == Completed {
+		r.status = Unfinished // for a later Dump
 	}
+	r.mu.Unlock()
 	close(r.stop)
 	<-r.stopped
 	if open > 0 {
@@ -280,7 +244,6 @@ func (r *Recorder) Close() error {
 	if r.file != nil {
 		r.failSink(r.file.Close())
 	}
-	return r.Err()
 }
 
 // An ending is what the last chunks of a trace hold.

@@ -25,7 +25,7 @@ func (r *Reader) readAt(b []byte, offset int64) error {
 	switch {
 	case n == len(b):
 		return nil
-	case errors.Is(err, io.EOF):
+	case err == nil || errors.Is(err, io.EOF):
 		return r.fault(offset+int64(n), ErrTruncated, "the file has shrunk since it was opened")
 	}
 	return r.fault(offset+int64(n), err, "reading the trace")
@@ -117,7 +117,7 @@ func (r *Reader) listByIndex() ([]chunk, bool) {
 	chunks := make([]chunk, 0, len(payload)/headerSize+2)
 	for b := range slices.Chunk(payload, headerSize) {
 		h, ok := parseHeader(b)
-		if !ok {
+		if !ok || h.typ == chunkIndex || h.typ == chunkEnd {
 			return nil, false
 		}
 		chunks = append(chunks, chunk{header: h})
@@ -136,48 +136,56 @@ func (r *Reader) listByIndex() ([]chunk, bool) {
 }
 
 // listByScan finds the chunks by walking from header to header, and past damage
-// by searching for the next header of this file.
+// by searching for the next header of this file. No two of them overlap, so
+// reading them all reads no more than the file.
 func (r *Reader) listByScan() []chunk {
 	var chunks []chunk
-	var next uint64 // the sequence number due
-	belongs := func(c chunk) bool { return len(chunks) == 0 || c.file == chunks[0].file && c.sequence >= next }
-	offset := int64(preambleSize)
-	for offset <= r.size-headerSize {
+	var last chunk // the last header found; it has offset 0 before the first
+	var window []byte
+	belongs := func(h header) bool { return last.offset == 0 || h.file == last.file && h.sequence > last.sequence }
+	offset, due := int64(preambleSize), uint64(0)
+	for last.typ != chunkEnd {
 		c, ok := r.headerAt(offset)
-		if !ok || !belongs(c) {
-			r.faults.add(r.fault(offset, ErrDamaged, "a chunk should begin here"))
+		if !ok || !belongs(c.header) {
 			// If bytes went missing, the next header lies inside the last chunk's claimed length.
-			if len(chunks) > 0 {
-				offset = chunks[len(chunks)-1].offset
-			}
-			if c, ok = r.search(offset+1, belongs); !ok {
-				offset = r.size
+			if c, ok = r.search(last.offset+1, &window, belongs); !ok {
 				break
 			}
-		} else if c.sequence != next {
-			r.faults.add(r.fault(offset, ErrDamaged, "%d chunks are missing", c.sequence-next))
 		}
-		if offset = c.offset; c.end() > r.size {
-			break
+		switch {
+		case c.offset < offset && len(chunks) > 0:
+			chunks = chunks[:len(chunks)-1]
+			r.faults.add(r.fault(last.offset, ErrDamaged, "a chunk has bytes missing%s", last.holding()))
+		case c.offset != offset:
+			r.faults.add(r.fault(offset, ErrDamaged, "a chunk should begin here"))
+		case c.sequence != due:
+			r.faults.add(r.fault(offset, ErrDamaged, "%d chunks are missing", c.sequence-due))
 		}
-		chunks, next, offset = append(chunks, c), c.sequence+1, c.end()
-		if c.typ == chunkEnd {
-			if offset < r.size {
-				r.faults.add(r.fault(offset, ErrDamaged, "%d bytes follow its end", r.size-offset))
-			}
-			return chunks
+		chunks, last, offset, due = append(chunks, c), c, c.end(), c.sequence+1
+	}
+	switch {
+	case offset > r.size && len(chunks) > 0:
+		chunks, offset = chunks[:len(chunks)-1], last.offset
+	case last.typ == chunkEnd:
+		if offset < r.size {
+			r.faults.add(r.fault(offset, ErrDamaged, "%d bytes follow its end", r.size-offset))
 		}
+		return chunks
+	case offset <= r.size-headerSize:
+		r.faults.add(r.fault(offset, ErrDamaged, "a chunk should begin here"))
 	}
 	r.faults.add(r.fault(min(offset, r.size), ErrTruncated, "it was cut short, or its recorder was never closed"))
 	return chunks
 }
 
-// search returns the first chunk from offset on that belongs.
-func (r *Reader) search(offset int64, belongs func(chunk) bool) (chunk, bool) {
-	const stride = 16 << 10
-	window := make([]byte, stride+headerSize-1)
-	for ; offset <= r.size-headerSize; offset += stride {
-		b := window[:min(int64(len(window)), r.size-offset)]
+// search returns the first chunk from offset on that belongs. It reads in
+// growing steps, so that its cost is in proportion to the distance.
+func (r *Reader) search(offset int64, window *[]byte, belongs func(header) bool) (chunk, bool) {
+	const firstStride, maxStride = 256, 64 << 10
+	for stride := firstStride; offset <= r.size-headerSize; offset, stride = offset+int64(stride), min(2*stride, maxStride) {
+		n := int(min(int64(stride+headerSize-1), r.size-offset))
+		*window = slices.Grow((*window)[:0], n)[:n]
+		b := *window
 		if r.readAt(b, offset) != nil {
 			continue // an unreadable stretch is damage like any other
 		}
@@ -186,7 +194,7 @@ func (r *Reader) search(offset int64, belongs func(chunk) bool) (chunk, bool) {
 			if at += found; found < 0 {
 				break
 			}
-			if h, ok := parseHeader(b[at:]); ok && belongs(chunk{h, offset + int64(at)}) {
+			if h, ok := parseHeader(b[at:]); ok && belongs(h) {
 				return chunk{h, offset + int64(at)}, true
 			}
 		}

@@ -9,6 +9,7 @@ type selector struct {
 	ticks     *TickRange
 	pes       []CoordRange
 	elements  []Coord // nil for any
+	tested    []int   // the coordinates that pes and elements look at
 	elementAt int     // where an event's coordinates hold the element's
 	spans     []span  // scratch
 }
@@ -55,6 +56,11 @@ func (f *Filter) selector(s *Series) (*selector, bool) {
 	if sel.ticks == nil && len(sel.pes) == 0 && sel.elements == nil {
 		return nil, true
 	}
+	for i := range s.width() {
+		if i < len(sel.pes) || sel.elements != nil && sel.elementAt <= i && i < sel.elementAt+rank {
+			sel.tested = append(sel.tested, i)
+		}
+	}
 	return sel, true
 }
 
@@ -65,7 +71,38 @@ func (s *selector) cut(tick uint64, start, step []int32, n int) []span {
 	if !s.ticks.Contains(tick) {
 		return nil
 	}
-	all := span{0, int64(n)}
+	if n > 1 && s.wraps(start, step, n) {
+		s.cutEach(start, step, n)
+	} else {
+		s.cutSpan(span{0, int64(n)}, start, step)
+	}
+	return s.spans
+}
+
+// wraps reports whether a tested coordinate wraps around within a row.
+func (s *selector) wraps(start, step []int32, n int) bool {
+	for _, i := range s.tested {
+		if end := int64(start[i]) + int64(n-1)*int64(step[i]); end != int64(int32(end)) {
+			return true
+		}
+	}
+	return false
+}
+
+// cutEach tests a row's events one by one, where arithmetic cannot.
+func (s *selector) cutEach(start, step []int32, n int) {
+	var at, still [4 * MaxRank]int32
+	for k := range int64(n) {
+		for _, i := range s.tested {
+			at[i] = start[i] + int32(k)*step[i]
+		}
+		s.cutSpan(span{k, k + 1}, at[:], still[:])
+	}
+}
+
+// cutSpan adds the selected parts of all to the spans.
+func (s *selector) cutSpan(all span, start, step []int32) {
+	before := len(s.spans)
 	for i, r := range s.pes {
 		all = all.narrow(start[i], step[i], r)
 	}
@@ -83,10 +120,9 @@ func (s *selector) cut(tick uint64, start, step []int32, n int) []span {
 			s.spans = append(s.spans, part)
 		}
 	}
-	if len(s.spans) > 1 {
-		slices.SortFunc(s.spans, func(a, b span) int { return int(a.lo - b.lo) })
+	if added := s.spans[before:]; len(added) > 1 {
+		slices.SortFunc(added, func(a, b span) int { return int(a.lo - b.lo) })
 	}
-	return s.spans
 }
 
 // narrow keeps the i for which start + i·step is in r.

@@ -6,7 +6,8 @@ import (
 )
 
 // A Stream records events of one [Series] through one [Writer]. Its methods
-// take no lock, read no clock and allocate nothing.
+// take no lock, read no clock and, once the writer's buffers have grown, allocate
+// nothing.
 //
 // Coordinates are passed as one list: those of the PE, then of the point, then
 // of the element, then of the destination, as many of each as the series has.
@@ -89,7 +90,7 @@ func (s *Stream) Int(tick uint64, value int64, coords ...int32) {
 }
 
 // Floats records a row: one event for each value, all in one tick. Event i has
-// the coordinates start + i·step. No slice is kept.
+// the coordinates start + i·step, in int32 arithmetic. No slice is kept.
 func (s *Stream) Floats(tick uint64, values []float64, start, step []int32) {
 	if s != nil {
 		s.row(tick, reinterpret[uint64](values), floatClass, start, step)

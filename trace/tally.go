@@ -74,7 +74,9 @@ func decodeTally(t *Tally, payload []byte) bool {
 		}
 		if head&1 != 0 {
 			for _, name := range c.Resource.names() {
-				*name = string(in.bytes(in.uvarint()))
+				if *name = string(in.bytes(in.uvarint())); validateNames(*name) != nil {
+					return false
+				}
 			}
 		}
 		pe := &c.Resource.PE

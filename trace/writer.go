@@ -193,8 +193,7 @@ func (w *Writer) await(backlog uint64) {
 		select {
 		case <-w.ring.freed:
 		case <-w.rec.stopped:
-			// With the consumer gone the blocks are ours again, and lead nowhere.
-			w.ring.consumed.Store(w.ring.published.Load())
+			w.rec.discard(w.ring)
 			w.fail(fmt.Errorf("the recorder was closed before its writer: %w", ErrClosed))
 		}
 	}
