@@ -1,0 +1,181 @@
+package debug
+
+import (
+	"errors"
+
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/trace"
+)
+
+// A family is the events of one recurrence, or the ejections into one tensor.
+type family struct {
+	domain, name string
+	ejected      bool
+}
+
+// A search picks given events out of rows, at a cost for each row that depends
+// neither on its length nor on how many are wanted.
+type search map[family]*points
+
+// points are the wanted members of a family.
+type points struct {
+	nodes map[trace.Coord]node
+	// lines sorts them, for each direction that rows have run in, by the line they lie on.
+	lines map[trace.Coord]map[trace.Coord][]trace.Coord
+}
+
+func (s search) add(n node) {
+	if n.isInput() {
+		return // no event stands for it
+	}
+	f := family{domain: n.domain.Name, ejected: n.isEjection()}
+	if f.ejected {
+		f.name = n.tensor.Name
+	} else {
+		f.name = n.rec.Name
+	}
+	s.want(f, n)
+}
+
+func (s search) want(f family, n node) {
+	if s[f] == nil {
+		s[f] = &points{map[trace.Coord]node{}, map[trace.Coord]map[trace.Coord][]trace.Coord{}}
+	}
+	s[f].nodes[n.at] = n
+}
+
+// scan calls found for each wanted event in the given ticks, in one pass.
+func (s search) scan(r *trace.Reader, ticks *trace.TickRange, found func(n node, row *trace.Row, i int)) error {
+	bySeries := make([]*points, len(r.Series()))
+	f := trace.Filter{Ticks: ticks, Kinds: valueKinds()}
+	for id, series := range r.Series() {
+		key := family{domain: series.Domain, name: series.Re}
+		if series.Kind == trace.Eject {
+			key.name, key.ejected = series.To, true
+		}
+		if bySeries[id] = s[key]; s[key] != nil {
+			f.Res = append(f.Res, series.Re)
+		}
+	}
+	if f.Res == nil {
+		_, err := r.Operations() // for the faults found on opening
+		return err
+	}
+	for row, err := range r.Rows(f) {
+		if err != nil {
+			return err
+		}
+		if p := bySeries[row.Series]; p != nil {
+			p.pick(row, found)
+		}
+	}
+	return nil
+}
+
+func valueKinds() []trace.Kind { return []trace.Kind{trace.Inject, trace.Compute, trace.Eject} }
+
+func (p *points) pick(row *trace.Row, found func(node, *trace.Row, int)) {
+	at, step := row.First.Point, row.Step.Point
+	if row.First.Kind == trace.Eject {
+		at, step = row.First.To.Index, row.Step.To
+	}
+	var lines map[trace.Coord][]trace.Coord
+	if row.Len() > 2 {
+		lines = p.along(step)
+	}
+	if lines == nil {
+		for i := range row.Len() {
+			if n, ok := p.nodes[at]; ok {
+				found(n, row, i)
+			}
+			at = advance(at, step, 1)
+		}
+		return
+	}
+	line, first := locate(at, step)
+	for _, wanted := range lines[line] {
+		if _, place := locate(wanted, step); place >= first && place < first+int64(row.Len()) {
+			found(p.nodes[wanted], row, int(place-first))
+		}
+	}
+}
+
+// along returns the lines in a direction, or nil if they are not worth having.
+func (p *points) along(step trace.Coord) map[trace.Coord][]trace.Coord {
+	const maxIndexed = 1 << 18
+	lines, known := p.lines[step]
+	if known || len(p.lines) > 0 && len(p.lines)*len(p.nodes) > maxIndexed || vec(step).IsZero() {
+		return lines
+	}
+	lines = map[trace.Coord][]trace.Coord{}
+	for at := range p.nodes {
+		if at.Rank() == step.Rank() {
+			line, _ := locate(at, step)
+			lines[line] = append(lines[line], at)
+		}
+	}
+	p.lines[step] = lines
+	return lines
+}
+
+// locate writes at as line + place·step, with the same line for all the points of one.
+func locate(at, step trace.Coord) (line trace.Coord, place int64) {
+	for axis, d := range step.Slice() {
+		switch x := int64(at.Slice()[axis]); {
+		case d > 0:
+			place = poly.FloorDiv(x, int64(d))
+		case d < 0:
+			place = -poly.FloorDiv(x, -int64(d))
+		default:
+			continue
+		}
+		break
+	}
+	return advance(at, step, int32(-place)), place
+}
+
+func advance(at, step trace.Coord, n int32) trace.Coord {
+	coords := at.Slice()
+	for i, d := range step.Slice() {
+		coords[i] += n * d
+	}
+	return at
+}
+
+// fetch returns those of the wanted events that the trace has in the given ticks.
+func (s search) fetch(r *trace.Reader, ticks *trace.TickRange) (map[node]*trace.Event, error) {
+	events := map[node]*trace.Event{}
+	return events, s.scan(r, ticks, func(n node, row *trace.Row, i int) {
+		if events[n] == nil {
+			events[n] = new(row.Event(i))
+		}
+	})
+}
+
+// fetchNear is fetch for events that most likely come just before a tick.
+func (s search) fetchNear(r *trace.Reader, tick uint64) (map[node]*trace.Event, error) {
+	const window = 16
+	events, err := s.fetch(r, &trace.TickRange{First: tick - min(tick, window), Last: tick})
+	wanted := 0
+	for _, p := range s {
+		wanted += len(p.nodes)
+	}
+	if len(events) == wanted || fatal(err) {
+		return events, err
+	}
+	return s.fetch(r, nil)
+}
+
+// fatal reports whether err is worse than a cut or damaged trace, of which a part is still sound.
+func fatal(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // each one is looked at
+		for _, e := range joined.Unwrap() {
+			if fatal(e) {
+				return true
+			}
+		}
+		return false
+	}
+	_, isFault := errors.AsType[*trace.FileError](err)
+	return isFault && !errors.Is(err, trace.ErrTruncated) && !errors.Is(err, trace.ErrDamaged)
+}

@@ -1,0 +1,276 @@
+package debug
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/systole/systole/domainflow/internal/check"
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/internal/source"
+	"github.com/systole/systole/trace"
+)
+
+// ErrNoProgram says that a trace has no equations to follow.
+var ErrNoProgram = errors.New("the trace holds no program, since it was imported or recorded by another simulator")
+
+// A program is the dependence graph of a trace's run, worked out on demand.
+// Its methods may panic with [poly.ErrTooLarge].
+type program struct {
+	*ir.Program
+	definitions map[*ir.Recurrence][]definition
+	writes      map[*ir.Output]*preimage
+}
+
+type definition struct {
+	*ir.Definition
+	injects bool
+}
+
+func compile(run trace.Run) (*program, error) {
+	if run.Program == "" {
+		return nil, ErrNoProgram
+	}
+	opts := check.Options{Params: map[string]float64{}, Funcs: map[string]check.Func{}}
+	// The other parameters hold final values, which would undo a reassignment in the text.
+	for name := range strings.SplitSeq(run.Tags["overrides"], ",") {
+		if x, ok := run.Params[name]; ok {
+			opts.Params[name] = x
+		}
+	}
+	for name, arity := range run.Funcs {
+		opts.Funcs[name] = check.Func{Arity: arity, Call: func(...float64) float64 { return math.NaN() }}
+	}
+	checked, err := check.Program(cmp.Or(run.Name, "program"), []byte(run.Program), opts)
+	if err != nil {
+		return nil, fmt.Errorf("the program in the trace does not compile: %w", err)
+	}
+	p := &program{checked, map[*ir.Recurrence][]definition{}, map[*ir.Output]*preimage{}}
+	for _, d := range p.Domains {
+		for i, def := range slices.Concat(d.Equations, d.Injections) {
+			p.definitions[def.Rec] = append(p.definitions[def.Rec], definition{def, i >= len(d.Equations)})
+		}
+	}
+	return p, nil
+}
+
+// A node is the value of a recurrence, the ejection of an element by a domain,
+// or, with no domain, an element of an input.
+type node struct {
+	domain *ir.Domain
+	rec    *ir.Recurrence
+	tensor *ir.Tensor
+	at     trace.Coord
+}
+
+func (n node) isInput() bool    { return n.domain == nil }
+func (n node) isEjection() bool { return n.domain != nil && n.tensor != nil }
+
+func (n node) String() string {
+	if n.rec == nil {
+		return trace.Element{Name: n.tensor.Name, Index: n.at}.String()
+	}
+	return qualify(n.domain.Name, trace.Element{Name: n.rec.Name, Index: n.at})
+}
+
+func qualify(domain string, e trace.Element) string {
+	if domain != "" {
+		e.Name = domain + "." + e.Name
+	}
+	return e.String()
+}
+
+func vec(c trace.Coord) (v poly.Vec) {
+	for i, x := range c.Slice() {
+		v[i] = int64(x)
+	}
+	return v
+}
+
+// A rule is the statement that gives a node its value, applied at one point.
+type rule struct {
+	text    string
+	pos     source.Pos
+	expr    *ir.Expr
+	point   poly.Vec
+	output  *ir.Output // nil for a recurrence
+	injects bool
+}
+
+// rule fails for an input, and for a node that the program does not define.
+func (p *program) rule(n node) (rule, bool) {
+	at := vec(n.at)
+	if n.isEjection() {
+		for _, out := range slices.Backward(n.domain.Outputs) {
+			if out.Tensor != n.tensor {
+				continue
+			}
+			if p.writes[out] == nil {
+				p.writes[out] = newPreimage(out.Region, out.Index)
+			}
+			if point, ok := p.writes[out].last(at); ok {
+				return rule{text: out.Text, pos: out.Pos, expr: out.Expr, point: point, output: out}, true
+			}
+		}
+	}
+	for _, def := range p.definitions[n.rec] {
+		if def.Region.Contains(at) {
+			return rule{text: def.Text, pos: def.Pos, expr: def.Expr, point: at, injects: def.injects}, true
+		}
+	}
+	return rule{}, false
+}
+
+func (p *program) defines(n node) bool {
+	_, ok := p.rule(n)
+	return ok
+}
+
+// operands returns what n reads under its rule, recurrences first.
+func (p *program) operands(n node, r *rule) []node {
+	var nodes []node
+	add := func(m node) {
+		if !slices.Contains(nodes, m) {
+			nodes = append(nodes, m)
+		}
+	}
+	for _, read := range r.expr.Reads {
+		add(node{domain: n.domain, rec: read.Rec, at: n.domain.Coord(read.Index.Apply(r.point))})
+	}
+	for _, read := range r.expr.Tensors {
+		m := node{domain: read.Tensor.Writer, tensor: read.Tensor, at: ir.Coord(read.Index.Apply(r.point), len(read.Index))}
+		if m.domain == n.domain || !p.defines(m) {
+			m.domain = nil // the contents from before the run
+		}
+		add(m)
+	}
+	return nodes
+}
+
+// copies reports whether n's equation only passes a value on, in the same type.
+func (r *rule) copies(n node) bool {
+	return n.rec != nil && r.expr != nil && r.expr.IsCopy() && r.expr.Reads[0].Rec.Type == n.rec.Type
+}
+
+// nodeOf returns the node that an event stands for.
+func (p *program) nodeOf(e *trace.Event) (node, bool) {
+	name, at := e.Re, e.Point
+	if e.Kind == trace.Eject {
+		name, at = e.To.Name, e.To.Index
+	}
+	for _, n := range p.named(name, at) {
+		if !n.isInput() && n.domain.Name == e.Domain && n.isEjection() == (e.Kind == trace.Eject) && n.rank() == at.Rank() {
+			return n, p.defines(n)
+		}
+	}
+	return node{}, false
+}
+
+func (n node) rank() int {
+	if n.rec == nil {
+		return len(n.tensor.Shape)
+	}
+	return n.domain.Rank()
+}
+
+// named returns every node that a name may mean, defined or not: values, then
+// an ejection, then an input.
+func (p *program) named(name string, at trace.Coord) []node {
+	var nodes []node
+	for _, d := range p.Domains {
+		for _, rec := range d.Recurrences {
+			if name == rec.Name || name == d.Name+"."+rec.Name {
+				nodes = append(nodes, node{domain: d, rec: rec, at: at})
+			}
+		}
+	}
+	for _, t := range p.Tensors {
+		if t.Writer != nil && (name == t.Name || name == t.Writer.Name+"."+t.Name) {
+			nodes = append(nodes, node{domain: t.Writer, tensor: t, at: at})
+		}
+		if t.Input && name == t.Name {
+			nodes = append(nodes, node{tensor: t, at: at})
+		}
+	}
+	return nodes
+}
+
+// resolve finds the node that a user means. Of a tensor that is both read and
+// written, that is the input only if preferInput is set.
+func (p *program) resolve(e trace.Element, preferInput bool) (node, error) {
+	candidates := p.named(e.Name, e.Index)
+	if len(candidates) == 0 {
+		var names []string
+		for rec := range p.definitions {
+			names = append(names, rec.Name)
+		}
+		for _, t := range p.Tensors {
+			names = append(names, t.Name)
+		}
+		return node{}, fmt.Errorf("the program has no recurrence or tensor %s%s", e.Name, hint(e.Name, names))
+	}
+	found := slices.DeleteFunc(slices.Clone(candidates), func(n node) bool {
+		return n.rank() != e.Index.Rank() || n.isInput() && !n.inBounds() || !n.isInput() && !p.defines(n)
+	})
+	switch {
+	case len(found) == 0:
+		return node{}, p.undefined(candidates[0])
+	case len(found) > 1 && found[1].rec != nil:
+		return node{}, fmt.Errorf("%v is in several domains; write %v or %v", e, found[0], found[1])
+	case preferInput:
+		return found[len(found)-1], nil
+	}
+	return found[0], nil
+}
+
+func (n node) inBounds() bool {
+	for i, x := range n.at.Slice() {
+		if offset := int64(x) - n.tensor.Origin[i]; offset < 0 || offset >= int64(n.tensor.Shape[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// undefined explains why there is no such node.
+func (p *program) undefined(n node) error {
+	var lo, hi poly.Vec
+	if n.tensor != nil {
+		if n.rank() == n.at.Rank() && n.inBounds() {
+			return fmt.Errorf("the program never writes %v", n)
+		}
+		lo = n.tensor.Origin
+		for i, extent := range n.tensor.Shape {
+			hi[i] = lo[i] + int64(extent) - 1
+		}
+	}
+	for i, def := range p.definitions[n.rec] {
+		l, h, _ := def.Region.Box(poly.Identity(n.rank()))
+		if i == 0 {
+			lo, hi = l, h
+		}
+		for axis := range lo {
+			lo[axis], hi[axis] = min(lo[axis], l[axis]), max(hi[axis], h[axis])
+		}
+	}
+	first, last := n, n
+	first.at, last.at = ir.Coord(lo, n.rank()), ir.Coord(hi, n.rank())
+	return fmt.Errorf("the program has no %v; its values lie between %v and %v", n, first, last)
+}
+
+// hint ends a message about an unknown name.
+func hint(name string, known []string) string {
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	if nearest := source.Suggest(name, known); nearest != "" || len(known) == 0 {
+		return nearest
+	}
+	const shown = 16
+	if len(known) > shown {
+		known = append(known[:shown], "…")
+	}
+	return "; it has " + strings.Join(known, ", ")
+}

@@ -1,0 +1,317 @@
+package debug
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/perfmonitor/baseline"
+	"github.com/systole/systole/trace"
+)
+
+// The number of steps in an [Explanation].
+const (
+	DefaultSteps = 32
+	MaxSteps     = 20000
+)
+
+// A Value is a recurrence at a point or an element of a tensor, as a trace has it.
+type Value struct {
+	// Name is such as c(1,1,2), layer1.c(1,1,2) or C(2,1).
+	Name string `json:"name"`
+	// Event is nil for an input, and where the trace lacks it.
+	Event *trace.Event `json:"event,omitempty"`
+	// Input marks an element as memory held it before the run.
+	Input bool `json:"input,omitempty"`
+}
+
+// A Step is one value, the statement that gave it, and what that read.
+type Step struct {
+	Value
+	Equation string    `json:"equation,omitempty"` // as written
+	Line     int       `json:"line,omitempty"`     // in the program's text
+	Operands []Operand `json:"operands,omitempty"`
+	// Altered marks a plain copy whose value is not its operand's.
+	Altered bool `json:"altered,omitempty"`
+}
+
+// An Operand is a value that a statement read. [Operands] sets only its Value.
+type Operand struct {
+	Value
+	// Source is the value that this one is a copy of, through so many Copies.
+	Source *Value `json:"source,omitempty"`
+	Copies int    `json:"copies,omitempty"`
+	// Injected says that it, or its Source, came straight from the input element
+	// From, or is a constant if From is empty. No step of its own explains it.
+	Injected bool   `json:"injected,omitempty"`
+	From     string `json:"from,omitempty"`
+}
+
+// WhyOptions configure [Why].
+type WhyOptions struct {
+	// Forward asks what the value went on to affect, and not where it came from.
+	Forward bool
+	// Steps bounds the explanation: [DefaultSteps] if 0, and at most [MaxSteps].
+	Steps int
+}
+
+// An Explanation is the neighbourhood of one value in the graph of a run.
+type Explanation struct {
+	Program string `json:"program"` // its name
+	// Steps begin with the value asked about, and go on from the nearest to the farthest.
+	Steps []Step `json:"steps"`
+	// Unexplained are the values at which the bound on steps stopped a walk back.
+	Unexplained []string `json:"unexplained,omitempty"`
+	// Reach is set by a walk forward.
+	Reach *Reach `json:"reach,omitempty"`
+}
+
+// Why explains a value such as c(2,1,2), or an element such as C(2,1), by the
+// equations and operands that lead to it, in its own domain and in earlier ones.
+// A chain of plain copies is one operand, unless the value changed on the way.
+// Where several domains have a recurrence of that name, write it as layer1.c.
+func Why(r *trace.Reader, name trace.Element, opts WhyOptions) (x *Explanation, err error) {
+	defer poly.Recover(&err)
+	if opts.Steps < 0 || opts.Steps > MaxSteps {
+		return nil, fmt.Errorf("an explanation has from 1 to %d steps, not %d", MaxSteps, opts.Steps)
+	}
+	p, err := compile(r.Info().Run)
+	if err != nil {
+		return nil, err
+	}
+	target, err := p.resolve(name, opts.Forward)
+	if err != nil {
+		return nil, err
+	}
+	w := &walk{program: p, target: target, limit: cmp.Or(opts.Steps, DefaultSteps)}
+	if opts.Forward {
+		w.spread = p.spread(target, w.limit)
+	}
+	w.plan()
+	if err = w.fetch(r); !fatal(err) && w.findAltered(r) {
+		w.plan()
+		err = w.fetch(r)
+	}
+	if fatal(err) {
+		return nil, err
+	}
+	return w.explanation(), err
+}
+
+// Operands returns the statement behind an event of r, and the events that it read.
+func Operands(r *trace.Reader, e trace.Event) (step *Step, err error) {
+	defer poly.Recover(&err)
+	p, err := compile(r.Info().Run)
+	if err != nil {
+		return nil, err
+	}
+	n, ok := p.nodeOf(&e)
+	if !ok {
+		return nil, fmt.Errorf("the program has no %v event for %s", e.Kind, nameOf(&e))
+	}
+	rule, _ := p.rule(n)
+	operands := p.operands(n, &rule)
+	events, err := searchFor(operands).fetchNear(r, e.Tick)
+	if fatal(err) {
+		return nil, err
+	}
+	step = &Step{Value: Value{Name: n.String(), Event: &e}, Equation: rule.text, Line: rule.pos.Line}
+	for _, m := range operands {
+		step.Operands = append(step.Operands, Operand{Value: valueOf(m, events)})
+	}
+	return step, err
+}
+
+func searchFor(nodes []node) search {
+	s := search{}
+	for _, n := range nodes {
+		s.add(n)
+	}
+	return s
+}
+
+func valueOf(n node, events map[node]*trace.Event) Value {
+	return Value{Name: n.String(), Event: events[n], Input: n.isInput()}
+}
+
+// nameOf names an event as users do.
+func nameOf(e *trace.Event) string {
+	switch {
+	case !e.Kind.HasValue():
+		return qualify(e.Domain, trace.Element{Name: e.Kind.String() + " at "}) + e.Resource.String()
+	case !e.To.IsZero():
+		return e.To.String()
+	}
+	return qualify(e.Domain, e.Name())
+}
+
+// A walk plans an explanation from the program alone, then fills it in from the trace.
+type walk struct {
+	*program
+	target node
+	limit  int
+	spread *spread // nil for a walk back
+
+	steps   []node
+	beyond  []node
+	chains  map[node]chain // by operand
+	altered map[node]bool  // copies that changed their value, and so end a chain
+	events  map[node]*trace.Event
+}
+
+// A chain leads from a value through plain copies to their source.
+type chain struct {
+	source node
+	copies int
+}
+
+func (w *walk) plan() {
+	w.chains = map[node]chain{}
+	queue, seen := []node{w.target}, map[node]bool{w.target: true}
+	if w.spread != nil {
+		queue = append(queue, w.spread.nearest...)
+	}
+	for i := 0; i < min(len(queue), w.limit); i++ {
+		for _, m := range w.operandsOf(queue[i]) {
+			source := w.fold(m).source
+			if _, plain := w.injectedFrom(source); w.spread == nil && !seen[source] && !source.isInput() && !plain {
+				queue, seen[source] = append(queue, source), true
+			}
+		}
+	}
+	n := min(len(queue), w.limit)
+	w.steps, w.beyond = queue[:n], queue[n:]
+}
+
+func (w *walk) operandsOf(n node) []node {
+	if r, ok := w.rule(n); ok {
+		return w.operands(n, &r)
+	}
+	return nil
+}
+
+// copied returns the value that n is a plain copy of.
+func (w *walk) copied(n node) (node, bool) {
+	r, _ := w.rule(n)
+	if !r.copies(n) {
+		return node{}, false
+	}
+	read := r.expr.Reads[0]
+	return node{domain: n.domain, rec: read.Rec, at: n.domain.Coord(read.Index.Apply(r.point))}, true
+}
+
+func (w *walk) fold(n node) chain {
+	c := chain{source: n}
+	// A mark that moves at each power of two finds a cycle, which only a forged trace has.
+	for mark := n; !w.altered[c.source]; {
+		if known, ok := w.chains[c.source]; ok {
+			c = chain{known.source, c.copies + known.copies}
+			break
+		}
+		next, ok := w.copied(c.source)
+		if !ok || next == mark {
+			break
+		}
+		if c = (chain{next, c.copies + 1}); c.copies&(c.copies-1) == 0 {
+			mark = next
+		}
+	}
+	w.chains[n] = c
+	return c
+}
+
+// injectedFrom reports whether n is injected with nothing to explain: a
+// constant, or an input's element as it is.
+func (w *walk) injectedFrom(n node) (from string, plain bool) {
+	r, _ := w.rule(n)
+	if !r.injects || len(r.expr.Nodes) > 1 {
+		return "", false
+	}
+	for _, m := range w.operands(n, &r) {
+		return m.String(), m.isInput()
+	}
+	return "", r.expr.Nodes[0].Op == ir.OpConst
+}
+
+func (w *walk) fetch(r *trace.Reader) (err error) {
+	s := searchFor(w.steps)
+	for operand, c := range w.chains {
+		s.add(operand)
+		s.add(c.source)
+	}
+	if w.spread != nil {
+		for _, n := range w.spread.outputs {
+			s.add(n)
+		}
+	}
+	w.events, err = s.fetch(r, nil)
+	return err
+}
+
+// findAltered looks along each chain whose ends differ for the copies that
+// changed the value, and reports whether there are any.
+func (w *walk) findAltered(r *trace.Reader) bool {
+	links := map[node]node{}
+	for n, c := range w.chains {
+		if end, source := w.events[n], w.events[c.source]; end == nil || source == nil || same(end.Value, source.Value) {
+			continue
+		}
+		for range c.copies {
+			links[n], _ = w.copied(n)
+			n = links[n]
+		}
+	}
+	if len(links) == 0 {
+		return false
+	}
+	values := map[node]trace.Value{}
+	s := searchFor(slices.AppendSeq(slices.Collect(maps.Keys(links)), maps.Values(links)))
+	// The passes before and after this one report any fault.
+	_ = s.scan(r, nil, func(n node, row *trace.Row, i int) { values[n] = row.Value(i) })
+	w.altered = map[node]bool{}
+	for n, source := range links {
+		x, ok := values[n]
+		if y, known := values[source]; ok && known && !same(x, y) {
+			w.altered[n] = true
+		}
+	}
+	return len(w.altered) > 0
+}
+
+func same(x, y trace.Value) bool { return baseline.Margin{}.Allows(x, y, trace.Float64) }
+
+func (w *walk) explanation() *Explanation {
+	x := &Explanation{Program: w.File.Name}
+	for _, n := range w.steps {
+		x.Steps = append(x.Steps, w.step(n))
+	}
+	if w.spread != nil {
+		x.Reach = w.spread.reach(w.events, len(w.steps)-1)
+		return x
+	}
+	for _, n := range w.beyond {
+		x.Unexplained = append(x.Unexplained, n.String())
+	}
+	return x
+}
+
+func (w *walk) step(n node) Step {
+	r, _ := w.rule(n)
+	step := Step{Value: valueOf(n, w.events), Equation: r.text, Line: r.pos.Line}
+	for _, m := range w.operandsOf(n) {
+		c := w.chains[m]
+		o := Operand{Value: valueOf(m, w.events), Copies: c.copies}
+		if c.copies > 0 {
+			o.Source = new(valueOf(c.source, w.events))
+		}
+		if from, plain := w.injectedFrom(c.source); plain {
+			o.From, o.Injected = from, true
+		}
+		step.Altered = r.copies(n) && step.Event != nil && o.Event != nil && !same(step.Event.Value, o.Event.Value)
+		step.Operands = append(step.Operands, o)
+	}
+	return step
+}
