@@ -132,7 +132,9 @@ func (r *Reader) listByIndex() ([]chunk, bool) {
 		c.offset = offset
 		offset = c.end()
 	}
-	return chunks, offset == r.size
+	// The index may be the remnant of another trace that this one was written over.
+	first, ok := r.headerAt(preambleSize)
+	return chunks, ok && first == chunks[0] && offset == r.size
 }
 
 // listByScan finds the chunks by walking from header to header, and past damage
