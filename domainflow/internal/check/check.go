@@ -19,11 +19,13 @@ import (
 
 // Limits beyond those of the source and syntax packages.
 const (
-	maxNodes    = 1 << 16 // in one expression, with its functions inlined
-	maxSteps    = 1 << 22 // operands visited in the whole program, likewise
-	maxDepth    = 1 << 17 // of the walk through operands, functions and parameters
-	maxPieces   = 1 << 10 // convex parts of one recurrence, or of one statement
-	maxElements = 1 << 48 // in one tensor
+	maxNodes      = 1 << 16 // in one expression, with its functions inlined
+	maxSteps      = 1 << 22 // operands visited in the whole program, likewise
+	maxDepth      = 1 << 17 // of the walk through operands, functions and parameters
+	maxPieces     = 1 << 10 // convex parts of one recurrence, or of one statement
+	maxReads      = 1 << 12 // distinct, in one expression
+	maxConditions = 1 << 8  // in one region or guard
+	maxElements   = 1 << 48 // in one tensor
 )
 
 // Options are what a caller supplies from outside the text.

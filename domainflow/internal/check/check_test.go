@@ -142,6 +142,13 @@ func TestPermutedInjection(t *testing.T) {
 	equal(t, "text", in.Text, "b(k,j-4,i) = B(i,j)")
 }
 
+func TestAxesFollowTheSubscripts(t *testing.T) {
+	d := load(t, "compute ((j,i) | 1 <= i <= 2, j = 7) { a(i,j) = 1 } pe = [i]", check.Options{}).Domains[0]
+	point, _ := d.Equations[0].Region.Point()
+	equal(t, "first point", point, poly.V(1, 7))
+	equal(t, "its PE", d.PE.Apply(point), poly.V(1))
+}
+
 func TestTypesAndOrderOfDomains(t *testing.T) {
 	p := load(t, `var narrow int8; var wide, big, exact, scaled int64;
 		domain second {

@@ -89,7 +89,7 @@ func (c *checker) declareLattice(d *domain) {
 			c.failf(b.Indices[poly.MaxRank].Pos, "a region may have at most %d indices", poly.MaxRank)
 		}
 		if b.Kind == syntax.Compute && len(b.Indices) > d.Rank() {
-			if d.Indices = syntax.Texts(b.Indices); d.Name == "" {
+			if d.Indices = axisNames(b); d.Name == "" {
 				d.Pos = b.Pos
 			}
 		}
@@ -107,6 +107,25 @@ func (c *checker) declareLattice(d *domain) {
 	default:
 		c.failf(source.Pos{Line: 1, Column: 1}, "the program has no compute block and no system")
 	}
+}
+
+// axisNames returns a compute block's indices, in the order of the subscripts
+// of its first equation if those are a permutation of them.
+func axisNames(b *syntax.Block) []string {
+	indices := syntax.Texts(b.Indices)
+	if len(b.Body) == 0 {
+		return indices
+	}
+	var order []string
+	for _, arg := range b.Body[0].Target.Args {
+		if n, ok := arg.(*syntax.Name); ok && slices.Contains(indices, n.Text) && !slices.Contains(order, n.Text) {
+			order = append(order, n.Text)
+		}
+	}
+	if len(order) < len(indices) {
+		return indices
+	}
+	return order
 }
 
 func (c *checker) declareRecurrences(d *domain, kind syntax.Kind) {

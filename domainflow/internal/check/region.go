@@ -16,8 +16,8 @@ func (c *checker) affine(e syntax.Expr, indices []string) poly.Form {
 	defer func() { c.depth-- }()
 	switch e := e.(type) {
 	case *syntax.Number:
-		if n := literal(e); c.file.Face {
-			return poly.Form{Const: c.integer(c.truncate(n, e.Pos), e)}
+		if c.file.Face {
+			return poly.Form{Const: c.integer(c.truncate(literal(e), e.Pos), e)}
 		}
 	case *syntax.Name:
 		if axis := slices.Index(indices, e.Text); axis >= 0 {
@@ -78,6 +78,9 @@ type constraints struct {
 }
 
 func (c *checker) constraints(conds []syntax.Cond, indices []string) constraints {
+	if len(conds) > maxConditions {
+		c.failf(conds[maxConditions].Left.Start(), "more than %d conditions", maxConditions)
+	}
 	var k constraints
 	ok := true
 	for _, cond := range conds {
@@ -98,16 +101,11 @@ func (c *checker) constraints(conds []syntax.Cond, indices []string) constraints
 			}
 		}) && ok
 	}
-	if len(conds) > maxConditions {
-		c.failf(conds[maxConditions].Left.Start(), "more than %d conditions", maxConditions)
-	}
 	if !ok {
 		panic(abandon{})
 	}
 	return k
 }
-
-const maxConditions = 1 << 8
 
 // A set is disjoint, bounded, non-empty convex parts.
 type set []poly.Poly

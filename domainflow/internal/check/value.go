@@ -257,8 +257,6 @@ func (b *builder) leaf(op ir.Op, ref int, name string, index poly.Map) (node int
 	return node, !seen
 }
 
-const maxReads = 1 << 12
-
 // compose returns the expression p ↦ e(m(p)).
 func (e expr) compose(m poly.Map) expr {
 	e.Expr = &ir.Expr{Nodes: slices.Clone(e.Nodes), Reads: slices.Clone(e.Reads), Tensors: slices.Clone(e.Tensors)}

@@ -23,7 +23,7 @@ const (
 // ErrTooLarge reports geometry past the limits of exact 64-bit arithmetic.
 var ErrTooLarge = errors.New("index expressions are too large or too intricate to analyse")
 
-// Recover, when deferred, turns a panic with [ErrTooLarge] into *err.
+// Recover turns a panic with [ErrTooLarge] into *err. It must be deferred.
 func Recover(err *error) {
 	r := recover()
 	if r == nil {

@@ -60,7 +60,7 @@ func TestLogKeepsTheEarliest(t *testing.T) {
 
 func TestSuggest(t *testing.T) {
 	known := []string{"compute", "input", "output", "N", "M"}
-	for name, want := range map[string]string{"comptue": "compute", "ouput": "output", "n": "N", "NN": "N", "x": "", "domain": ""} {
+	for name, want := range map[string]string{"comptue": "compute", "outpot": "output", "n": "N", "NN": "N", "x": "", "domain": ""} {
 		if want != "" {
 			want = "; did you mean " + want + "?"
 		}

@@ -52,33 +52,43 @@ type parser struct {
 
 // survey finds out the notation, and what reading the face notation must know in advance.
 func (p *parser) survey() {
-	starts := func(word string) bool {
-		for i, t := range p.tokens {
-			if p.at = i; t.text == word && t.depth == 0 && p.peek(1).text == "(" &&
-				(p.afterStatement() || p.peek(2).text == "(" && p.peek(-1).line < t.line) {
-				return true
-			}
-		}
-		return false
+	p.file.Face = p.anywhere(func() bool {
+		// After an operator it would be a call of a function named system.
+		before := p.peek(-1)
+		ended := before.kind != symbolToken || before.text == ")" || before.text == "]"
+		return p.atWord("system") && (p.afterStatement() || ended && p.peek(2).text == "(")
+	})
+	if !p.file.Face {
+		return
 	}
-	if p.file.Face = starts("system"); p.file.Face {
-		names := map[string]bool{}
-		for i, t := range p.tokens {
-			if p.at = i; t.kind == nameToken && (t.spaced || p.peek(-1).kind != numberToken) {
-				names[t.text] = true
-				if t.depth > 0 && p.peek(1).text == "(" && p.afterStatement() {
-					p.variables[t.text] = true
-				}
-			}
+	p.file.Form1 = p.anywhere(func() bool { return p.atWord("output") && p.peek(p.pastBrackets(1)).kind == nameToken })
+	names := map[string]bool{}
+	for i, t := range p.tokens {
+		if p.at = i; t.kind != nameToken {
+			continue
 		}
-		p.tokens = scan(p.errs.File.Text, names)
-		for i, t := range p.tokens {
-			if p.at = i; t.text == "output" && t.depth == 0 && p.peek(1).text == "(" {
-				p.file.Form1 = p.file.Form1 || p.peek(p.pastBrackets(1)).kind == nameToken
-			}
+		names[t.text] = true
+		if t.depth > 0 && p.peek(1).text == "(" && p.afterStatement() {
+			p.variables[t.text] = true
 		}
 	}
-	p.at = 0
+	p.tokens, p.at = scan(p.errs.File.Text, names), 0
+}
+
+// anywhere reports whether found holds at some token.
+func (p *parser) anywhere(found func() bool) bool {
+	defer func() { p.at = 0 }()
+	for p.at = range p.tokens {
+		if found() {
+			return true
+		}
+	}
+	return false
+}
+
+// atWord reports whether word and a parenthesis are next, outside any braces.
+func (p *parser) atWord(word string) bool {
+	return p.is(word) && p.peek(0).depth == 0 && p.peek(1).text == "("
 }
 
 func (p *parser) afterStatement() bool {
@@ -187,18 +197,10 @@ func (p *parser) expect(text string) {
 }
 
 // pastBrackets returns how far ahead the token is that follows the bracketed
-// groups starting at ahead. It looks no further than any statement's head reaches.
+// groups, if any, that start at ahead.
 func (p *parser) pastBrackets(ahead int) int {
-	const reach = 1 << 12
-	for open := 0; ahead < reach; ahead++ {
-		switch t := p.peek(ahead); {
-		case t.text == "(" || t.text == "[":
-			open++
-		case open == 0 || t.kind == endToken:
-			return ahead
-		case t.text == ")" || t.text == "]":
-			open--
-		}
+	for p.peek(ahead).group > 0 {
+		ahead += int(p.peek(ahead).group)
 	}
 	return ahead
 }

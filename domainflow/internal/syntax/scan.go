@@ -21,6 +21,7 @@ type token struct {
 	text         string
 	line, column int32
 	depth        int32 // of the braces around it; a brace is outside its own pair
+	group        int32 // for ( or [, the tokens from here through its mate; 0 if it has none
 	kind         tokenKind
 	spaced       bool // white space or a comment precedes it
 }
@@ -32,6 +33,7 @@ func (t token) pos() source.Pos { return source.Pos{Line: int(t.line), Column: i
 // exponent: commas are optional in the face notation, so a(1e) may mean a(1, e).
 func scan(text string, names map[string]bool) []token {
 	var tokens []token
+	var open []int // the places of unclosed brackets
 	t := token{line: 1, column: 1}
 	for text != "" {
 		size := blankSize(text)
@@ -49,6 +51,13 @@ func scan(text string, names map[string]bool) []token {
 			case "}":
 				t.depth = max(t.depth-1, 0)
 				next.depth = t.depth
+			case "(", "[":
+				open = append(open, len(tokens))
+			case ")", "]":
+				if last := len(open) - 1; last >= 0 {
+					tokens[open[last]].group = int32(len(tokens) + 1 - open[last])
+					open = open[:last]
+				}
 			}
 			tokens = append(tokens, next)
 		}
