@@ -17,7 +17,8 @@ type cut struct{ header, index int }
 // is left out only if the shape requires it.
 func (t *table) frame(shape []int) ([][]sheet.Cell, error) {
 	t.trimMargin()
-	width := t.width()
+	_, columns := tableShape(shape)
+	width := t.width(columns)
 	start := slices.IndexFunc(t.rows, func(r row) bool { return !r.isHeading(width) })
 	if start < 0 {
 		return nil, t.noNumbers(shape)
@@ -44,17 +45,39 @@ func (t *table) frame(shape []int) ([][]sheet.Cell, error) {
 	case len(fitting) > 1:
 		return nil, body[0].cells[0].Errorf("either the first row is a header or the first column is an index; remove the one that is")
 	}
+	t.noteFrame(headings, body, chosen)
+	t.noteLookalikes(data)
+	return data, nil
+}
+
+func (t *table) noteFrame(headings, body []row, chosen cut) {
 	if len(headings) > 0 {
 		first := headings[0].firstWord()
 		t.notes.Addf(sheet.Pos{Line: first.Line}, "skipped %s above the numbers, starting with %s", plural(len(headings), "line"), sheet.Quote(first.Text))
 	}
 	if chosen.header > 0 {
-		t.notes.Addf(sheet.Pos{Line: body[0].cells[0].Line}, "skipped a header row that numbers the columns")
+		t.notes.Addf(sheet.Pos{Line: body[0].cells[0].Line}, "skipped a row of numbers as a header")
 	}
 	if chosen.index > 0 {
 		t.notes.Addf(body[chosen.header].cells[0].Pos, "skipped the first column as an index")
 	}
-	return data, nil
+}
+
+// noteLookalikes warns of a first row or column 0,1,2 among numbers that all
+// have a point. If it is a header or an index, the data is one short.
+func (t *table) noteLookalikes(data [][]sheet.Cell) {
+	const least = 3
+	header, index := len(data) > 1 && len(data[0]) >= least && counts(data[0], 0), len(data) >= least && len(data[0]) > 1
+	lacksPoint := func(c sheet.Cell) bool { return !strings.Contains(c.Text, ".") }
+	for i := 0; i < len(data) && (header || index); i++ {
+		header = header && (i == 0 || !slices.ContainsFunc(data[i], lacksPoint))
+		index = index && counts(data[i][:1], i) && !slices.ContainsFunc(data[i][1:], lacksPoint)
+	}
+	if header {
+		t.notes.Addf(data[0][0].Pos, "read the first row as data, as the shape requires, though it looks like a header")
+	} else if index {
+		t.notes.Addf(data[0][0].Pos, "read the first column as data, as the shape requires, though it looks like an index")
+	}
 }
 
 // trimMargin removes the columns on the left that are empty in every row of numbers.
@@ -76,8 +99,9 @@ func (t *table) trimMargin() {
 func isFilled(c sheet.Cell) bool { return c.Text != "" }
 func isWord(c sheet.Cell) bool   { return c.Text != "" && !isNumber(c.Text) }
 
-// width returns the commonest width among the rows of numbers; of two, the later.
-func (t *table) width() int {
+// width returns the commonest width among the rows of numbers; of two, the
+// expected one or else the later.
+func (t *table) width(expected int) int {
 	rows := map[int]int{}
 	width := 0
 	for _, r := range t.rows {
@@ -86,6 +110,9 @@ func (t *table) width() int {
 				width = r.width
 			}
 		}
+	}
+	if width > 0 && rows[expected] == rows[width] {
+		return expected
 	}
 	return width
 }
@@ -106,6 +133,7 @@ func (t *table) noNumbers(shape []int) error {
 }
 
 func checkWidths(body []row, width int) error {
+	usual := body[max(0, slices.IndexFunc(body, func(r row) bool { return r.width == width }))]
 	for _, r := range body {
 		switch {
 		case r.width == width:
@@ -113,11 +141,9 @@ func checkWidths(body []row, width int) error {
 			return r.firstWord().Errorf("%s is not a number", sheet.Quote(r.firstWord().Text))
 		case r.width < width && len(r.cells) > r.width:
 			return emptyCell(r.cells[r.width], r.width)
+		case r.width > width && usual.width == width && len(usual.cells) >= r.width:
+			return emptyCell(usual.cells[width], width)
 		default:
-			if i := slices.IndexFunc(body, func(r row) bool { return r.width == width }); body[i].words == 0 && r.width > width &&
-				len(body[i].cells) >= r.width {
-				return emptyCell(body[i].cells[width], width)
-			}
 			return r.cells[min(r.width-1, width)].Errorf("this row has %s, but others have %d", plural(r.width, "cell"), width)
 		}
 	}
@@ -132,34 +158,37 @@ func emptyCell(c sheet.Cell, column int) error {
 func possibleCuts(headings, body []row, width int) []cut {
 	top := body[0].cells[:width]
 	if width > 1 && len(body) > 1 && !isNumber(top[0].Text) {
-		// An empty or named corner, then 0,1,2. One named cell and one number is as likely a labelled row.
+		// An empty or named corner, then 0,1,2. Above other labels, it may be a labelled row of data.
 		numbered := counts(top[1:], 0) || top[0].Text == "" && counts(top[1:], 1)
-		if numbered && top[0].Text == "" {
-			return []cut{{1, 1}}
-		}
 		if numbered && isLabels(body) {
 			return []cut{{0, 1}, {1, 1}}
 		} else if numbered {
 			return []cut{{1, 1}}
+		}
+		if top[0].Text == "" && len(body) > 2 && isIndex(body[1:], 0) { // the columns may be named by any numbers
+			return []cut{{0, 0}, {1, 1}}
 		}
 	}
 	if width > 1 && isLabels(body) {
 		return []cut{{0, 1}}
 	}
 	cuts := []cut{{0, 0}}
+	named := false
 	if len(headings) > 0 && width > 1 {
 		header := headings[len(headings)-1]
-		if header.width == width && (header.cells[0].Text == "" || header.cells[0].Text == "Unnamed: 0") && header.words >= width-1 {
+		named = header.width == width
+		if named && (header.cells[0].Text == "" || header.cells[0].Text == "Unnamed: 0") && header.words >= width-1 {
 			return []cut{{0, 1}}
 		}
-		if header.width >= width-1 && isIndex(body, 1) {
+		// R writes no name above its row numbers.
+		if (named || header.width == width-1 && width > 2) && isIndex(body, 1) {
 			cuts = append(cuts, cut{0, 1})
 		}
 	}
 	if width > 1 && isIndex(body, 0) {
 		cuts = append(cuts, cut{0, 1})
 	}
-	if len(body) > 1 && counts(top, 0) {
+	if !named && len(body) > 1 && counts(top, 0) {
 		cuts = append(cuts, cut{1, 0})
 	}
 	return cuts
@@ -220,9 +249,8 @@ func misfit(data [][]sheet.Cell, shape []int, headings []row, c cut) error {
 		message += fmt.Sprintf(" (line %d is not counted, as %s is not a number)", word.Line, sheet.Quote(word.Text))
 	}
 	if c.header > 0 {
-		message += " (the header row is not counted)"
-	}
-	if c.index > 0 {
+		message += " (the header row and the index column are not counted)"
+	} else if c.index > 0 {
 		message += " (the index column is not counted)"
 	}
 	at := data[0][0]

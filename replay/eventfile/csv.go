@@ -19,8 +19,7 @@ type tableReader struct {
 // names some columns but not enough, incomplete says what it lacks.
 func (im *importer) findHeader(delimiters []byte) (t *tableReader, incomplete error) {
 	for _, delimiter := range delimiters {
-		cells := sheet.Split(im.lines.Text(), delimiter)
-		columns := headerColumns(cells)
+		columns := headerColumns(im.headerCells(delimiter))
 		if delimiter == sheet.Spaces && slices.Contains(columns, colUnknown) && len(delimiters) > 1 {
 			continue // more likely a sentence
 		}
@@ -36,22 +35,30 @@ func (im *importer) findHeader(delimiters []byte) (t *tableReader, incomplete er
 	return nil, incomplete
 }
 
-// headerColumns names each cell. A column under its own name displaces one
-// under an alias, and the header may be marked as a comment, as NumPy does.
+// headerCells splits the current line as a header, which NumPy marks as a comment.
+func (im *importer) headerCells(delimiter byte) []sheet.Cell {
+	line := im.lines.Text()
+	if rest := strings.TrimLeft(line, "#%"); rest != line {
+		line = strings.Repeat(" ", len(line)-len(rest)) + rest
+	}
+	cells := sheet.TrimEmpty(sheet.Split(line, delimiter))
+	for i := range cells {
+		cells[i].Line = im.lines.Pos().Line
+	}
+	return cells
+}
+
+// headerColumns names each cell. A column under its own name displaces one under an alias.
 func headerColumns(cells []sheet.Cell) []column {
-	cells = sheet.TrimEmpty(cells)
 	columns := make([]column, len(cells))
 	var own [numColumns]bool
 	for i, c := range cells {
-		if i == 0 {
-			c.Text = strings.TrimLeft(c.Text, "#% ")
-		}
 		if columns[i] = columnNamed(c.Text); columns[i] != colUnknown && strings.EqualFold(c.Text, columnNames[columns[i]]) {
 			own[columns[i]] = true
 		}
 	}
 	for i, c := range columns {
-		if c != colUnknown && own[c] && !strings.EqualFold(strings.TrimLeft(cells[i].Text, "#% "), columnNames[c]) {
+		if c != colUnknown && own[c] && !strings.EqualFold(cells[i].Text, columnNames[c]) {
 			columns[i] = colUnknown
 		}
 	}
@@ -82,15 +89,15 @@ func missingColumn(columns []column) (missing column, known int) {
 
 func (t *tableReader) readLine() (err error) {
 	im := t.im
+	if t.columns == nil {
+		return t.setHeader()
+	}
 	r := row{at: im.lines.Pos()}
 	comment := sheet.IsComment(im.lines.Text())
 	if comment {
 		t.cells = sheet.Split(im.lines.Text(), im.delimiter)
 	} else if t.cells, err = im.lines.AppendCells(t.cells[:0], im.delimiter); err != nil {
 		return err
-	}
-	if t.columns == nil {
-		return t.setHeader()
 	}
 	if !comment && len(sheet.TrimEmpty(t.cells)) == 0 {
 		return nil
@@ -100,7 +107,7 @@ func (t *tableReader) readLine() (err error) {
 	if err = cmp.Or(shapeErr, err); err == nil {
 		return im.keep(&r, &e, value) // even if its first name starts as a comment does
 	}
-	if missing, _ := missingColumn(headerColumns(t.cells)); missing == colUnknown {
+	if missing, _ := missingColumn(headerColumns(im.headerCells(im.delimiter))); missing == colUnknown {
 		return t.setHeader() // of the next of several files joined together
 	}
 	if comment {
@@ -111,10 +118,11 @@ func (t *tableReader) readLine() (err error) {
 }
 
 func (t *tableReader) setHeader() error {
-	t.columns = headerColumns(t.cells)
+	cells := t.im.headerCells(t.im.delimiter)
+	t.columns = headerColumns(cells)
 	var unknown []string
 	for i, c := range t.columns {
-		if name := t.cells[i]; c == colUnknown {
+		if name := cells[i]; c == colUnknown {
 			unknown = append(unknown, sheet.Quote(name.Text))
 		} else if slices.Index(t.columns, c) < i {
 			return name.Errorf("the header has two columns for %q", columnNames[c])

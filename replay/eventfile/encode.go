@@ -1,11 +1,9 @@
 package eventfile
 
 import (
-	"bytes"
 	"math"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/systole/systole/trace"
 )
@@ -35,46 +33,62 @@ var columnNames = [numColumns]string{
 	"tick", "kind", "domain", "pe", "point", "re", "element", "to", "value", "resource", "resource_kind",
 }
 
-// isLargeFloat reports whether v needs an exponent to read back: its shortest
-// digits, padded with zeros, would spell a different integer.
-func isLargeFloat(v trace.Value) bool {
-	return !v.IsInt() && v.IsFinite() && math.Abs(v.Float()) >= 1<<53
-}
-
+// appendValue appends text that reads back as v. A large float takes an
+// exponent, since its shortest digits padded with zeros spell another integer.
 func appendValue(b []byte, v trace.Value) []byte {
-	if isLargeFloat(v) {
+	if !v.IsInt() && math.Abs(v.Float()) >= 1<<53 {
 		return strconv.AppendFloat(b, v.Float(), 'e', -1, 64)
 	}
 	return v.Append(b)
 }
 
+// appendJSONLine appends the object of [trace.Event.AppendJSON]. Unlike that,
+// it allocates for no name, escapes every character that a terminal would obey
+// or hide, and gives a large float its exponent.
 func appendJSONLine(b []byte, e *trace.Event) []byte {
-	start := len(b)
-	b = e.AppendJSON(b)
-	if e.Kind.HasValue() && isLargeFloat(e.Value) {
-		b = append(appendValue(b[:bytes.LastIndexByte(b, ':')+1], e.Value), '}')
+	b = strconv.AppendUint(append(b, `{"tick":`...), e.Tick, 10)
+	b = append(append(append(b, `,"kind":"`...), e.Kind.String()...), '"')
+	b = appendNameMember(b, `,"domain":"`, e.Domain)
+	if e.Kind.HasValue() || e.PE.Rank() > 0 {
+		b = appendArray(append(b, `,"pe":`...), &e.PE)
 	}
-	for _, name := range [...]string{e.Domain, e.Re, e.Element.Name, e.To.Name, e.Resource.Name, e.Resource.Kind} {
-		if !isIdentifier(name) {
-			return append(escapeInvisible(b, start), '\n')
-		}
+	if !e.Kind.HasValue() {
+		b = appendNameMember(b, `,"resource":"`, e.Resource.Name)
+		return append(appendNameMember(b, `,"resource_kind":"`, e.Resource.Kind), "}\n"...)
 	}
-	return append(b, '\n')
+	b = appendArray(append(b, `,"point":`...), &e.Point)
+	b = appendNameMember(b, `,"re":"`, e.Re)
+	b = appendElementMember(b, `,"element":"`, &e.Element)
+	b = append(appendElementMember(b, `,"to":"`, &e.To), `,"value":`...)
+	if e.Value.IsFinite() {
+		return append(appendValue(b, e.Value), "}\n"...)
+	}
+	return append(e.Value.Append(append(b, '"')), "\"}\n"...)
 }
 
-// escapeInvisible escapes, in b[start:], the control characters that JSON allows raw.
-func escapeInvisible(b []byte, start int) []byte {
-	end := len(b)
-	for at := start; at < end; {
-		r, size := utf8.DecodeRune(b[at:end])
-		if isInvisible(r) {
-			b = appendEscape(b, r)
-		} else {
-			b = append(b, b[at:at+size]...)
-		}
-		at += size
+func appendNameMember(b []byte, opening, name string) []byte {
+	if name == "" {
+		return b
 	}
-	return append(b[:start], b[end:]...)
+	return append(appendEscaped(append(b, opening...), name), '"')
+}
+
+func appendElementMember(b []byte, opening string, e *trace.Element) []byte {
+	if e.Name == "" {
+		return b
+	}
+	return append(appendElement(append(b, opening...), e.Name, &e.Index, appendEscaped), '"')
+}
+
+func appendArray(b []byte, c *trace.Coord) []byte {
+	b = append(b, '[')
+	for i, x := range c.Slice() {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = strconv.AppendInt(b, int64(x), 10)
+	}
+	return append(b, ']')
 }
 
 func appendCSVRow(b []byte, e *trace.Event) []byte {
@@ -98,18 +112,10 @@ func appendCSVRow(b []byte, e *trace.Event) []byte {
 
 // appendCoordCell appends c as JSON has it, since a spreadsheet reads (1) as -1.
 func appendCoordCell(b []byte, c *trace.Coord) []byte {
-	open, closing := "[", "]"
 	if c.Rank() > 1 {
-		open, closing = `"[`, `]"`
+		return append(appendArray(append(b, '"'), c), '"')
 	}
-	b = append(b, open...)
-	for i, x := range c.Slice() {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = strconv.AppendInt(b, int64(x), 10)
-	}
-	return append(b, closing...)
+	return appendArray(b, c)
 }
 
 func needsQuotes(name string) bool { return !isIdentifier(name) && strings.ContainsAny(name, `,;"`) }

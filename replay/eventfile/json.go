@@ -17,6 +17,7 @@ func (im *importer) readJSONLine() error {
 	}
 	s := jsonScanner{text: im.lines.Text(), line: im.lines.Pos().Line}
 	for s.skip(" \t[],"); s.at < len(s.text); s.skip(" \t[],") {
+		s.gather(im.lines)
 		r := row{at: s.pos()}
 		if err := s.object(&r, &im.notes); err != nil {
 			return err
@@ -33,9 +34,32 @@ func (im *importer) readJSONLine() error {
 type jsonScanner struct {
 	text     string
 	at, line int
+	gathered bool // whether text may have several lines
 }
 
-func (s *jsonScanner) pos() sheet.Pos { return sheet.Pos{Line: s.line, Col: s.at + 1} }
+func (s *jsonScanner) pos() sheet.Pos {
+	if !s.gathered {
+		return sheet.Pos{Line: s.line, Col: s.at + 1}
+	}
+	before := s.text[:s.at]
+	return sheet.Pos{Line: s.line + strings.Count(before, "\n"), Col: s.at - strings.LastIndexByte(before, '\n')}
+}
+
+// gather takes in the further lines of an indented object, whose brace ends its first.
+func (s *jsonScanner) gather(lines *sheet.Scanner) {
+	const most = 1 << 14
+	if strings.TrimSpace(s.text[s.at:]) != "{" {
+		return
+	}
+	start := strings.LastIndexByte(s.text, '\n') + 1
+	s.text, s.at, s.line, s.gathered = s.text[start:], s.at-start, lines.Pos().Line, true
+	for len(s.text)-s.at < most && lines.Scan() {
+		s.text += "\n" + lines.Text()
+		if ahead := *s; strings.Contains(lines.Text(), "}") && ahead.passValue() {
+			return
+		}
+	}
+}
 
 func (s *jsonScanner) skip(set string) {
 	s.at = len(s.text) - len(strings.TrimLeft(s.text[s.at:], set))
@@ -43,7 +67,7 @@ func (s *jsonScanner) skip(set string) {
 
 // accept moves past c if it comes next.
 func (s *jsonScanner) accept(c byte) bool {
-	for s.at < len(s.text) && (s.text[s.at] == ' ' || s.text[s.at] == '\t') {
+	for s.at < len(s.text) && s.text[s.at] <= ' ' {
 		s.at++
 	}
 	if s.at == len(s.text) || s.text[s.at] != c {
@@ -55,7 +79,7 @@ func (s *jsonScanner) accept(c byte) bool {
 
 func (s *jsonScanner) expected(what string) error {
 	if s.at == len(s.text) {
-		return s.pos().Errorf("the line ends where %s is expected; JSON Lines has one whole object on each line", what)
+		return s.pos().Errorf("the line ends where %s is expected", what)
 	}
 	return s.pos().Errorf("found %s where %s is expected", sheet.Quote(s.text[s.at:]), what)
 }
@@ -72,6 +96,8 @@ func (s *jsonScanner) object(r *row, notes *sheet.Notes) error {
 		if !s.accept(':') {
 			return s.expected("a colon")
 		}
+		s.skip(" \t\n")
+		nested := strings.HasPrefix(s.text[s.at:], "[") || strings.HasPrefix(s.text[s.at:], "{")
 		value, err := s.value("a value")
 		switch c := columnNamed(key.Text); {
 		case err != nil:
@@ -82,6 +108,8 @@ func (s *jsonScanner) object(r *row, notes *sheet.Notes) error {
 			return key.Errorf("the object has two keys for %q", columnNames[c])
 		case c == colValue && strings.Contains(value.Text, ","):
 			return value.Errorf("value %s is not a JSON number", sheet.Quote(value.Text))
+		case nested && c != colPE && c != colPoint:
+			return value.Errorf("%s must be a string or a number", columnNames[c])
 		default:
 			r.cells[c] = value
 		}
@@ -142,7 +170,7 @@ func (s *jsonScanner) passValue() bool {
 				s.at++
 				return true
 			}
-		case depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']' || c == ' ' || c == '\t'):
+		case depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']' || c <= ' '):
 			return s.at > start
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -187,7 +188,7 @@ func (p *fieldParser) coord(c column) trace.Coord {
 	}
 	coord, err := trace.ParseCoord(text)
 	if err != nil {
-		coord, err = trace.ParseCoord(plainCoords.Replace(text))
+		coord, err = trace.ParseCoord(wholeFloat.ReplaceAllString(plainCoords.Replace(text), "$1"))
 	}
 	if err != nil {
 		p.fail(c, fmt.Errorf("is not a list of up to %d 32-bit integers, such as [1,2]", trace.MaxRank))
@@ -195,8 +196,11 @@ func (p *fieldParser) coord(c column) trace.Coord {
 	return coord
 }
 
-// plainCoords undoes a typographic minus, and the comma of Python's (1,).
-var plainCoords = strings.NewReplacer("\u2212", "-", ",)", ")", "] [", "][")
+// These undo what other programs make of coordinates: (1,), ["1"] and [1.0].
+var (
+	plainCoords = strings.NewReplacer("\u2212", "-", ",)", ")", "] [", "][", `"`, "")
+	wholeFloat  = regexp.MustCompile(`\.0(\D|$)`)
+)
 
 func (p *fieldParser) element(c column) trace.Element {
 	text := p.row.cells[c].Text

@@ -1,0 +1,251 @@
+package eventfile
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/replay"
+	"github.com/systole/systole/trace"
+)
+
+var (
+	// carried names can be written in line protocol; awkward ones need not be.
+	carriedNames = []string{"a", "sum", "a b", "a,b", `q"x`, "k=v", "größe", "日本", "x(1)", "m[2]", "ev", "systole_run", `a\b`, "%p", "it's"}
+	awkwardNames = append([]string{
+		"=1+1", "+x", "-x", "@x", "'", "'=", "a;=b", "\t=x", " a", "a ", "a\nb", "a\r\nb", "\x1b[2J", "\x00", "\x7f", "\u009b", "\u202e",
+		"\U000e0001", `\u0041`, `=\u0041`, `a\`, "#x", "#NAME?", "007", "1e5", "TRUE", "dec1", "a(", "b)", "(", "\uFEFF", "＝1", "tick",
+	}, carriedNames...)
+)
+
+func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
+
+func randomCoord(r *rand.Rand, leastRank int) trace.Coord {
+	coords := make([]int32, max(leastRank, pick(r, []int{0, 1, 2, 3, trace.MaxRank})))
+	for i := range coords {
+		coords[i] = pick(r, []int32{0, 1, -1, 234, math.MinInt32, math.MaxInt32})
+	}
+	return trace.At(coords...)
+}
+
+func randomValue(r *rand.Rand, sort int) trace.Value {
+	switch sort {
+	case 0:
+		return trace.Int(pick(r, []int64{0, -7, 1<<53 + 1, 1152921504606847000, math.MaxInt64, math.MinInt64, int64(r.Uint64())}))
+	case 1:
+		return trace.Float(float64(r.IntN(9)))
+	}
+	return trace.Float(pick(r, []float64{
+		2, 1.234, math.Copysign(0, -1), math.NaN(), math.Inf(1), math.Inf(-1), 1 << 60, 1e20, 5e-324, math.MaxFloat64, r.NormFloat64(),
+	}))
+}
+
+// randomEvents returns events in order of tick. Each recurrence has one sort of value.
+func randomEvents(r *rand.Rand, n int, names []string, leastPERank int) []trace.Event {
+	sorts := map[string]int{}
+	events := make([]trace.Event, n)
+	tick := uint64(0)
+	for i := range events {
+		tick += uint64(r.IntN(3) / 2)
+		e := trace.Event{Tick: tick, Kind: trace.Kind(r.IntN(5)), Domain: pick(r, []string{"", "", pick(r, names)})}
+		if e.Kind.HasValue() {
+			e.Re, e.PE, e.Point = pick(r, names), randomCoord(r, leastPERank), randomCoord(r, 0)
+			e.Element = trace.Element{Name: pick(r, names), Index: randomCoord(r, 0)}
+			sorts[e.Re] = cmp.Or(sorts[e.Re], 1+r.IntN(3))
+			e.Value = randomValue(r, sorts[e.Re]-1)
+		} else {
+			e.PE = randomCoord(r, 0)
+			e.Resource = trace.Resource{Domain: e.Domain, PE: e.PE, Kind: pick(r, []string{"", "pe", pick(r, names)}), Name: pick(r, []string{"", pick(r, names)})}
+		}
+		if e.Kind == trace.Eject {
+			e.To = trace.Element{Name: pick(r, names), Index: randomCoord(r, 0)}
+		}
+		events[i] = e
+	}
+	return events
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func record(t testing.TB, events []trace.Event) *trace.Memory {
+	t.Helper()
+	file := new(trace.Memory)
+	rec := must(trace.NewRecorder(file, trace.Options{RingBytes: 1 << 14}))
+	w := rec.Writer()
+	for i := range events {
+		w.Record(&events[i])
+	}
+	if err := errors.Join(w.Close(), rec.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func textOf(t testing.TB, events []trace.Event, format Format) string {
+	t.Helper()
+	var text strings.Builder
+	if err := Write(&text, func(yield func(*trace.Event, error) bool) {
+		for i := 0; i < len(events) && yield(&events[i], nil); i++ {
+		}
+	}, format); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func importText(text string, budget int) (events []trace.Event, notes []string, err error) {
+	var file trace.Memory
+	im := &importer{ctx: context.Background(), notes: sheet.Notes{File: "f"}, store: newStore(budget)}
+	summary, err := im.run(&file, strings.NewReader(text))
+	if err != nil {
+		if len(file.Bytes()) > 0 {
+			panic("output was written before " + err.Error())
+		}
+		return nil, nil, err
+	}
+	for e, err := range must(file.Reader()).Events(trace.Filter{}) {
+		events = append(events, *must(e, err))
+	}
+	return events, summary.Notes, nil
+}
+
+// valuesFirst orders events as far as a trace promises to: the values, then
+// the arrivals and completions, whose order among themselves is not kept.
+func valuesFirst(events []trace.Event) []trace.Event {
+	key := func(e trace.Event) string {
+		if e.Kind.HasValue() {
+			return ""
+		}
+		return string(e.AppendJSON(nil))
+	}
+	return slices.SortedStableFunc(slices.Values(events), func(a, b trace.Event) int { return strings.Compare(key(a), key(b)) })
+}
+
+// checkEvents compares values exactly, but if untyped lets a small whole float be an integer.
+func checkEvents(t *testing.T, got, want []trace.Event, untyped bool) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("got %d events, want %d", len(got), len(want))
+	}
+	got, want = valuesFirst(got), valuesFirst(want)
+	for i, e := range got {
+		if v := want[i].Value; untyped && e.Value.IsInt() && e.Value.Int() < 1<<53 && v == trace.Float(e.Value.Float()) {
+			e.Value = v
+		}
+		if e != want[i] {
+			t.Fatalf("event %d:\n got %#v\nwant %#v", i, e, want[i])
+		}
+	}
+}
+
+func TestDumpThenImport(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 60 {
+		want := randomEvents(r, 1+r.IntN(80), awkwardNames, 0)
+		want[len(want)-1].Tick = math.MaxUint64
+		reader := must(record(t, want).Reader())
+		for _, format := range []Format{JSONL, CSV} {
+			var text strings.Builder
+			if err := Write(&text, reader.Events(trace.Filter{}), format); err != nil {
+				t.Fatal(err)
+			}
+			got, _, err := importText(text.String(), sortBudget)
+			if err != nil {
+				t.Fatalf("%v\n%s", err, &text)
+			}
+			checkEvents(t, got, want, true)
+		}
+	}
+}
+
+func TestReplayThenImport(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	for range 15 {
+		// Line protocol writes a PE with no coordinates as [0].
+		want := randomEvents(r, 1+r.IntN(80), carriedNames, 1)
+		reader := must(record(t, want).Reader())
+		for _, opts := range []replay.Options{
+			{}, {Start: start}, {Schema: replay.Compact},
+			{Schema: replay.Compact, Tag: replay.TagPE, Start: start}, {Schema: replay.Compact, Tag: replay.TagElement},
+		} {
+			var file bytes.Buffer
+			packed := gzip.NewWriter(&file)
+			if _, err := replay.Write(t.Context(), packed, reader, opts); errors.Join(err, packed.Close()) != nil {
+				t.Fatal(err)
+			}
+			got, notes, err := importText(file.String(), sortBudget)
+			if err != nil || notes != nil {
+				t.Fatalf("%+v: %q, %v\n%s", opts, notes, err, must(io.ReadAll(must(gzip.NewReader(&file)))))
+			}
+			checkEvents(t, got, want, false)
+		}
+	}
+}
+
+func TestSortIsStableAtAnyBudget(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	r := rand.New(rand.NewPCG(5, 6))
+	events := randomEvents(r, 1000, carriedNames, 0)
+	for i := range events {
+		events[i].Tick = r.Uint64N(20)
+	}
+	text := textOf(t, events, CSV)
+	slices.SortStableFunc(events, func(a, b trace.Event) int { return cmp.Compare(a.Tick, b.Tick) })
+	for _, budget := range []int{1, 5000, sortBudget} {
+		got, _, err := importText(text, budget)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkEvents(t, got, events, true)
+	}
+	if left, _ := os.ReadDir(temp); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
+// fuzzImport checks that whatever is imported survives a dump and another import.
+func fuzzImport(f *testing.F, format inputFormat) {
+	for _, c := range importCases {
+		if c.format == format {
+			f.Add(c.file)
+		}
+	}
+	f.Fuzz(func(t *testing.T, file string) {
+		events, _, err := importText(file, 256)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "f:") || strings.Contains(err.Error(), "\x1b") {
+				t.Fatalf("bad message %q", err)
+			}
+			return
+		}
+		for _, format := range []Format{CSV, JSONL} {
+			text := textOf(t, events, format)
+			again, _, err := importText(text, sortBudget)
+			if len(events) > 0 && (err != nil || textOf(t, valuesFirst(again), Text) != textOf(t, valuesFirst(events), Text)) {
+				t.Fatalf("%s came back as %s, %v", text, textOf(t, again, format), err)
+			}
+		}
+	})
+}
+
+func FuzzCSV(f *testing.F)          { fuzzImport(f, fromCSV) }
+func FuzzJSONL(f *testing.F)        { fuzzImport(f, fromJSON) }
+func FuzzLineProtocol(f *testing.F) { fuzzImport(f, fromLineProtocol) }
