@@ -45,11 +45,11 @@ type batcher struct {
 	ctx                context.Context
 	maxLines, maxBytes int
 	free               chan *batch // to which the consumer returns them
-	full               func(*batch)
+	full               func(*batch) error
 	current            *batch
 }
 
-func newBatcher(ctx context.Context, batches, maxLines, maxBytes int, full func(*batch)) *batcher {
+func newBatcher(ctx context.Context, batches, maxLines, maxBytes int, full func(*batch) error) *batcher {
 	c := &batcher{ctx: ctx, maxLines: maxLines, maxBytes: maxBytes, free: make(chan *batch, batches), full: full}
 	for range batches {
 		c.free <- &batch{ready: make(chan struct{}, 1)}
@@ -79,7 +79,7 @@ func (c *batcher) run(p *plan) error {
 		return nil
 	})
 	if err == nil {
-		c.flush()
+		err = c.flush()
 	}
 	p.fault = cmp.Or(p.fault, fault) // the file may have changed since the survey
 	return err
@@ -91,7 +91,9 @@ func (c *batcher) room(size int) (int, error) {
 		if n := min(c.maxLines-int(b.points.Total()), (c.maxBytes-b.maxBytes)/size); n > 0 {
 			return n, nil
 		}
-		c.flush()
+		if err := c.flush(); err != nil {
+			return 0, err
+		}
 	}
 	select {
 	case c.current = <-c.free:
@@ -102,11 +104,12 @@ func (c *batcher) room(size int) (int, error) {
 	}
 }
 
-func (c *batcher) flush() {
-	if c.current != nil {
-		c.full(c.current)
-		c.current = nil
+func (c *batcher) flush() error {
+	b := c.current
+	if c.current = nil; b == nil {
+		return nil
 	}
+	return c.full(b)
 }
 
 func (c *batcher) addLine(line []byte) error {

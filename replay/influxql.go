@@ -6,17 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/systole/systole/replay/internal/influx"
 	"github.com/systole/systole/trace"
 )
-
-var (
-	stringEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`)
-	nameEscapes   = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-)
-
-// quoteString and quoteName spell text as an InfluxQL string and identifier.
-func quoteString(text string) string { return "'" + stringEscapes.Replace(text) + "'" }
-func quoteName(text string) string   { return `"` + nameEscapes.Replace(text) + `"` }
 
 // literalPattern matches text and nothing else. It has no slash or doubled
 // backslash, which InfluxQL's scanners would take for their own.
@@ -24,13 +16,20 @@ func literalPattern(text string) string {
 	return strings.NewReplacer(`\\`, `\x5c`, "/", `\x2f`).Replace(regexp.QuoteMeta(text))
 }
 
-func equals(key, value string) string { return quoteName(key) + " = " + quoteString(value) }
+func equals(key, value string) string {
+	return influx.QuoteName(key) + " = " + influx.QuoteString(value)
+}
+
+func (p *plan) isRun() string { return "run = " + influx.QuoteString(p.run) }
 
 // oneOf is the condition that a tag has one of some values, or "" for no values.
 func oneOf[T any](key string, values []T) string {
 	var each []string
 	for _, v := range values {
-		each = append(each, equals(key, fmt.Sprint(v)))
+		// No tag has a control character, and InfluxQL cannot spell them all.
+		if text := fmt.Sprint(v); !strings.ContainsFunc(text, isControl) {
+			each = append(each, equals(key, text))
+		}
 	}
 	if each == nil {
 		return ""
@@ -113,17 +112,17 @@ func (p *plan) queries() []Query {
 	if e == nil {
 		return nil
 	}
-	run, pe := "run = "+quoteString(p.run), quoteString(e.PE.PEString())
+	run, pe := p.isRun(), influx.QuoteString(e.PE.PEString())
 	tick, domain := p.during(trace.TickRange{First: e.Tick, Last: e.Tick}), ""
 	if e.Domain != "" {
 		domain = equals(keyDomain, e.Domain)
 	}
 	all := "SELECT * FROM " + eventTable
-	journey := all + where(run, p.column(TagElement)+" = "+quoteString(e.Element.String()))
+	journey := all + where(run, p.column(TagElement)+" = "+influx.QuoteString(e.Element.String()))
 	activity := all + where(run, domain, p.column(TagPE)+" = "+pe)
 	if p.Schema == Element {
 		all = "SELECT * FROM " + p.everyElement()
-		journey = "SELECT * FROM " + quoteName(measurementOf(e.Element)) + where(run)
+		journey = "SELECT * FROM " + influx.QuoteName(measurementOf(e.Element)) + where(run)
 		activity = all + where(run, domain, "pe = "+pe)
 	}
 	return []Query{

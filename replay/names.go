@@ -64,7 +64,7 @@ var ambiguousEscape = regexp.MustCompile(`\\[\\, ="]`)
 // encoder does, and what the encoder lets through but a server would lose or change.
 func escape(name string, at place) (string, error) {
 	switch {
-	case strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == unicode.MaxASCII }):
+	case strings.ContainsFunc(name, isControl):
 		return "", errors.New("it has a control character")
 	case at == inString:
 	case strings.HasSuffix(name, `\`):
@@ -100,6 +100,8 @@ func escape(name string, at place) (string, error) {
 	line := enc.Bytes()
 	return string(line[len(before) : len(line)-len(after)]), nil
 }
+
+func isControl(r rune) bool { return r < ' ' || r == unicode.MaxASCII }
 
 // escapeName is escape with an error that names what is refused.
 func escapeName(what, name string, at place) (string, error) {

@@ -186,6 +186,8 @@ func (p *plan) setStart(start time.Time) error {
 
 func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
+func (p *plan) complete() bool { return p.info.Complete && p.fault == nil }
+
 func (p *plan) timeOf(tick uint64) int64 { return p.start + int64(tick)*p.Stride }
 
 func (p *plan) newReport() *Report {

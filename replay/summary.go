@@ -17,6 +17,15 @@ import (
 // maxTextBytes keeps a string field under the 64 kB that InfluxDB documents.
 const maxTextBytes = 60_000
 
+// The fields of the run's point that a later replay reads back.
+const (
+	fieldComplete = "complete"
+	fieldDigest   = "digest"
+	fieldStarted  = "started"
+	fieldStride   = "stride"
+	fieldTag      = "optional_tag"
+)
+
 // A summarizer writes the points that are not events. In each measurement they
 // are a nanosecond apart from the start, in the trace's order, which keeps them
 // distinct with few series. It keeps the first error.
@@ -77,14 +86,14 @@ func (s *summarizer) identity() {
 	s.text("name", run.Name)
 	s.text("parent", run.Parent)
 	s.text("version", run.Version)
-	s.text("started", formatTime(run.Start))
+	s.text(fieldStarted, formatTime(run.Start))
 	s.text("status", s.info.Status.String())
-	s.enc.AddField("complete", lineprotocol.BoolValue(s.info.Complete))
+	s.enc.AddField(fieldComplete, lineprotocol.BoolValue(s.complete()))
 	s.count("events", s.info.Events.Total())
 	s.count("lost", s.info.Events.Lost)
-	s.count("stride", uint64(s.Stride))
-	s.text("optional_tag", s.Tag.String())
-	s.text("digest", s.digest)
+	s.count(fieldStride, uint64(s.Stride))
+	s.text(fieldTag, s.Tag.String())
+	s.text(fieldDigest, s.digest)
 	s.text("caveats", strings.Join(s.info.Caveats(), "; "))
 	s.text("params", jsonOf(run.Params, len(run.Params)))
 	s.text("funcs", jsonOf(run.Funcs, len(run.Funcs)))

@@ -61,9 +61,10 @@ func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Repo
 	batches := 4 * workers
 	toEncode, toWrite := make(chan *batch, batches), make(chan *batch, batches)
 	group, ctx := errgroup.WithContext(ctx)
-	source := newBatcher(ctx, batches, writeLines, writeBytes, func(b *batch) {
+	source := newBatcher(ctx, batches, writeLines, writeBytes, func(b *batch) error {
 		toEncode <- b
 		toWrite <- b
+		return nil
 	})
 	group.Go(func() error {
 		defer close(toEncode)
@@ -75,7 +76,7 @@ func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Repo
 			var zip packer
 			for b := range toEncode {
 				if b.encode(p); zipped {
-					zip.pack(b, b.text)
+					zip.pack(b)
 				}
 				b.ready <- struct{}{}
 			}
@@ -103,14 +104,14 @@ func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Repo
 // A packer compresses batches. The zero packer is ready.
 type packer struct{ zip *gzip.Writer }
 
-// pack puts text under gzip in b.packed.
-func (p *packer) pack(b *batch, text []byte) {
+// pack puts b.text under gzip in b.packed.
+func (p *packer) pack(b *batch) {
 	// The level is valid and a bytes.Buffer takes every write, so nothing here fails.
 	if p.zip == nil {
 		p.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed)
 	}
 	b.packed.Reset()
 	p.zip.Reset(&b.packed)
-	_, _ = p.zip.Write(text)
+	_, _ = p.zip.Write(b.text)
 	_ = p.zip.Close()
 }
