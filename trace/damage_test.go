@@ -184,7 +184,10 @@ func TestChunksRepeatedMissingAndSwapped(t *testing.T) {
 		}
 		if len(after) > 0 {
 			next := s.pieces[i+1].end()
-			s.salvage(t, slices.Concat(before, s.data[p.end():next], chunk, s.data[next:]))
+			n, _ := s.salvage(t, slices.Concat(before, s.data[p.end():next], chunk, s.data[next:]))
+			if n < s.survivors(func(q *piece) bool { return q.offset == p.offset || q.end() == next }) {
+				t.Errorf("%d events with chunk %d after the next", n, i)
+			}
 		}
 	}
 }

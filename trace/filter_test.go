@@ -81,8 +81,8 @@ func TestFilters(t *testing.T) {
 			if info.Events.Lost != 0 || !reflect.DeepEqual(info.Filter, opts.Filter) || len(info.Caveats()) != 1 {
 				t.Fatalf("after filtering at the source, info is %+v", info)
 			}
-			for e := range r.Events(trace.Filter{}) {
-				if opts.Filter.Match(e) != want.keep(e) {
+			for e, err := range r.Events(trace.Filter{}) {
+				if ok(t, err); opts.Filter.Match(e) != want.keep(e) {
 					t.Fatalf("Match is wrong about %s", e.AppendJSON(nil))
 				}
 			}

@@ -189,7 +189,8 @@ func TestPassesAreIndependent(t *testing.T) {
 	scripts := newDice(4).scripts(3, 200)
 	r := open(t, record(t, trace.Options{RingBytes: 4 << 10}, scripts...))
 	events := r.Events(trace.Filter{})
-	for range events {
+	for _, err := range events {
+		ok(t, err)
 		break
 	}
 	for i := range 3 {

@@ -66,7 +66,7 @@ func newStream(w *Writer, series Series) *Stream {
 		s.class = markClass
 	}
 	var head [8]byte
-	s.headLen = putUvarint(head[:], 0, s.id<<formBits|formRepeat)
+	s.headLen = putUvarint(head[:], 0, s.id<<formBits+formRepeat)
 	s.head = le.Uint32(head[:])
 	// The spare capacity keeps other writers' streams off these cache lines.
 	s.axes = make([]axis, series.width(), series.width()+cacheLine/8)

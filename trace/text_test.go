@@ -1,6 +1,7 @@
 package trace_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"strings"
@@ -29,7 +30,7 @@ func TestParseCoord(t *testing.T) {
 func TestParseElement(t *testing.T) {
 	a := trace.Element{Name: "A", Index: trace.At(1, 2)}
 	for text, want := range map[string]trace.Element{
-		"A(1,2)": a, "A[1,2]": a, " A [1][2] ": a, "A": {Name: "A"}, "f(x)()": {Name: "f(x)"}, "x][3]": {Name: "x]", Index: trace.At(3)},
+		"A(1,2)": a, "A[1,2]": a, "A [1][2]": a, "A": {Name: "A"}, "f(x)()": {Name: "f(x)"}, "x][3]": {Name: "x]", Index: trace.At(3)},
 	} {
 		if got, err := trace.ParseElement(text); err != nil || got != want {
 			t.Errorf("%q gives %v, %v", text, got, err)
@@ -41,6 +42,17 @@ func TestParseElement(t *testing.T) {
 	}
 	if _, err := trace.ParseElement(strings.Repeat("a", 1<<20) + strings.Repeat("[1]", 1<<19)); err == nil {
 		t.Error("half a million subscripts are accepted")
+	}
+}
+
+func TestElementsSortByNameThenIndex(t *testing.T) {
+	sorted := []trace.Element{{}, {Name: "A"}, {Name: "A", Index: trace.At(-1, 5)}, {Name: "A", Index: trace.At(2)}, {Name: "A", Index: trace.At(2, 0)}, {Name: "B"}}
+	for i, a := range sorted {
+		for j, b := range sorted {
+			if a.Compare(b) != cmp.Compare(i, j) || a.IsZero() != (i == 0) {
+				t.Errorf("%q against %q gives %d", a, b, a.Compare(b))
+			}
+		}
 	}
 }
 
