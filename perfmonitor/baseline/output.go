@@ -28,7 +28,7 @@ type Output struct {
 	// was written. A Stride of 0 means 1.
 	Stride int            `json:"stride,omitempty"`
 	Values []*trace.Value `json:"values"`
-	// Range is nil if Values holds every element.
+	// Range is nil for an output of at most 64 elements.
 	Range *Range `json:"range,omitempty"`
 
 	at func(int) (trace.Value, bool) // nil if read from a file
@@ -129,7 +129,7 @@ func (o *Output) whole() *Output {
 		return o
 	}
 	w := *o
-	w.Stride, w.Range = 0, nil
+	w.Stride = 0
 	w.sample()
 	return &w
 }
