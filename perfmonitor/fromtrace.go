@@ -11,9 +11,11 @@ import (
 // FromTrace analyses a trace over the given ticks, or all of it if ticks is nil.
 //
 // Without ticks it uses the tally stored in the trace, which is exact even where
-// events were filtered or lost. With ticks, or if there is no tally, it counts
-// events. Arrivals and completions give the figures of a live monitor with that
-// window. A trace without those is counted by its compute events: all that a PE
+// events were filtered or lost, and checks the rest of the file for damage.
+//
+// With ticks, or if there is no tally, it counts events. Arrivals and
+// completions give the figures of a live monitor with that window.
+// A trace without those is counted by its compute events: all that a PE
 // computes for one lattice point in one tick is a job, which completes at the
 // next tick, and the window is cut to the cycles of the run.
 //
@@ -67,19 +69,19 @@ func fromEvents(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally, ta
 
 func isMark(s trace.Series) bool { return !s.Kind.HasValue() }
 
-// countMissing returns how many resources of the stored tally t lacks.
+// countMissing returns how many resources of the stored tally t lacks. Those it
+// has come first, in the stored order.
 func countMissing(stored, t *trace.Tally) int {
 	if stored == nil {
 		return 0
 	}
-	missing := make(map[trace.Resource]bool, len(stored.Counts))
+	found := 0
 	for i := range stored.Counts {
-		missing[stored.Counts[i].Resource] = true
+		if found < len(t.Counts) && t.Counts[found].Resource == stored.Counts[i].Resource {
+			found++
+		}
 	}
-	for i := range t.Counts {
-		delete(missing, t.Counts[i].Resource)
-	}
-	return len(missing)
+	return len(stored.Counts) - found
 }
 
 // countMarks plays the arrivals and completions to a new monitor. It reads them

@@ -20,7 +20,7 @@ func countComputes(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally)
 		}
 	}
 	known := len(c.order)
-	err := c.read(r, ticks)
+	err := c.eachRow(r, ticks, c.count)
 
 	run := c.seen
 	if stored != nil {
@@ -53,6 +53,7 @@ type jobCounter struct {
 	strides map[trace.Coord]int // numbers each step between the PEs of a row, from 1
 	extra   map[job]struct{}    // the jobs of this tick besides each PE's first
 	last    rowShape
+	point   trace.Coord // of the event being visited
 	seen    span
 }
 
@@ -86,16 +87,15 @@ type rowShape struct {
 	peStep, point, pointStep trace.Coord
 }
 
-func (c *jobCounter) read(r *trace.Reader, ticks *trace.TickRange) error {
-	return c.eachRow(r, ticks, c.count)
-}
+// A visitor takes the PE, the tick and the lattice point of an event.
+type visitor func(pe *peJobs, tick uint64, point *trace.Coord)
 
 // survey finds every PE and tick of the trace, and counts nothing.
 func (c *jobCounter) survey(r *trace.Reader) error {
 	return c.eachRow(r, nil, func(*peJobs, uint64, *trace.Coord) {})
 }
 
-func (c *jobCounter) eachRow(r *trace.Reader, ticks *trace.TickRange, visit func(*peJobs, uint64, *trace.Coord)) error {
+func (c *jobCounter) eachRow(r *trace.Reader, ticks *trace.TickRange, visit visitor) error {
 	for row, err := range r.Rows(trace.Filter{Ticks: ticks, Kinds: []trace.Kind{trace.Compute}}) {
 		if err != nil {
 			return err
@@ -110,14 +110,15 @@ func (c *jobCounter) eachRow(r *trace.Reader, ticks *trace.TickRange, visit func
 		}
 		c.last = shape
 		c.seen = c.seen.cover(span{min(e.Tick, math.MaxUint64-1), saturatingAdd(e.Tick, 1)})
-		c.walk(&shape, visit)
+		c.walk(&c.last, visit)
 	}
 	return nil
 }
 
 // walk visits the PE and the point of each event of a row.
-func (c *jobCounter) walk(row *rowShape, visit func(*peJobs, uint64, *trace.Coord)) {
-	pe, point := c.pe(row.first), &row.point
+func (c *jobCounter) walk(row *rowShape, visit visitor) {
+	c.point = row.point
+	pe, point := c.pe(row.first), &c.point
 	visit(pe, row.tick, point)
 	if row.events == 1 {
 		return

@@ -64,7 +64,8 @@ type TimelineOptions struct {
 }
 
 // ReadTimeline returns the timeline of a trace, with the trace's caveats. It is
-// never nil: from a cut or damaged trace it holds what is sound.
+// never nil: from a cut or damaged trace it holds what is sound. The whole file
+// is checked for damage.
 func ReadTimeline(r *trace.Reader, opts TimelineOptions) (*Timeline, error) {
 	ops, err := r.Operations()
 	info, damage := r.Verify()
