@@ -42,3 +42,19 @@ func ExampleWrite() {
 	// A(1\,1),kind=compute,lp=(1\,1\,2),pe=[1][2],re=a,run=r1 value=2 2
 	// ev,kind=compute,re=a,run=r1 elem="A(1,1)",pe="[1][2]",i=1i,j=1i,k=2i,tick=2i,value=2 2000000
 }
+
+func ExampleSend() {
+	r, err := trace.Open("run.dft")
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	defer r.Close()
+	server := replay.Server{URL: "https://influx.example:8086", Database: "traces", Credentials: replay.CredentialsFromEnv()}
+	report, err := replay.Send(context.Background(), server, r, replay.Options{Schema: replay.Compact})
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Println("sent", report.Sent.Events, "events to", report.Server)
+}

@@ -17,10 +17,11 @@ import (
 // maxTextBytes keeps a string field under the 64 kB that InfluxDB documents.
 const maxTextBytes = 60_000
 
-// The fields of the run's point that a later replay reads back.
+// The fields that a replay reads back.
 const (
 	fieldComplete = "complete"
 	fieldDigest   = "digest"
+	fieldPlace    = "place"
 	fieldStarted  = "started"
 	fieldStride   = "stride"
 	fieldTag      = "optional_tag"
@@ -83,7 +84,7 @@ func (s *summarizer) identity() {
 	s.begin(runTable)
 	s.tag(keyRun, "run id", s.run)
 	s.tag(keySchema, "schema", s.Schema.String())
-	s.text("name", run.Name)
+	s.text("label", run.Name)
 	s.text("parent", run.Parent)
 	s.text("version", run.Version)
 	s.text(fieldStarted, formatTime(run.Start))
@@ -109,8 +110,9 @@ func (s *summarizer) resource(i int) {
 	s.tag(keyDomain, "domain", c.Resource.Domain)
 	s.tag(keyResourceKind, "kind of resource", c.Resource.Kind)
 	s.tag(keyRun, "run id", s.run)
-	s.text(keyResource, c.Resource.String())
-	s.field(keyPE, placeOf(&c.Resource)) // even if empty, so that a pattern can match it
+	// Were these named like the tags of events, SELECT * across measurements would rename those.
+	s.text("label", c.Resource.String())
+	s.field(fieldPlace, placeOf(&c.Resource)) // even if empty, so that a pattern can match it
 	s.count("arrivals", c.Arrivals)
 	s.count("completions", c.Completions)
 	s.count("busy", c.Busy)
@@ -130,8 +132,8 @@ func (s *summarizer) operation(i int) {
 	s.begin(operationTable)
 	s.tag(keyRun, "run id", s.run)
 	s.count("id", uint64(op.ID))
-	s.count("parent", uint64(op.Parent))
-	s.text("name", op.Name)
+	s.count("parent_id", uint64(op.Parent))
+	s.text("label", op.Name)
 	s.text("status", op.Status.String())
 	s.enc.AddField("instant", lineprotocol.BoolValue(op.Instant))
 	s.moment("begin", &op.Begin)

@@ -114,7 +114,7 @@ func (p *plan) summaryCounts() []string {
 	statements := []string{"SELECT count(stride) FROM " + runTable + where(run, equals(keySchema, p.Schema.String()))}
 	if p.tally != nil && slices.ContainsFunc(p.tally.Counts, func(c trace.Counts) bool { return p.selectsResource(&c.Resource) }) {
 		statements = append(statements,
-			"SELECT count(busy) FROM "+resourceTable+where(run, oneOf(keyDomain, p.Filter.Domains), onPEs(keyPE, p.Filter.PEs)))
+			"SELECT count(busy) FROM "+resourceTable+where(run, oneOf(keyDomain, p.Filter.Domains), onPEs(fieldPlace, p.Filter.PEs)))
 	}
 	if len(p.operations) > 0 {
 		statements = append(statements, "SELECT count(id) FROM "+operationTable+where(run))
