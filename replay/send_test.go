@@ -336,13 +336,13 @@ func TestMiscount(t *testing.T) {
 	wantError(t, sendSmall(t, m.start(t)), "counting", "out of memory")
 }
 
-// row records n events in one row, moving the PE, the point and the element by a step each.
-func row(n int, pe, point, elem int32) func(*trace.Recorder) {
+// row records 110,000 events in one row, moving the PE, the point and the element by a step each.
+func row(pe, point, elem int32) func(*trace.Recorder) {
 	return func(rec *trace.Recorder) {
 		w := rec.Writer()
 		defer w.Close()
 		w.Stream(trace.Series{Re: "a", Element: "A", PERank: 1, PointRank: 1, ElementRank: 1}).
-			Floats(0, make([]float64, n), []int32{0, 0, 0}, []int32{pe, point, elem})
+			Floats(0, make([]float64, 110_000), []int32{0, 0, 0}, []int32{pe, point, elem})
 	}
 }
 
@@ -365,10 +365,10 @@ func TestDefaultLimits(t *testing.T) {
 		{"3.10.1", product(26), Options{}, 0, "tables, and InfluxDB 3 Core allows 2000; use --schema compact"},
 		{"3.10.1", product(26), Options{Schema: Compact}, 0, ""},
 		{"1.6.7", product(26), Options{}, 990_000, "beside the database's 990000"},
-		{"1.6.7", row(110_000, 0, 1, 0), Options{}, 0, "110000 values of the tag lp"},
-		{"1.6.7", row(110_000, 0, 0, 0), Options{}, 0, "values of the tag dup"},
-		{"1.6.7", row(110_000, 0, 0, 1), Options{Schema: Compact, Tag: TagElement}, 0, "values of the tag elem"},
-		{"1.6.7", row(110_000, 1, 0, 0), Options{Schema: Compact, Tag: TagPE}, 0, "without --tag"},
+		{"1.6.7", row(0, 1, 0), Options{}, 0, "110000 values of the tag lp"},
+		{"1.6.7", row(0, 0, 0), Options{}, 0, "values of the tag dup"},
+		{"1.6.7", row(0, 0, 1), Options{Schema: Compact, Tag: TagElement}, 0, "values of the tag elem"},
+		{"1.6.7", row(1, 0, 0), Options{Schema: Compact, Tag: TagPE}, 0, "without --tag"},
 	} {
 		m := failing(400, "far enough")
 		m.version, m.answer = c.version, func(string) string { return counted(c.held) }
