@@ -91,7 +91,7 @@ func (g *grid) readFloor(ctx context.Context) error {
 		return err
 	}
 	for _, d := range s.domains {
-		d.addTo(&g.floor, g.filter)
+		d.addTo(&g.floor, g.filter, 0)
 	}
 	jobs, err := s.queues.jobsAt(ctx, g.tick)
 	g.addJobs(s.queues.all, jobs)

@@ -24,21 +24,28 @@ type queue struct {
 	mean     []float64 // the jobs present, on average, in each bucket
 }
 
-func newQueues(r *trace.Reader) *queues {
-	q := &queues{reader: r, bySeries: make([]int, len(r.Series()))}
-	places := map[trace.Resource]int{}
-	for id, s := range r.Series() {
-		if s.Kind.HasValue() {
-			continue
+// queuedResources lists the resources that have arrivals or completions.
+func queuedResources(series []trace.Series) []trace.Resource {
+	var resources []trace.Resource
+	seen := map[trace.Resource]bool{}
+	for _, s := range series {
+		if !s.Kind.HasValue() && !seen[s.Resource] {
+			seen[s.Resource], resources = true, append(resources, s.Resource)
 		}
-		if _, ok := places[s.Resource]; !ok {
-			places[s.Resource], q.all = len(q.all), append(q.all, queue{resource: s.Resource})
-		}
-		q.bySeries[id] = places[s.Resource]
 	}
-	q.scale = newScale(r.Info().Ticks, min(chartBuckets, queueBuckets/max(len(q.all), 1)))
-	for i := range q.all {
-		q.all[i].before, q.all[i].mean = make([]int64, q.scale.count()), make([]float64, q.scale.count())
+	return resources
+}
+
+func newQueues(r *trace.Reader) *queues {
+	resources := queuedResources(r.Series())
+	q := &queues{reader: r, scale: newScale(r.Info().Ticks, min(chartBuckets, queueBuckets/max(len(resources), 1)))}
+	places := map[trace.Resource]int{}
+	for i, resource := range resources {
+		places[resource] = i
+		q.all = append(q.all, queue{resource, make([]int64, q.scale.count()), make([]float64, q.scale.count())})
+	}
+	for _, s := range r.Series() {
+		q.bySeries = append(q.bySeries, places[s.Resource])
 	}
 	return q
 }

@@ -46,6 +46,7 @@ type survey struct {
 	ranges    map[string]*valueRange // by recurrence
 	nonFinite nonFinites
 	queues    *queues
+	example   trace.Element // the least of the first tick
 	damage    error
 }
 
@@ -55,9 +56,20 @@ type valueRange struct {
 }
 
 type nonFinites struct {
-	count    int
-	first    trace.Event
-	byBucket map[int]int
+	count  int
+	first  trace.Event
+	latest uint64
+	ticks  []uint64 // one for each bucket of the chart that has any
+}
+
+func (n *nonFinites) add(row *trace.Row, i int, chart scale) {
+	if n.count++; n.count == 1 {
+		n.first = row.Event(i)
+	}
+	if tick := row.First.Tick; n.count == 1 || tick != n.latest && chart.bucket(tick) != chart.bucket(n.latest) {
+		n.ticks = append(n.ticks, tick)
+	}
+	n.latest = row.First.Tick
 }
 
 // A domainSurvey counts the ticks in which each PE of a domain computes.
@@ -91,7 +103,7 @@ func isDamage(err error) bool {
 func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 	s := &survey{
 		chart: newScale(r.Info().Ticks, chartBuckets), queues: newQueues(r),
-		ranges: map[string]*valueRange{}, nonFinite: nonFinites{byBucket: map[int]int{}},
+		ranges: map[string]*valueRange{},
 	}
 	byName := map[string]*domainSurvey{}
 	for row, err := range r.Rows(trace.Filter{}) {
@@ -113,6 +125,9 @@ func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 				computes: trace.TickRange{First: math.MaxUint64}, active: make([]float64, s.chart.count()),
 			}
 			byName[d.name], s.domains = d, append(s.domains, d)
+		}
+		if e := row.First.Element; s.example.IsZero() || row.First.Tick == s.chart.ticks.First && e.Compare(s.example) < 0 {
+			s.example = e
 		}
 		d.add(row, s.chart)
 		s.addValues(row)
@@ -162,10 +177,9 @@ func (d *domainSurvey) numbersOf(row *trace.Row) []int32 {
 }
 
 // addTo reports whether any PE that the filter selects was new to the floor.
-func (d *domainSurvey) addTo(f *floor, filter trace.Filter) (added bool) {
-	cycles := float64(d.computes.Last-d.computes.First) + 1
+func (d *domainSurvey) addTo(f *floor, filter trace.Filter, cycles uint64) (added bool) {
 	for _, pe := range d.pes {
-		if at := (site{d.name, pe.pe}); at.selectedBy(filter) && f.add(at, float64(pe.busy)/cycles) {
+		if at := (site{d.name, pe.pe}); at.selectedBy(filter) && f.add(at, share(pe.busy, cycles)) {
 			added = true
 		}
 	}
@@ -188,10 +202,7 @@ func (s *survey) addValues(row *trace.Row) {
 		case x-x == 0:
 			lo, hi = min(lo, x), max(hi, x)
 		default:
-			if s.nonFinite.count++; s.nonFinite.count == 1 {
-				s.nonFinite.first = row.Event(i)
-			}
-			s.nonFinite.byBucket[s.chart.bucket(row.First.Tick)]++
+			s.nonFinite.add(row, i, s.chart)
 		}
 	}
 	r.Min, r.Max = lo, hi

@@ -1,0 +1,213 @@
+package viewer
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/systole/systole/trace"
+)
+
+// The limits of a page that holds its own data.
+const (
+	mostBundledEvents = 20_000
+	mostBundledBytes  = 32 << 20 // of frames
+)
+
+const narrowHint = "select less with --ticks, --on, --re, --element or --domain, or open the trace with 'systole view'"
+
+// HTMLOptions configure [WriteHTML].
+type HTMLOptions struct {
+	Options
+	Filter trace.Filter
+	// Progress, if set, is told now and then how much of the work is done.
+	Progress func(done, total int64)
+}
+
+// WriteHTML writes the page and the selected events as one file, which needs no
+// server. It refuses more than 20,000 events before it writes anything.
+//
+// From a cut or damaged trace it writes a whole page of what is sound, and then
+// returns an error that wraps [trace.ErrTruncated] or [trace.ErrDamaged].
+func WriteHTML(ctx context.Context, w io.Writer, r *trace.Reader, opts HTMLOptions) error {
+	excerpt, damage := takeExcerpt(ctx, r, opts.Filter)
+	if excerpt == nil {
+		return damage
+	}
+	b, err := newSubject(ctx, r, excerpt, opts.Filter, opts.Options).bundle(ctx, opts.Progress)
+	if err != nil {
+		return err
+	}
+	damage = cmp.Or(damage, b.Run.damage)
+	b.Run.Damage = errorText(damage)
+
+	var packed strings.Builder
+	text := base64.NewEncoder(base64.StdEncoding, &packed)
+	zip := gzip.NewWriter(text)
+	if err := errors.Join(json.NewEncoder(zip).Encode(b), zip.Close(), text.Close()); err != nil {
+		return err
+	}
+	html, _ := page(packed.String())
+	if _, err := io.WriteString(w, html); err != nil {
+		return err
+	}
+	return damage
+}
+
+// takeExcerpt copies the selected events to a trace in memory. Jobs that were
+// present before the selected ticks arrive at the first. It returns an excerpt
+// along with the error of a damaged trace.
+func takeExcerpt(ctx context.Context, r *trace.Reader, f trace.Filter) (*trace.Reader, error) {
+	events, err := jobsBefore(ctx, r, f)
+	if err != nil {
+		return nil, err
+	}
+	count := len(events)
+	var damage error
+	for row, err := range r.Rows(f) {
+		if isDamage(err) {
+			damage = err
+			break
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if count += row.Len(); count <= mostBundledEvents {
+			for e := range row.Events() {
+				events = append(events, *e)
+			}
+		}
+	}
+	if count > mostBundledEvents {
+		return nil, fmt.Errorf("an HTML file holds up to %d events, and this one would have %d: %s", mostBundledEvents, count, narrowHint)
+	}
+	var memory trace.Memory
+	rec, err := trace.NewRecorder(&memory, trace.Options{Run: r.Info().Run})
+	if err != nil {
+		return nil, err
+	}
+	w := rec.Writer()
+	for i := range events {
+		w.Record(&events[i])
+	}
+	if err := errors.Join(w.Close(), rec.Close()); err != nil {
+		return nil, err
+	}
+	excerpt, err := memory.Reader()
+	return excerpt, cmp.Or(err, damage)
+}
+
+// jobsBefore returns an arrival for each job present as the filter's ticks begin,
+// up to one more than a file may hold.
+func jobsBefore(ctx context.Context, r *trace.Reader, f trace.Filter) ([]trace.Event, error) {
+	if f.Ticks == nil || f.Ticks.First == 0 || r.Info().Events.Arrival == 0 {
+		return nil, nil
+	}
+	start := f.Ticks.First
+	f.Ticks = &trace.TickRange{Last: start - 1}
+	jobs := map[trace.Resource]int64{}
+	for row, err := range r.Rows(f) {
+		if isDamage(err) {
+			break
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if !row.First.Kind.HasValue() {
+			jobs[row.First.Resource] += change(row)
+		}
+	}
+	var events []trace.Event
+	for _, res := range queuedResources(r.Series()) {
+		for range min(jobs[res], int64(mostBundledEvents+1-len(events))) {
+			events = append(events, trace.Event{Tick: start, Kind: trace.Arrival, Domain: res.Domain, PE: res.PE, Resource: res})
+		}
+	}
+	return events, nil
+}
+
+// A bundle is the answer to every request that the page can make.
+type bundle struct {
+	Run      *overview      `json:"run"`
+	Survey   *surveyView    `json:"survey"`
+	Frames   []bundledFrame `json:"frames"`
+	Journeys []*journeyView `json:"journeys"`
+	Steps    []*stepView    `json:"steps"`
+}
+
+// A bundledFrame stands for its tick, and those up to the next frame's.
+type bundledFrame struct {
+	Tick uint64 `json:"tick,string"`
+	Data []byte `json:"data"`
+}
+
+func (s *subject) bundle(ctx context.Context, progress func(done, total int64)) (b *bundle, err error) {
+	b = &bundle{Journeys: []*journeyView{}, Steps: []*stepView{}}
+	if b.Run, err = s.overview(); err != nil {
+		return nil, err
+	}
+	if b.Survey, err = s.viewSurvey(); err != nil {
+		return nil, err
+	}
+	info := s.events.Info()
+	ticks := map[uint64]bool{info.Ticks.First: true}
+	followed := map[[2]string]bool{}
+	var done int64
+	for e, err := range s.events.Events(trace.Filter{}) {
+		if err == nil && e.Kind.HasValue() {
+			err = b.addEvent(ctx, s, e, followed)
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		ticks[e.Tick], ticks[max(e.Tick, e.Tick+1)] = true, true
+		if done++; progress != nil {
+			progress(done, int64(info.Events.Total()))
+		}
+	}
+	return b, b.addFrames(ctx, s, slices.Sorted(maps.Keys(ticks)))
+}
+
+func (b *bundle) addEvent(ctx context.Context, s *subject, e *trace.Event, followed map[[2]string]bool) error {
+	step, err := s.explain(e)
+	if err != nil {
+		return err
+	}
+	b.Steps = append(b.Steps, step)
+	key := [2]string{step.Event.Element, e.Domain}
+	if followed[key] {
+		return nil
+	}
+	followed[key] = true
+	journey, err := s.journey(ctx, key[0], key[1])
+	b.Journeys = append(b.Journeys, journey)
+	return err
+}
+
+func (b *bundle) addFrames(ctx context.Context, s *subject, ticks []uint64) error {
+	var previous []byte
+	size := 0
+	for _, tick := range ticks {
+		data, err := s.frame(ctx, tick)
+		if err != nil {
+			return err
+		}
+		if bytes.Equal(data, previous) {
+			continue
+		}
+		if size += len(data); size > mostBundledBytes {
+			return fmt.Errorf("an HTML file holds up to %d MiB of ticks, and this one would have more: %s", mostBundledBytes>>20, narrowHint)
+		}
+		b.Frames, previous = append(b.Frames, bundledFrame{tick, data}), data
+	}
+	return nil
+}

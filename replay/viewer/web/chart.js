@@ -1,0 +1,128 @@
+// Activity over time, which is also the scrubber.
+
+import { byId, oncePerFrame, surface } from "./dom.js";
+import { clamp, commas, shorten } from "./format.js";
+
+const MARGIN = { left: 46, right: 6, top: 12, bottom: 18 };
+const FINE = 1n << 30n; // positions along the axis
+
+// shareOf says how far through the run the start of a tick is.
+export const shareOf = (run, tick) => Number(tick - run.first) / Number(run.last - run.first + 1n);
+
+export class Chart {
+  canvas = byId("chart");
+  redraw = oncePerFrame(() => this.draw());
+
+  constructor(state, seek) {
+    this.state = state;
+    new ResizeObserver(() => this.draw()).observe(this.canvas);
+    const scrub = (e) => {
+      const { run } = state;
+      const share = clamp((e.offsetX - MARGIN.left) / (this.canvas.clientWidth - MARGIN.left - MARGIN.right), 0, 1);
+      seek(run.first + (BigInt(Math.floor(share * Number(FINE))) * (run.last - run.first + 1n)) / FINE);
+    };
+    this.canvas.onpointerdown = (e) => {
+      this.canvas.setPointerCapture(e.pointerId);
+      scrub(e);
+    };
+    this.canvas.onpointermove = (e) => {
+      if (this.canvas.hasPointerCapture(e.pointerId)) scrub(e);
+    };
+  }
+
+  draw() {
+    const { pen, width, height } = surface(this.canvas);
+    const { run, tick } = this.state;
+    const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
+    const plot = { ...this.state, pen, left, right, top, bottom, x: (t) => left + (right - left) * clamp(shareOf(run, t), 0, 1) };
+    pen.font = `11px ${plot.palette.sans}`;
+    paintActivity(plot);
+    paintAxis(plot);
+    paintTrouble(plot);
+    paintJourneySpan(plot);
+    paintCursor(plot);
+    Object.assign(this.canvas, { ariaValueMin: run.first, ariaValueMax: run.last, ariaValueNow: tick, ariaValueText: `tick ${tick}` });
+  }
+}
+
+// paintActivity stacks the domains.
+function paintActivity({ pen, left, right, top, bottom, x, run, survey, palette }) {
+  if (!survey?.activity.length) return;
+  const width = BigInt(survey.bucketWidth);
+  const totals = survey.activity[0].means.map((_, b) => survey.activity.reduce((sum, a) => sum + Math.max(a.means[b], 0), 0));
+  const most = Math.ceil(Math.max(...totals, 1));
+  const edges = [...totals.keys(), totals.length].map((b) => x(run.first + BigInt(b) * width));
+  const gap = edges[1] - edges[0] > 6 ? 1 : 0;
+  const y = (level) => bottom - ((bottom - top) * level) / most;
+  const levels = totals.map(() => 0);
+  survey.activity.forEach(({ means }, i) => {
+    pen.beginPath();
+    means.forEach((mean, b) => {
+      const from = y(levels[b]);
+      levels[b] += Math.max(mean, 0);
+      pen.rect(edges[b] + gap, from, edges[b + 1] - edges[b] - 2 * gap, y(levels[b]) - from);
+    });
+    Object.assign(pen, { fillStyle: palette.series[i % palette.series.length].css, globalAlpha: 0.6 });
+    pen.fill();
+  });
+  Object.assign(pen, { globalAlpha: 1, fillStyle: palette.line.css });
+  pen.fillRect(left, top - 1, right - left, 1);
+  Object.assign(pen, { fillStyle: palette.muted.css, textAlign: "right", textBaseline: "middle" });
+  pen.fillText(most < 1e5 ? commas(most) : shorten(String(most), 5), left - 6, top);
+  pen.fillText("0", left - 6, bottom - 3);
+}
+
+function paintAxis({ pen, left, right, bottom, x, run, palette }) {
+  pen.fillStyle = palette.line.css;
+  pen.fillRect(left, bottom, right - left, 1);
+  const labelWidth = pen.measureText(String(run.last)).width;
+  const least = (run.last - run.first) / BigInt(Math.max(Math.floor((right - left) / (labelWidth + 36)), 1)) + 1n;
+  const unit = 10n ** BigInt(String(least).length - 1);
+  const every = [1n, 2n, 5n, 10n].map((n) => n * unit).find((n) => n >= least);
+  Object.assign(pen, { fillStyle: palette.muted.css, textAlign: "center", textBaseline: "top" });
+  for (let tick = ((run.first + every - 1n) / every) * every; tick <= run.last; tick += every) {
+    const middle = (x(tick) + x(tick + 1n)) / 2;
+    if (middle > labelWidth / 2 && middle + labelWidth / 2 < right + MARGIN.right) pen.fillText(String(tick), middle, bottom + 5);
+  }
+}
+
+// paintTrouble hatches the ticks with lost events, and flags those with values that are not finite.
+function paintTrouble({ pen, top, bottom, x, run, survey, palette }) {
+  pen.fillStyle = pen.strokeStyle = palette.alarm.css;
+  for (const loss of run.losses) {
+    const from = Math.min(x(loss.first), x(run.last + 1n) - 5);
+    const to = Math.max(x(loss.last + 1n), from + 5);
+    pen.save();
+    pen.beginPath();
+    pen.rect(from, top, to - from, bottom - top);
+    pen.clip();
+    pen.beginPath();
+    for (let at = from - (from % 7); at < to + bottom - top; at += 7) {
+      pen.moveTo(at, top);
+      pen.lineTo(at - (bottom - top), bottom);
+    }
+    pen.lineWidth = 1.2;
+    pen.stroke();
+    pen.restore();
+  }
+  for (const b of survey?.nonFinite.buckets ?? []) {
+    const [from, to] = [b, b + 1].map((edge) => x(run.first + BigInt(edge) * BigInt(survey.bucketWidth)));
+    pen.fillRect(from, top - 6, Math.max(to - from, 3), 5);
+  }
+}
+
+function paintJourneySpan({ pen, bottom, x, journey, palette }) {
+  if (!journey?.hops.length) return;
+  const [from, to] = [x(BigInt(journey.hops[0].tick)), x(BigInt(journey.hops.at(-1).tick) + 1n)];
+  pen.fillStyle = palette.journey.css;
+  pen.fillRect(from, bottom, Math.max(to - from, 3), 3);
+}
+
+function paintCursor({ pen, top, bottom, x, tick, palette }) {
+  const middle = (x(tick) + x(tick + 1n)) / 2;
+  pen.fillStyle = palette.ink.css;
+  pen.fillRect(middle - 1, top - 6, 2, bottom - top + 7);
+  pen.beginPath();
+  pen.arc(middle, top - 6, 4.5, 0, 2 * Math.PI);
+  pen.fill();
+}

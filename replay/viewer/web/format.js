@@ -1,0 +1,44 @@
+// Numbers and names as text. Ticks and integer values are BigInts, so that they stay exact.
+
+export const commas = (n) => n.toLocaleString("en-US");
+export const plural = (n, noun) => `${commas(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const peText = (pe) => (pe.length ? pe.map((x) => `[${x}]`).join("") : "[0]");
+export const inDomain = (domain, text) => (domain ? `${domain} ${text}` : text);
+export const clamp = (x, least, most) => (x < least ? least : x > most ? most : x);
+
+// elementText spells an element as the trace package does.
+export function elementText(name, index) {
+  return index.length || /[([]/.test(name) ? `${name}(${index})` : name;
+}
+
+export function valueText(x) {
+  if (x === Infinity) return "+Inf";
+  if (x === -Infinity) return "-Inf";
+  return Object.is(x, -0) ? "-0" : String(x);
+}
+
+// shorten rounds the text of a value to fit some characters, or comes as near as it can.
+export function shorten(text, room) {
+  const x = Number(text);
+  if (text.length <= room || !Number.isFinite(x)) return text;
+  let short;
+  for (let digits = clamp(room, 1, 15); digits > 0; digits--) {
+    short = x.toPrecision(digits).replace("e+", "e");
+    if (short.length <= room) break;
+  }
+  return short;
+}
+
+export const ellipsis = (text, room) => (text.length > room ? `${text.slice(0, Math.max(room - 1, 1))}…` : text);
+
+export function duration(seconds) {
+  const [factor, unit] = seconds >= 1 ? [1, "s"] : seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
+  return `${Number((seconds * factor).toPrecision(3))} ${unit}`;
+}
+
+export function mappingText(m) {
+  const parts = [m.tau ? `τ (${m.tau})` : "free schedule", `PE (${m.pe ?? ""})`];
+  if (m.array) parts.push(`folded on ${m.array.join("×")}`);
+  return parts.join(", ");
+}

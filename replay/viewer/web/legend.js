@@ -1,0 +1,40 @@
+// The keys to the array and to the chart. They list only what the trace can show.
+
+import { byId, el, fill } from "./dom.js";
+import { percent, shorten } from "./format.js";
+
+const entry = (kind, text) => el("span", el(`i.swatch.${kind}`), text);
+
+function ramp(title, low, high, colours) {
+  const background = `linear-gradient(to right, ${colours.map((colour) => colour.css)})`;
+  return el("span", el("b.clip", { style: { maxWidth: "160px" } }, title), low, el("i.swatch.ramp", { style: { background } }), high);
+}
+
+export function showLegend({ view, palette, floor, run, survey, shade, limit, journey }) {
+  const followed = journey && entry("journey", "journey");
+  if (view === "heat") {
+    fill(byId("legend"), ramp("Busy", "0%", percent(floor.busiest), [0, 0.5, 1].map(palette.heat)), followed);
+    return;
+  }
+  const signed = (survey?.ranges.get(shade)?.min ?? 0) < 0;
+  const end = shorten(String(limit), 6);
+  fill(byId("legend"), view === "values" && [
+    ramp(shade ?? "Jobs", signed ? `-${end}` : "0", end, (signed ? [-1, 0, 1] : [0, 1]).map(palette.value)),
+    entry("idle", "idle"),
+    run.events.inject > 0 && entry("inject", "injected"),
+    run.events.eject > 0 && entry("eject", "ejected"),
+    survey?.nonFinite.count > 0 && entry("alarm", "not finite"),
+    run.diff?.first && entry("differs", "differs"),
+    followed,
+  ]);
+}
+
+export function showChartKey({ survey, palette, run }) {
+  const activity = survey?.activity ?? [];
+  const swatch = (i) => el("i.swatch", { style: { background: palette.series[i % palette.series.length].css, opacity: 0.6 } });
+  fill(byId("chart-key"),
+    !survey ? el("span", "Reading the trace…") : activity.length > 1 && el("span", survey.unit),
+    activity.map((a, i) => el("span", swatch(i), el("span.clip", { style: { maxWidth: "120px" } }, activity.length > 1 ? a.domain : survey.unit))),
+    survey?.nonFinite.count > 0 && entry("alarm", "not finite"),
+    run.losses.length > 0 && entry("lost", "lost"));
+}
