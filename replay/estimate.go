@@ -139,12 +139,13 @@ func (p *plan) checkLimits(l load, version int) error {
 	return nil
 }
 
-// checkRoom counts the series of other runs against the limit too, where the server tells.
+// checkRoom counts the series of other runs against the limit too, where the
+// server tells. One that already holds more has had its limit raised.
 func (p *plan) checkRoom(ctx context.Context, client *influx.Client, l load) error {
 	if client.Version() != 1 {
 		return nil
 	}
-	if held, err := sumOf(ctx, client, "SHOW SERIES CARDINALITY"); err == nil && held+l.series > maxSeries {
+	if held, err := sumOf(ctx, client, "SHOW SERIES CARDINALITY"); err == nil && held <= maxSeries && held+l.series > maxSeries {
 		return p.overLimit(fmt.Sprintf("about %d series beside the database's %d, and InfluxDB 1 allows %d by default", l.series, held, maxSeries))
 	}
 	return nil

@@ -201,31 +201,3 @@ func (p *plan) progress(report *Report, done Points) {
 		p.Progress(report.Sent.Total(), p.points.Total())
 	}
 }
-
-// digestOf tells apart traces that claim the same run. It covers the tick,
-// coordinates and value of every sound event, however they are cut into rows.
-func digestOf(ctx context.Context, r *trace.Reader) (string, error) {
-	var sum uint64
-	w := walker{plan: &plan{reader: r}, ctx: ctx}
-	err := w.eachRow(trace.Filter{}, func(row *trace.Row) error {
-		e, d := &row.First, &row.Step
-		var at, step uint32
-		for i, c := range [...][2]*trace.Coord{{&e.PE, &d.PE}, {&e.Point, &d.Point}, {&e.Element.Index, &d.Element}, {&e.To.Index, &d.To}} {
-			at, step = at+weigh(c[0], i), step+weigh(c[1], i)
-		}
-		for _, value := range row.Bits() {
-			sum = mix(sum ^ (value + e.Tick*weights[0] + (uint64(at)<<8|uint64(e.Kind)+1)*weights[1]))
-			at += step
-		}
-		return nil
-	})
-	return fmt.Sprintf("%016x", sum), err
-}
-
-// weigh sums the coordinates of an event's nth Coord, each by a weight of its own.
-func weigh(c *trace.Coord, n int) (sum uint32) {
-	for j, x := range c.Slice() {
-		sum += uint32(x) * uint32(weights[n*trace.MaxRank+j])
-	}
-	return sum
-}

@@ -174,10 +174,10 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 
 func TestRetriesAreBounded(t *testing.T) {
 	t.Parallel()
-	m := failing(500, `{"error":"retention policy not found: x"}`)
+	m := failing(500, `{"error":"engine: cache-max-memory-size exceeded"}`)
 	server := m.start(t)
 	server.RetryFor = 200 * time.Millisecond
-	if wantError(t, sendSmall(t, server), "gave up", "500", "policy not found: x"); m.writes.Load() < 2 || m.writes.Load() > 6 {
+	if wantError(t, sendSmall(t, server), "gave up", "500", "cache-max-memory-size"); m.writes.Load() < 2 || m.writes.Load() > 6 {
 		t.Errorf("%d tries", m.writes.Load())
 	}
 	server.URL = "http://" + influxtest.FreeAddresses(t, 1)[0]
@@ -191,6 +191,7 @@ func TestRefusedWritesQuoteTheServer(t *testing.T) {
 		"occurred: bad column":                      failing(400, `{"error":"partial write occurred","data":[{"line_number":2,"error_message":"bad column"}]}`),
 		"x … x":                                     failing(400, strings.Repeat("x", 1<<20)),
 		"<p> Please log in":                         failing(200, "<p>\n Please log in"),
+		"policy not found: x":                       failing(500, `{"error":"retention policy not found: x"}`),
 		"413":                                       failing(413, "even for one line"),
 	} {
 		if wantError(t, sendSmall(t, m.start(t)), want); m.writes.Load() != 1 {
@@ -212,6 +213,25 @@ func TestLargeBatchesAreSplit(t *testing.T) {
 	server.BatchLines, server.Writers = 100, 1
 	if m.checkDelivers(t, server); refused.Load() == 0 || refused.Load() > 8 {
 		t.Errorf("%d bodies were refused, of %d", refused.Load(), m.writes.Load())
+	}
+}
+
+// A server may hang up on a body that is too large, and then its 413 is lost.
+func TestLargeBatchesAreSplitAfterAHangUp(t *testing.T) {
+	m := mock{version: "1.8.10"}
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.ContentLength < 2000:
+			m.ServeHTTP(w, r)
+		case r.Header.Get("Expect") == "":
+			panic(http.ErrAbortHandler)
+		default:
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+		}
+	}))
+	defer s.Close()
+	if m.checkDelivers(t, Server{URL: s.URL, Database: "d"}); len(m.accepted) < 3 {
+		t.Errorf("only %d batches", len(m.accepted))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -139,9 +140,24 @@ func retryAfter(r *reply, now time.Time) time.Duration {
 	return 0
 }
 
+// Some servers say this with a 500, though waiting will not change it.
+var missing = regexp.MustCompile(`(?i)(database|retention policy|table)\b.* not found`)
+
+// Refused reports whether the server gave a final no, as opposed to no answer
+// or one that asks to try later.
+func Refused(err error) bool {
+	switch code := Status(err); {
+	case code == 0, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
+		return false
+	case code < 500, code == http.StatusNotImplemented:
+		return true
+	}
+	return missing.MatchString(err.Error())
+}
+
 func mayPass(err error) bool {
-	if code := Status(err); code != 0 {
-		return code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented
+	if Status(err) != 0 {
+		return !Refused(err)
 	}
 	failure, ok := errors.AsType[*transportError](err)
 	return ok && !failure.permanent

@@ -25,7 +25,7 @@ func (c *Client) Create(ctx context.Context) (err error) {
 	default:
 		err = c.postJSON(ctx, "api/v3/configure/database", map[string]string{"db": c.config.Database})
 	}
-	if code := Status(err); err != nil && code < 500 && (code != 0 || errors.Is(err, errNoOrg)) {
+	if Refused(err) || errors.Is(err, errNoOrg) {
 		c.notCreated, err = err, nil
 	}
 	if err != nil {
@@ -143,7 +143,7 @@ func (c *Client) explain(err error) error {
 		advice = fmt.Sprintf("; it could not be created either: %v", c.notCreated)
 	case code == http.StatusBadRequest && c.config.Version == 2 && c.config.Org == "":
 		advice = "; " + errNoOrg.Error()
-	case code != 0 && strings.Contains(err.Error(), "retention"):
+	case code/100 == 4 && strings.Contains(err.Error(), "retention"):
 		advice = "; --start now moves the ticks to a time that the database keeps"
 	}
 	return fmt.Errorf("writing to %q at %s: %w%s", c.config.Database, c.base, err, advice)
