@@ -17,6 +17,7 @@ type cut struct{ header, index int }
 // is left out only if the shape requires it.
 func (t *table) frame(shape []int) ([][]sheet.Cell, error) {
 	t.trimMargin()
+	t.addCorner()
 	_, columns := tableShape(shape)
 	width := t.width(columns)
 	start := slices.IndexFunc(t.rows, func(r row) bool { return !r.isHeading(width) })
@@ -24,10 +25,6 @@ func (t *table) frame(shape []int) ([][]sheet.Cell, error) {
 		return nil, t.noNumbers(shape)
 	}
 	headings, body := t.rows[:start], t.rows[start:]
-	if first := &body[0]; len(body) > 1 && first.width == width-1 && counts(first.cells[:first.width], 0) && isIndex(body[1:], 0) {
-		// A printed data frame has no cell above its index.
-		first.cells, first.width = slices.Insert(first.cells, 0, sheet.Cell{Pos: first.cells[0].Pos}), width
-	}
 	if err := checkWidths(body, width); err != nil {
 		return nil, err
 	}
@@ -93,6 +90,18 @@ func (t *table) trimMargin() {
 			t.notes.Addf(r.cells[0].Pos, "skipped %s on the left", plural(margin, "empty column"))
 			r.cells, r.width = r.cells[margin:], r.width-margin
 		}
+	}
+}
+
+// addCorner gives a printed data frame the empty cell that it lacks above its index.
+func (t *table) addCorner() {
+	i := slices.IndexFunc(t.rows, func(r row) bool { return r.words == 0 })
+	if t.delimiter != sheet.Spaces || i < 0 || i == len(t.rows)-1 {
+		return
+	}
+	if top, rest := &t.rows[i], t.rows[i+1:]; top.width == rest[0].width-1 && counts(top.cells[:top.width], 0) && isIndex(rest, 0) {
+		top.cells = slices.Insert(top.cells, 0, sheet.Cell{Pos: top.cells[0].Pos})
+		top.width++
 	}
 }
 

@@ -280,8 +280,9 @@ func (p *jsonParser) skipSpace() {
 		case rest[0] == '\n', rest[0] == '\r' && !strings.HasPrefix(rest, "\r\n"):
 			p.line, p.lineStart = p.line+1, p.at+1
 		case rest[0] == ' ', rest[0] == '\t', rest[0] == '\r', p.at < commentEnd:
-		case strings.HasPrefix(rest, "/*") && strings.Contains(rest[2:], "*/"):
-			commentEnd = p.at + strings.Index(rest[2:], "*/") + len("/**/")
+		case strings.HasPrefix(rest, "/*"):
+			comment, _, _ := strings.Cut(rest[2:], "*/")
+			commentEnd = p.at + len(comment) + len("/**/")
 		case rest[0] == '#', strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "```"):
 			commentEnd = len(p.text)
 			if n := strings.IndexAny(rest, "\r\n"); n >= 0 {

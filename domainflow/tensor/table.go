@@ -31,7 +31,7 @@ func readTable(text string, shape []int, notes *sheet.Notes) (*Tensor, error) {
 	tables := likeliest(text, notes.File)
 	chosen := tables[0]
 	t, err := chosen.read(shape)
-	if last := tables[len(tables)-1]; chosen.delimiter == ',' && last.delimiter == sheet.Spaces {
+	if last := tables[len(tables)-1]; chosen.delimiter == ',' && last.delimiter == sheet.Spaces && !chosen.hasHeader() {
 		switch other, otherErr := last.read(shape); {
 		case otherErr != nil:
 		case err != nil:
@@ -154,6 +154,17 @@ func (t *table) score() int {
 
 func (t *table) hasColumns() bool {
 	return slices.ContainsFunc(t.rows, func(r row) bool { return r.numbers > 0 && len(r.cells) > 1 })
+}
+
+// hasHeader reports whether words head each column, which shows the delimiter
+// to be one. In a title, a space would follow a comma.
+func (t *table) hasHeader() bool {
+	i := slices.IndexFunc(t.rows, func(r row) bool { return r.words == 0 })
+	if i < 1 || t.rows[i].width < 2 || t.rows[i-1].width != t.rows[i].width {
+		return false
+	}
+	first, second := t.rows[i-1].cells[0], t.rows[i-1].cells[1]
+	return first.Text == "" || second.Col == first.Col+len(first.Text)+1
 }
 
 func (t *table) read(shape []int) (*Tensor, error) {

@@ -101,7 +101,10 @@ func textOf(t testing.TB, events []trace.Event, format Format) string {
 	t.Helper()
 	var text strings.Builder
 	if err := Write(&text, func(yield func(*trace.Event, error) bool) {
-		for i := 0; i < len(events) && yield(&events[i], nil); i++ {
+		for i := range events {
+			if !yield(&events[i], nil) {
+				return
+			}
 		}
 	}, format); err != nil {
 		t.Fatal(err)
