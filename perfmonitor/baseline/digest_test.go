@@ -102,7 +102,10 @@ func BenchmarkAddRow(b *testing.B) {
 		b.Fatal(err)
 	}
 	r, _ := m.Reader()
-	for row := range r.Rows(trace.Filter{}) {
+	for row, err := range r.Rows(trace.Filter{}) {
+		if err != nil {
+			b.Fatal(err)
+		}
 		into := New()
 		for b.Loop() {
 			_ = into.AddRow(row)
