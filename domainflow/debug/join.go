@@ -51,10 +51,10 @@ func (c *comparison) sift(s *side) *sieve {
 
 // canonical gives equal numbers the same bits: all NaNs, and a small integer and its float.
 func canonical(bits uint64, isInt bool) uint64 {
-	const infinity, exact = 0x7ff << 52, 1 << 53
+	const nan, exact = 0x7ff8 << 48, 1 << 53
 	switch x := int64(bits); {
-	case !isInt && bits&math.MaxInt64 > infinity:
-		return infinity + 1
+	case !isInt && isNaN(bits):
+		return nan
 	case !isInt:
 		return bits
 	case -exact <= x && x <= exact:

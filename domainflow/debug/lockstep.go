@@ -3,7 +3,11 @@ package debug
 import (
 	"bytes"
 	"iter"
+	"math"
 	"unsafe"
+
+	"github.com/systole/systole/perfmonitor/baseline"
+	"github.com/systole/systole/trace"
 )
 
 // lockstep compares traces that have the same events in the same order, in one
@@ -50,6 +54,10 @@ func (c *comparison) compareRuns(a *run, i int, b *run, j, n int) {
 		return
 	}
 	typ := typeOf(a.class.typ, b.class.typ)
+	if c.first.reason != "" && a.row.First.Kind != trace.Eject {
+		c.countRuns(a, i, b, j, n, typ)
+		return
+	}
 	for k := range x {
 		if alike && x[k] == y[k] {
 			continue
@@ -59,6 +67,33 @@ func (c *comparison) compareRuns(a *run, i int, b *run, j, n int) {
 		}
 	}
 }
+
+// countRuns is compareRuns where the differences need only be counted. After a
+// change of input that is every event, so it has to be quick.
+func (c *comparison) countRuns(a *run, i int, b *run, j, n int, typ trace.Type) {
+	if c.lead == c.got {
+		a, i, b, j = b, j, a, i
+	}
+	x, y := a.row.Bits()[i:i+n], b.row.Bits()[j:j+n]
+	isInt, margin := a.class.typ.IsInt(), c.opts.Tolerance
+	sameSort := isInt == b.class.typ.IsInt()
+	exact := sameSort && margin == baseline.Margin{}
+	shift, shiftStep := a.placeAt(i)-b.placeAt(j), a.placeStep-b.placeStep
+	var changed, retimed uint64
+	for k := range x {
+		switch same := sameSort && x[k] == y[k]; {
+		case !same && exact && (isInt || !isNaN(x[k])),
+			!same && !margin.Allows(a.row.Value(i+k), b.row.Value(j+k), typ):
+			changed++
+		case shift != 0:
+			retimed++
+		}
+		shift += shiftStep
+	}
+	c.changed, c.retimed = c.changed+changed, c.retimed+retimed
+}
+
+func isNaN(bits uint64) bool { return bits&math.MaxInt64 > 0x7ff<<52 }
 
 func memoryOf(words []uint64) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
