@@ -64,7 +64,7 @@ func Program(name string, text []byte, opts Options) (*ir.Program, error) {
 	if err := c.errs.Err(); err != nil {
 		return nil, err
 	}
-	c.program.Warnings = c.warnings.Messages()
+	c.program.Warnings, c.program.FaceNotation = c.warnings.Messages(), c.file.Face
 	return c.program, nil
 }
 

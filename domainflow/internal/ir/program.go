@@ -17,6 +17,8 @@ type Program struct {
 	Tensors  []*Tensor
 	Domains  []*Domain // producers before their consumers
 	Warnings []*source.Error
+
+	FaceNotation bool
 }
 
 // A Tensor is an array in memory. Its subscripts run from Origin through

@@ -1,0 +1,144 @@
+package domainflow
+
+import (
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/systole/systole/domainflow/internal/budget"
+	"github.com/systole/systole/domainflow/internal/eval"
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/internal/sim"
+	"github.com/systole/systole/domainflow/internal/source"
+	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/trace"
+)
+
+// checkInputs refuses data that does not fit the program, or tensors that do not fit in memory.
+func (p *Plan) checkInputs(b *budget.Budget) error {
+	var names []string
+	for _, t := range p.program.ir.Tensors {
+		var elementBytes float64
+		if t.Input {
+			names, elementBytes = append(names, t.Name), 8
+		}
+		if t.Writer != nil {
+			elementBytes += 8 + 1 + 8 // value, whether written, and when
+		}
+		if err := b.Claim("tensor "+t.Name, elementBytes*float64(t.Size())); err != nil {
+			return err
+		}
+		if err := p.checkInput(t); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.config.Inputs)) {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("there is no input %s among [%s]%s", name, strings.Join(names, " "), source.Suggest(name, names))
+		}
+	}
+	return nil
+}
+
+func (p *Plan) checkInput(t *ir.Tensor) error {
+	given := p.config.Inputs[t.Name]
+	withoutOnes := func(shape []int) []int {
+		return slices.DeleteFunc(slices.Clone(shape), func(extent int) bool { return extent == 1 })
+	}
+	switch {
+	case !t.Input:
+	case given == nil && t.Data != nil && t.Data.Formula == nil && !p.config.Random && len(t.Data.Values) != t.Size():
+		return p.program.ir.File.Errorf(t.Data.Pos, "the data for %s has %d values, but %s is %s and needs %d; give it as an input, or use random values",
+			t.Name, len(t.Data.Values), t.Name, formatShape(t.Shape), t.Size())
+	case given == nil:
+	case len(given.Shape) > 0 && !slices.Equal(withoutOnes(given.Shape), withoutOnes(t.Shape)):
+		return fmt.Errorf("input %s is %s, but the program needs %s", t.Name, formatShape(given.Shape), formatShape(t.Shape))
+	case given.Len() != t.Size():
+		return fmt.Errorf("input %s has %d values, but is %s and needs %d", t.Name, given.Len(), formatShape(t.Shape), t.Size())
+	}
+	return nil
+}
+
+func formatShape(shape []int) string {
+	parts := make([]string, len(shape))
+	for i, extent := range shape {
+		parts[i] = strconv.Itoa(extent)
+	}
+	return strings.Join(parts, "x")
+}
+
+func (p *Plan) bindInputs() (err error) {
+	p.inputs = map[*ir.Tensor]*tensor.Tensor{}
+	for _, t := range p.program.ir.Tensors {
+		switch given := p.config.Inputs[t.Name]; {
+		case !t.Input:
+		case given != nil && given.Type.IsInt():
+			p.inputs[t] = tensor.FromInts(given.Ints)
+		case given != nil:
+			p.inputs[t] = tensor.FromFloats(given.Floats)
+		case t.Data == nil || p.config.Random:
+			p.inputs[t], p.random = randomData(t, p.config.Seed), append(p.random, t.Name)
+		case t.Data.Formula == nil:
+			p.inputs[t] = listedData(t)
+		default:
+			if p.inputs[t], err = p.computedData(t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// randomData returns floats from -1 up to 1, or integers from -128 through 127.
+// Baselines hold digests of runs on them, so the values must never change.
+func randomData(t *ir.Tensor, seed uint64) *tensor.Tensor {
+	name := fnv.New64a()
+	name.Write([]byte(t.Name))
+	source, data := rand.NewPCG(seed, name.Sum64()), sim.NewTensor(t, trace.Float64)
+	for i := range data.Floats {
+		if x := int64(source.Uint64()); t.Feeds.IsInt() {
+			data.Floats[i] = float64(x >> 56)
+		} else {
+			data.Floats[i] = float64(x>>10) * 0x1p-53
+		}
+	}
+	return data
+}
+
+func listedData(t *ir.Tensor) *tensor.Tensor {
+	typ := trace.Float64
+	if t.Feeds == trace.Int64 && !slices.ContainsFunc(t.Data.Values, func(n ir.Number) bool { return !n.IsInt }) {
+		typ = trace.Int64
+	}
+	data := sim.NewTensor(t, typ)
+	for i, n := range t.Data.Values {
+		sim.WordsOf(data)[i] = eval.Constant(n, typ)
+	}
+	return data
+}
+
+func (p *Plan) computedData(t *ir.Tensor) (*tensor.Tensor, error) {
+	data := sim.NewTensor(t, t.Data.Formula.Type)
+	machine, words := eval.Compile(t.Data.Formula, data.Type, nil).Machine(sim.Width), sim.WordsOf(data)
+	rank, last := max(len(t.Shape), 1), t.Origin
+	for i, extent := range t.Shape {
+		last[i] += int64(extent) - 1
+	}
+	step := poly.Unit(rank - 1).Point()
+	for first, n := range poly.NewBox(rank, t.Origin, last).Lines() {
+		at := first.Point()
+		for part := range slices.Chunk(words[:n], sim.Width) {
+			if machine.Run(part, &at, &step) >= 0 {
+				return nil, p.program.ir.File.Errorf(t.Data.Pos, "integer division by zero in the data for %s", t.Name)
+			}
+			at.Advance(&step, sim.Width)
+		}
+		words = words[n:]
+	}
+	return data, nil
+}

@@ -1,0 +1,62 @@
+package eval
+
+// vectorWords is the shortest slice that vector code pays for.
+const vectorWords = 4
+
+// FirstNonFinite returns the place of the first NaN or infinity among floats, or -1.
+func FirstNonFinite(words []uint64) int {
+	if haveVectors && len(words) >= vectorWords && allFiniteVector(words) {
+		return -1
+	}
+	for i, w := range words {
+		if w<<1 >= 0x7ff<<53 {
+			return i
+		}
+	}
+	return -1
+}
+
+// Progression returns how many leading words, of at least two, advance by a constant step.
+func Progression(words []uint64) int {
+	n, step := 2, words[1]-words[0]
+	if haveVectors && len(words) > vectorWords {
+		n = max(n, progressionVector(words, step))
+	}
+	for n < len(words) && words[n]-words[n-1] == step {
+		n++
+	}
+	return n
+}
+
+// Ramp fills dst with first, first+step, and so on.
+func Ramp(dst []uint64, first, step int64) {
+	for i := range dst {
+		dst[i] = uint64(first)
+		first += step
+	}
+}
+
+// Gather returns len(scratch) words of src, from at on, stride apart. It uses
+// scratch only if they are not adjacent.
+func Gather(scratch, src []uint64, at, stride int64) []uint64 {
+	if stride == 1 || len(scratch) == 1 {
+		return src[at:][:len(scratch)]
+	}
+	for i := range scratch {
+		scratch[i] = src[at]
+		at += stride
+	}
+	return scratch
+}
+
+// Scatter stores words in dst, from at on, stride apart.
+func Scatter(dst []uint64, at, stride int64, words []uint64) {
+	if stride == 1 && len(words) > 1 {
+		copy(dst[at:], words)
+		return
+	}
+	for _, w := range words {
+		dst[at] = w
+		at += stride
+	}
+}

@@ -1,0 +1,11 @@
+//go:build !amd64 || purego
+
+package eval
+
+import "github.com/systole/systole/trace"
+
+const haveVectors = false
+
+func vectorize(*opSet, trace.Type) op        { return wrap }
+func allFiniteVector([]uint64) bool          { return false }
+func progressionVector([]uint64, uint64) int { return 0 }

@@ -1,0 +1,113 @@
+// Package mapping gives lattice points their ticks and PEs. It checks a mapping,
+// searches for the best linear schedule, and lays a uniform program out in a
+// [Timetable], folded onto a fixed array if need be. It computes no values.
+package mapping
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+)
+
+// The limits of a mapping.
+const (
+	MaxArrayRank = 3
+	MaxCycles    = 1 << 30
+	maxFolds     = 1 << 24
+	maxRows      = 1 << 32
+)
+
+// A Mapping says when and where each lattice point is computed.
+type Mapping struct {
+	Free    bool     // each value as early as its operands allow; Tau is unused
+	Tau     poly.Vec // a point's tick is Tau·p plus a constant
+	PE      poly.Map
+	Array   []int // the extents of a fixed array, or nil
+	Overlap bool  // a fold starts as early as is legal
+	Unload  bool  // stationary results take time to shift out
+}
+
+// DefaultPE projects along the last index that the schedule advances along.
+func DefaultPE(rank int, tau poly.Vec, free bool) poly.Map {
+	pe := poly.Identity(rank)
+	for axis := rank - 1; axis >= 0; axis-- {
+		if free || tau[axis] != 0 {
+			return append(pe[:axis], pe[axis+1:]...)
+		}
+	}
+	return pe
+}
+
+// FormatVec writes the first rank components of v as 1,1,1.
+func FormatVec(v poly.Vec, rank int) string {
+	parts := make([]string, rank)
+	for i := range parts {
+		parts[i] = strconv.FormatInt(v[i], 10)
+	}
+	return strings.Join(parts, ",")
+}
+
+// FormatForms writes each form as an expression of the indices, such as i-k.
+func FormatForms(m poly.Map, indices []string) []string {
+	texts := make([]string, len(m))
+	for i, f := range m {
+		var b strings.Builder
+		for _, positive := range []bool{true, false} {
+			for axis, name := range indices {
+				switch c := f.Coef[axis]; {
+				case c == 0 || c > 0 != positive:
+				case poly.Abs(c) == 1:
+					fmt.Fprintf(&b, "%.1s%s", fmt.Sprintf("%+d", c), name)
+				default:
+					fmt.Fprintf(&b, "%+d*%s", c, name)
+				}
+			}
+		}
+		if f.Const != 0 || b.Len() == 0 {
+			fmt.Fprintf(&b, "%+d", f.Const)
+		}
+		texts[i] = strings.TrimPrefix(b.String(), "+")
+	}
+	return texts
+}
+
+// Regions returns the distinct regions that d computes in.
+func Regions(d *ir.Domain) []poly.Poly {
+	var regions []poly.Poly
+	seen := map[string]bool{}
+	for _, eq := range d.Equations {
+		if k := key(eq.Region); !seen[k] {
+			seen[k], regions = true, append(regions, eq.Region)
+		}
+	}
+	return regions
+}
+
+// key is the same for polyhedra that are written the same.
+func key(p poly.Poly) string {
+	var b []byte
+	for _, f := range p.Ineqs {
+		for _, c := range f.Coef[:p.Dim] {
+			b = append(strconv.AppendInt(b, c, 36), ',')
+		}
+		b = append(strconv.AppendInt(b, f.Const, 36), ';')
+	}
+	return string(b)
+}
+
+// Bounds returns the bounding box of m over regions, none of them empty.
+func Bounds(regions []poly.Poly, m poly.Map) (lo, hi poly.Vec) {
+	for i, region := range regions {
+		l, h, _ := region.Box(m)
+		if i == 0 {
+			lo, hi = l, h
+		}
+		for axis := range m {
+			lo[axis], hi[axis] = min(lo[axis], l[axis]), max(hi[axis], h[axis])
+		}
+	}
+	return lo, hi
+}

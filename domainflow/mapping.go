@@ -1,0 +1,214 @@
+package domainflow
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/systole/systole/domainflow/internal/check"
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/mapping"
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/internal/source"
+)
+
+// A Schedule is a way of giving ticks to values.
+type Schedule uint8
+
+// The schedules.
+const (
+	Auto   Schedule = iota // linear if one is legal, else free
+	Linear                 // a point's tick is tau·point
+	Free                   // each value one tick after its latest operand
+)
+
+var scheduleNames = []string{"auto", "linear", "free"}
+
+// String returns "auto", "linear" or "free".
+func (s Schedule) String() string {
+	if int(s) >= len(scheduleNames) {
+		return fmt.Sprintf("schedule %d", uint8(s))
+	}
+	return scheduleNames[s]
+}
+
+// MarshalText writes the name of s.
+func (s Schedule) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads the name of a schedule.
+func (s *Schedule) UnmarshalText(text []byte) error {
+	at := slices.Index(scheduleNames, strings.ToLower(string(text)))
+	if at < 0 {
+		return fmt.Errorf("unknown schedule %q; use one of %s", text, strings.Join(scheduleNames, ", "))
+	}
+	*s = Schedule(at)
+	return nil
+}
+
+// A Mapping chooses the ticks and PEs of lattice points. What it leaves zero
+// comes from the program, or else has a default. In a pipeline it applies to
+// every domain.
+type Mapping struct {
+	Schedule Schedule `json:"schedule,omitempty"`
+	// Tau is a linear schedule. The default is the legal one with the fewest cycles.
+	Tau []int64 `json:"tau,omitempty"`
+	// PE lists affine expressions of the indices, such as "i-k,j-k". The default
+	// drops the last index that the schedule advances along.
+	PE string `json:"pe,omitempty"`
+	// Array folds the PEs onto a fixed array with these extents, one for each of their coordinates.
+	Array []int `json:"array,omitempty"`
+	// Overlap starts each fold as early as is legal, and not after the last has ended.
+	Overlap bool `json:"overlap,omitempty"`
+	// Unload charges for shifting stationary results out of the array.
+	Unload bool `json:"unload,omitempty"`
+}
+
+func (m *Mapping) validate() error {
+	switch {
+	case int(m.Schedule) >= len(scheduleNames):
+		return fmt.Errorf("unknown %v", m.Schedule)
+	case m.Schedule == Free && len(m.Tau) > 0:
+		return errors.New("the free schedule takes no tau")
+	case m.Schedule == Free && len(m.Array) > 0:
+		return errors.New("a fixed array needs a linear schedule, not the free one")
+	case len(m.Array) == 0 && (m.Overlap || m.Unload):
+		return errors.New("overlapping folds and unloading need a fixed array")
+	case len(m.Array) > mapping.MaxArrayRank:
+		return fmt.Errorf("an array has at most %d dimensions", mapping.MaxArrayRank)
+	case slices.ContainsFunc(m.Array, func(n int) bool { return n < 1 || n > math.MaxInt32 }):
+		return fmt.Errorf("the array is %s, but each extent must be from 1 to %d", formatShape(m.Array), math.MaxInt32)
+	case slices.ContainsFunc(m.Tau, func(c int64) bool { return c < math.MinInt32 || c > math.MaxInt32 }):
+		return errors.New("the entries of tau must fit in 32 bits")
+	}
+	return nil
+}
+
+// A mapper settles the mapping of one domain.
+type mapper struct {
+	program *ir.Program
+	domain  *ir.Domain
+	asked   Mapping
+	checker *mapping.Checker
+
+	mapping.Mapping
+	searched bool
+	warnings []string
+}
+
+func (m *mapper) resolve() (err error) {
+	d := m.domain
+	m.Mapping = mapping.Mapping{PE: d.PE, Overlap: m.asked.Overlap, Unload: m.asked.Unload, Free: m.asked.Schedule == Free}
+	if len(m.asked.Array) > 0 {
+		if m.Array = slices.Clone(m.asked.Array); !d.Uniform() || d.Shadowed != nil {
+			return m.nonUniform("a fixed array")
+		}
+	}
+	if m.asked.PE != "" {
+		if m.PE, err = check.PE(m.asked.PE, d.Indices, m.program.Params); err != nil {
+			return m.fail(source.Pos{}, "%v", err)
+		}
+	}
+	if !m.Free {
+		if err := m.resolveTau(); err != nil {
+			return err
+		}
+	}
+	if m.PE == nil {
+		m.PE = mapping.DefaultPE(d.Rank(), m.Tau, m.Free)
+	}
+	if m.Array != nil && len(m.Array) != len(m.PE) {
+		return m.fail(source.Pos{}, "the array is %s but the PEs are [%s]; give the array one extent for each PE coordinate, or choose other PEs",
+			formatShape(m.Array), strings.Join(mapping.FormatForms(m.PE, d.Indices), ","))
+	}
+	return nil
+}
+
+func (m *mapper) nonUniform(what string) error {
+	for _, eq := range m.domain.Equations {
+		for _, read := range eq.Expr.Reads {
+			if _, ok := read.Index.Offset(); !ok {
+				return m.fail(eq.Pos, "%s needs reads at constant offsets, and this equation reads %s(%s)",
+					what, read.Rec.Name, strings.Join(mapping.FormatForms(read.Index, m.domain.Indices), ","))
+			}
+		}
+	}
+	return m.fail(m.domain.Shadowed[0].Pos, "%s needs branches that do not overlap", what)
+}
+
+func (m *mapper) resolveTau() error {
+	d := m.domain
+	tau, pos := m.asked.Tau, source.Pos{}
+	if len(tau) == 0 {
+		tau, pos = d.Tau, d.TauPos
+	}
+	if len(tau) == 0 {
+		return m.search()
+	}
+	if len(tau) != d.Rank() {
+		return m.fail(pos, "tau has %d entries, but needs one for each of the indices %s", len(tau), strings.Join(d.Indices, ", "))
+	}
+	m.Tau = poly.V(tau...)
+	if edge := m.checker.Violation(m.Tau); edge != nil {
+		// dfactl runs such a file as long as its tau is not asked for.
+		if m.program.FaceNotation && len(m.asked.Tau) == 0 && m.asked.Schedule == Auto {
+			m.warn(pos, "%s; it is set aside", edge.Explain(m.Tau))
+			return m.search()
+		}
+		if pos == (source.Pos{}) {
+			pos = edge.Reader.Pos
+		}
+		return m.fail(pos, "%s; %s", edge.Explain(m.Tau), m.suggestion())
+	}
+	if m.PE != nil {
+		if collision := m.checker.Collision(m.Tau, m.PE); collision != "" {
+			if pos = d.PEPos; m.asked.PE != "" {
+				pos = source.Pos{}
+			}
+			return m.fail(pos, "under tau %s and PEs [%s], %s; %s", mapping.FormatVec(m.Tau, d.Rank()),
+				strings.Join(mapping.FormatForms(m.PE, d.Indices), ","), collision, m.suggestion())
+		}
+	}
+	for _, face := range d.Faces {
+		if flux := m.Tau.Dot(face.Normal); flux == 0 || flux > 0 != face.Output {
+			m.warn(face.Pos, "tau %s breaks the flux rule on this face, so dfactl would refuse it", mapping.FormatVec(m.Tau, d.Rank()))
+			break
+		}
+	}
+	return nil
+}
+
+func (m *mapper) search() (err error) {
+	m.Tau, err = m.checker.Search(m.PE)
+	switch {
+	case err == nil:
+		m.searched = true
+	case m.asked.Schedule == Linear || m.Array != nil:
+		return m.fail(source.Pos{}, "%v", err)
+	default:
+		m.Free, m.Tau = true, poly.Vec{}
+		m.warn(source.Pos{}, "using the free schedule: %v", err)
+	}
+	return nil
+}
+
+func (m *mapper) suggestion() string {
+	tau, err := m.checker.Search(m.PE)
+	if err != nil {
+		return err.Error()
+	}
+	return "tau " + mapping.FormatVec(tau, m.domain.Rank()) + " is legal"
+}
+
+func (m *mapper) fail(pos source.Pos, format string, args ...any) error {
+	message := fmt.Sprintf(format, args...)
+	if m.domain.Name != "" {
+		message = "domain " + m.domain.Name + ": " + message
+	}
+	return m.program.File.Errorf(pos, "%s", message)
+}
+
+func (m *mapper) warn(pos source.Pos, format string, args ...any) {
+	m.warnings = append(m.warnings, m.fail(pos, format, args...).Error())
+}
