@@ -21,7 +21,9 @@ type app struct {
 	stdin  io.Reader
 	stdout *output // for results; it is not buffered
 	stderr io.Writer
-	report *report.Run // nil until a command starts one
+
+	report    *report.Run // nil until a command starts one
+	reporting bool        // it has a destination
 
 	mu  sync.Mutex // orders writes to stderr
 	bar *progress  // the bar that is showing, if any
@@ -62,6 +64,12 @@ func (a *app) warnf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	place := placeOf(text)
 	a.notef("%swarning: %s", place, text[len(place):])
+}
+
+func (a *app) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		a.warnf("%s", warning)
+	}
 }
 
 // color reports whether results may be coloured: on a terminal, and not under NO_COLOR.

@@ -77,6 +77,31 @@ func traceFlag(cmd *cobra.Command, path *string, usage string) {
 	})
 }
 
+// createTrace starts the trace that -o names. Without one it returns the nil recorder.
+func createTrace(path string, opts trace.Options) (*trace.Recorder, error) {
+	opts.Disabled = path == ""
+	rec, err := trace.Create(path, opts)
+	if err == nil {
+		return rec, nil
+	}
+	explained := fmt.Errorf("-o: cannot write %s: %w", path, withoutPath(err))
+	if isWriteFailure(err) {
+		return nil, failed(explained)
+	}
+	return nil, explained
+}
+
+// isWriteFailure tells a full disk from a bad path, which is the user's mistake.
+func isWriteFailure(err error) bool {
+	pathErr, ok := errors.AsType[*fs.PathError](err)
+	return ok && pathErr.Op == "write"
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 // describeFile returns "run.dft (1.5 MiB)".
 func describeFile(path string) string {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

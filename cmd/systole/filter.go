@@ -145,6 +145,7 @@ type vocabulary struct {
 	source                 string // what holds them, for messages
 	res, elements, domains []string
 	outputs                []string // which name no journey, though users try them
+	partial                bool     // the lists are good for a suggestion, but are not what source has
 }
 
 func vocabularyOf(path string, series []trace.Series) vocabulary {
@@ -163,9 +164,14 @@ func vocabularyOf(path string, series []trace.Series) vocabulary {
 // warnOfUnknown warns of each name in f that can select nothing.
 func (a *app) warnOfUnknown(f trace.Filter, v vocabulary) {
 	check := func(what, name string, known []string) {
-		if !slices.Contains(known, name) {
-			a.warnf("%s has no %s %q%s", v.source, what, name, suggest(name, known))
+		if slices.Contains(known, name) {
+			return
 		}
+		hint := ""
+		if _, near := nearest(name, known); near || !v.partial {
+			hint = suggest(name, known)
+		}
+		a.warnf("%s has no %s %q%s", v.source, what, name, hint)
 	}
 	for _, name := range f.Res {
 		check("recurrence", name, v.res)

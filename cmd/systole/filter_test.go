@@ -69,7 +69,7 @@ func TestFilterMistakes(t *testing.T) {
 		"--on 1 --on 2":                "given twice",
 		"--re a,":                      "an item is empty",
 		"--kind injection":             "inject",
-		"--element A(1,":               `--element "A(1,"`,
+		"--element A(1,":               `"A(1,"`,
 	}
 	for line, want := range tests {
 		if _, err := parseFilter(strings.Fields(line)...); err == nil || !strings.Contains(err.Error(), want) {

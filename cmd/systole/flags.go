@@ -108,6 +108,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		if number, ok := cause.(*strconv.NumError); ok { //nolint:errorlint // a wrapped one has been explained
 			cause = explainNumber(number)
 		}
+		if strings.Contains(cause.Error(), strconv.Quote(bad.GetValue())) {
+			return fmt.Errorf("%s: %w", name, cause)
+		}
 		return fmt.Errorf("%s %q: %w", name, bad.GetValue(), cause)
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {

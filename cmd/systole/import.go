@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -50,10 +49,8 @@ func (a *app) importEvents(ctx context.Context, source, tracePath string) error 
 	} else {
 		summary, err = eventfile.ImportFile(ctx, tracePath, source)
 	}
-	for _, note := range summary.Notes {
-		a.warnf("%s", note)
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Op == "write" {
+	a.warnAll(summary.Notes)
+	if isWriteFailure(err) {
 		return failed(err)
 	} else if err != nil {
 		return plainPath(err)

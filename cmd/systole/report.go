@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/internal/version"
 	"github.com/systole/systole/perfmonitor/report"
 )
@@ -29,12 +30,26 @@ func (a *app) startReport(cmd *cobra.Command, files ...namedFile) (*report.Run, 
 			destination, err = "off", fmt.Errorf("the run report would be appended to %s, which is also %s", f.path, f.role)
 		}
 	}
-	a.report = newReport(cmd, destination)
+	a.report, a.reporting = newReport(cmd, destination), destination != ""
 	return a.report, err
 }
 
 func newReport(cmd *cobra.Command, destination string) *report.Run {
 	return report.Start(report.Options{Destination: destination, Version: version.String(), Type: cmd.Name()})
+}
+
+// addJobs counts what the PEs of a run completed. That walks every PE, so it is done only for a report.
+func (a *app) addJobs(record *report.Run, result *domainflow.Result) {
+	if !a.reporting {
+		return
+	}
+	var jobs uint64
+	for _, c := range result.Tally().Counts {
+		if c.Resource.Kind == "pe" {
+			jobs += c.Completions
+		}
+	}
+	record.AddJobs(jobs, 0)
 }
 
 // finishReport emits the record of the command line args, if it has one.

@@ -1,0 +1,215 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/golang/glog"
+	"github.com/spf13/cobra"
+
+	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/domainflow/regress"
+	"github.com/systole/systole/domainflow/tensor"
+)
+
+// A setup is what the flags of run, trial and explore say about a program.
+type setup struct {
+	regress.Recipe
+	folds       string
+	workers     int
+	memoryLimit int64
+}
+
+// designFlags adds the flags that say what is to be mapped, and onto which hardware.
+func (s *setup) designFlags(cmd *cobra.Command) {
+	s.Params, s.folds = map[string]float64{}, "serial"
+	cmd.Flags().FuncP("define", "D", "set a parameter: `NAME=VALUE`", func(text string) error { return parseParams(s.Params, text) })
+	completeFlag(cmd, "define")
+	funcFlag(cmd, "array", "fold onto an array of this `size`: 32x32, or 8 for a line", func(text string) (err error) {
+		s.Array, err = parseArray(text)
+		return err
+	})
+	choiceFlag(cmd, &s.folds, "folds", "whether a fold waits for the one before, or starts as early as it may", "serial", "overlap")
+	cmd.Flags().BoolVar(&s.Unload, "unload", false, "charge for shifting stationary results out of the array")
+}
+
+// runFlags adds designFlags, and the flags of the mapping, the data and the engine.
+func (s *setup) runFlags(cmd *cobra.Command) {
+	s.designFlags(cmd)
+	funcFlag(cmd, "schedule", "the kind of schedule, `free|linear` (default: the program's tau, else the best linear one, else free)",
+		func(text string) error { return s.Schedule.UnmarshalText([]byte(text)) }, "free", "linear")
+	funcFlag(cmd, "tau", "the linear schedule, a `vector` such as 1,1,1", func(text string) (err error) {
+		s.Tau, err = parseTau(text)
+		return err
+	})
+	funcFlag(cmd, "pe", "the PE of each lattice point, as `expressions` of the indices: i,j or i-k,j-k", func(text string) error {
+		if s.PE = text; strings.TrimSpace(text) == "" {
+			return errors.New("want expressions of the indices, such as i,j")
+		}
+		return nil
+	})
+
+	s.Inputs = map[string]string{}
+	tensorFlag(cmd, s.Inputs, "input", "read a tensor from CSV, TSV, text, JSON or .npy: `NAME=FILE`")
+	cmd.Flags().BoolVar(&s.Random, "random", false, "use random inputs in place of the program's data statements")
+	cmd.Flags().Uint64Var(&s.Seed, "seed", 0, "the `number` that random inputs come from")
+	funcFlag(cmd, "fault", "plant a `fault`: 'c(2,1,2)=19' sets a value, 'c(2,1,2)^52' flips a bit", func(text string) error {
+		fault, err := domainflow.ParseFault(text)
+		s.Faults = append(s.Faults, fault)
+		return err
+	})
+	cmd.Flags().BoolVar(&s.StopOnNonFinite, "stop-on-nonfinite", false, "stop at the first NaN or infinity, and exit with 1")
+	positiveFlag(cmd, &s.workers, "workers", "share each wavefront among `N` goroutines (default 1)")
+	sizeFlag(cmd, &s.memoryLimit, "memory-limit", "refuse a run that needs more than this `size`, such as 512M (default 8G)")
+}
+
+// tensorFlag adds a flag that gives a file for a tensor, and may be repeated.
+func tensorFlag(cmd *cobra.Command, files map[string]string, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) error {
+		tensorName, path, _ := strings.Cut(text, "=")
+		switch tensorName = strings.TrimSpace(tensorName); {
+		case tensorName == "" || path == "":
+			return errors.New("want a tensor's name and a file, as in A=a.csv")
+		case files[tensorName] != "":
+			return fmt.Errorf("%s has the file %s already", tensorName, files[tensorName])
+		}
+		files[tensorName] = path
+		return nil
+	})
+}
+
+// parseParams adds the settings of N=256, or of M=2,N=3, to params.
+func parseParams(params map[string]float64, text string) error {
+	for setting := range strings.SplitSeq(text, ",") {
+		name, number, ok := strings.Cut(setting, "=")
+		if name = strings.TrimSpace(name); !ok || name == "" {
+			return errors.New("want a parameter's name and a number, as in N=256")
+		}
+		value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return fmt.Errorf("the value of %s must be a finite number", name)
+		}
+		params[name] = value
+	}
+	return nil
+}
+
+func parseTau(text string) ([]int64, error) {
+	var tau []int64
+	for word := range strings.SplitSeq(strings.Trim(text, "[]() "), ",") {
+		n, err := strconv.ParseInt(strings.TrimSpace(word), 10, 64)
+		if err != nil {
+			return nil, errors.New("want a whole number for each index, as in 1,1,1")
+		}
+		tau = append(tau, n)
+	}
+	return tau, nil
+}
+
+func parseArray(text string) ([]int, error) {
+	var extents []int
+	for word := range strings.SplitSeq(strings.NewReplacer("X", "x", "×", "x", ",", "x").Replace(text), "x") {
+		n, err := strconv.Atoi(strings.TrimSpace(word))
+		if err != nil || n < 1 {
+			return nil, errors.New("want extents of 1 or more, as in 32x32, or 8 for a line")
+		}
+		extents = append(extents, n)
+	}
+	return extents, nil
+}
+
+// needsProgram checks the arguments of a command that takes one program.
+func needsProgram(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 && parseParams(map[string]float64{}, args[1]) == nil {
+		return fmt.Errorf("unexpected argument %q; did you mean -D %s?", args[1], args[1])
+	}
+	return needs("PROGRAM")(cmd, args)
+}
+
+// completePrograms makes the shell offer the kernels and programs that begin
+// with what was typed, or else any file.
+func completePrograms(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	programs, _ := completeKernels(cmd, args, typed)
+	if len(programs) > 0 {
+		for _, extension := range []string{".dfa", ".sure"} {
+			files, _ := filepath.Glob(typed + "*" + extension) // typed begins a kernel's name, so it is no pattern
+			programs = append(programs, files...)
+		}
+	}
+	return programs, cobra.ShellCompDirectiveDefault
+}
+
+// setProgram completes s once the command line is parsed.
+func (s *setup) setProgram(fileOrKernel string) {
+	s.Program, s.Overlap = fileOrKernel, s.folds == "overlap"
+}
+
+// sources returns the files that the program and its inputs are read from.
+func (s *setup) sources() []namedFile {
+	files := tensorFiles("--input", s.Inputs)
+	if isFile(s.Program) {
+		files = append(files, namedFile{"the program", s.Program})
+	}
+	return files
+}
+
+func tensorFiles(flag string, paths map[string]string) (files []namedFile) {
+	for _, name := range slices.Sorted(maps.Keys(paths)) {
+		files = append(files, namedFile{flag + " " + name, paths[name]})
+	}
+	return files
+}
+
+func (a *app) load(s *setup) (*domainflow.Program, error) {
+	program, err := domainflow.Load(s.Program, domainflow.LoadOptions{Params: s.Params})
+	if err != nil {
+		return nil, plainPath(err)
+	}
+	glog.V(1).Infof("loaded %s", describeProgram(program.Name(), program.Params()))
+	a.warnAll(program.Warnings())
+	return program, nil
+}
+
+// configure reads the inputs of a program.
+func (a *app) configure(s *setup, program *domainflow.Program) (domainflow.Config, error) {
+	config := domainflow.Config{
+		Mapping: s.Mapping, Inputs: map[string]*tensor.Tensor{}, Random: s.Random, Seed: s.Seed,
+		Faults: s.Faults, StopOnNonFinite: s.StopOnNonFinite, Workers: s.workers, MemoryLimit: s.memoryLimit,
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Inputs)) {
+		info, err := findTensor(program, "input", name, program.Inputs())
+		if err != nil {
+			return config, err
+		}
+		t, notes, err := tensor.ReadFile(s.Inputs[name], info.Shape)
+		if a.warnAll(notes); err != nil {
+			return config, plainPath(err)
+		}
+		glog.V(1).Infof("read %s %v from %s", name, t.Shape, s.Inputs[name])
+		config.Inputs[name] = t
+	}
+	return config, nil
+}
+
+// findTensor looks a name up among the inputs or the outputs, as role says.
+func findTensor(program *domainflow.Program, role, name string, tensors []domainflow.TensorInfo) (domainflow.TensorInfo, error) {
+	for _, t := range tensors {
+		if t.Name == name {
+			return t, nil
+		}
+	}
+	return domainflow.TensorInfo{}, fmt.Errorf("%s has no %s %q%s", program.Name(), role, name, suggest(name, tensorNames(tensors)))
+}
+
+func tensorNames(tensors []domainflow.TensorInfo) (names []string) {
+	for _, t := range tensors {
+		names = append(names, t.Name)
+	}
+	return names
+}

@@ -1,0 +1,216 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/golang/glog"
+	"github.com/spf13/cobra"
+
+	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/domainflow/regress"
+	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/perfmonitor/report"
+	"github.com/systole/systole/trace"
+)
+
+func init() { register(groupSimulate, newRunCommand) }
+
+type runCommand struct {
+	*app
+	setup
+	outputs      map[string]string // the file for each tensor
+	tracePath    string
+	baselinePath string
+	recording    trace.Options
+	asJSON       bool
+}
+
+func newRunCommand(a *app) *cobra.Command {
+	c := &runCommand{app: a, outputs: map[string]string{}}
+	cmd := &cobra.Command{
+		Use:   "run PROGRAM",
+		Short: "Simulate a program, and report its cycles, utilization and results",
+		Long: `Run simulates a program: a .dfa or .sure file, or one of 'systole kernels'.
+It reports the mapping, cycles, utilization, data movement and results.
+
+With -o it records every event in a trace, or those that the filters select.
+Counters cover the whole run either way. Ctrl-C leaves a whole trace, marked as
+interrupted, and writes no other file.`,
+		Example: `  systole run matmul
+  systole run matmul -D N=256 -o run.dft
+  systole run matmul -D N=64 --pe k,j --array 16x16 --folds overlap
+  systole run my.dfa --input A=a.csv --output C=c.npy --json
+  systole run lu --random --stop-on-nonfinite --keep-last 64M -o crash.dft`,
+		Args:              needsProgram,
+		ValidArgsFunction: completePrograms,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c.setProgram(args[0])
+			record, err := a.startReport(cmd, slices.Concat(c.sources(), c.destinations())...)
+			if err != nil {
+				return err
+			}
+			return c.run(cmd.Context(), record)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	c.runFlags(cmd)
+	tensorFlag(cmd, c.outputs, "output", "write a tensor as .csv, .tsv, .json or .npy: `NAME=FILE`")
+	traceFlag(cmd, &c.tracePath, "record a trace in this `file`")
+	filterFlags(cmd, &c.recording.Filter)
+	sizeFlag(cmd, &c.recording.KeepLast, "keep-last", "keep only the newest events, up to this `size`, such as 64M")
+	cmd.Flags().StringVar(&c.baselinePath, "save-baseline", "", "write a baseline for 'systole check' to this `file`")
+	reportFlag(cmd)
+	jsonFlag(cmd, &c.asJSON)
+	return cmd
+}
+
+func (c *runCommand) destinations() []namedFile {
+	return append(tensorFiles("--output", c.outputs), namedFile{"-o", c.tracePath}, namedFile{"--save-baseline", c.baselinePath})
+}
+
+func (c *runCommand) run(ctx context.Context, record *report.Run) error {
+	program, err := c.load(&c.setup)
+	if err != nil {
+		return err
+	}
+	if err := c.checkFiles(program); err != nil {
+		return err
+	}
+	config, err := c.configure(&c.setup, program)
+	if err != nil {
+		return err
+	}
+	bar := c.startProgress("simulating")
+	defer bar.finish()
+	if bar != nil {
+		config.Progress = bar.update
+	}
+	plan, err := program.Plan(config)
+	if err != nil {
+		return err
+	}
+	c.warnAll(plan.Warnings())
+	if c.tracePath == "" && (!c.recording.Filter.IsZero() || c.recording.KeepLast > 0) {
+		c.warnf("filters and --keep-last apply to a trace, and none is kept without -o")
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+
+	result, err := c.simulate(ctx, plan, record)
+	if bar.finish(); err != nil {
+		return err
+	}
+	c.warnOfFilter(program, result)
+	if e := result.NonFinite; e != nil {
+		c.warnf("the first value that is not finite is %s", describeEvent(e))
+	}
+	if err := c.save(ctx, result); err != nil {
+		return err
+	}
+	return c.printResult(program, plan, result)
+}
+
+// checkFiles refuses whatever would keep a finished run from writing its files.
+func (c *runCommand) checkFiles(program *domainflow.Program) error {
+	if err := checkDestinations(c.sources(), c.destinations()...); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.outputs)) {
+		if _, err := findTensor(program, "output", name, program.Outputs()); err != nil {
+			return err
+		}
+		if err := tensor.CheckPath(c.outputs[name]); err != nil {
+			return fmt.Errorf("--output %s: %w", name, err)
+		}
+	}
+	for _, source := range c.sources() {
+		if info, err := os.Stat(source.path); c.baselinePath != "" && err == nil && !info.Mode().IsRegular() {
+			return fmt.Errorf("--save-baseline: %s is not a regular file, so 'systole check' could not read it again", source.path)
+		}
+	}
+	return nil
+}
+
+// warnOfFilter says if the filters selected nothing, or name what the program lacks.
+func (c *runCommand) warnOfFilter(program *domainflow.Program, result *domainflow.Result) {
+	if c.recording.Filter.IsZero() || !isFile(c.tracePath) {
+		return
+	}
+	r, err := trace.Open(c.tracePath)
+	if err != nil {
+		return // it is for whoever reads the trace to say why
+	}
+	defer r.Close()
+	// The trace has only the names that were selected. The others are what a slip may have meant.
+	v := vocabularyOf(c.tracePath, r.Series())
+	v.elements, v.outputs, v.partial = append(v.elements, tensorNames(program.Inputs())...), tensorNames(program.Outputs()), true
+	for _, d := range result.Domains {
+		v.domains = append(v.domains, d.Name)
+		for _, f := range d.Flows {
+			v.res, v.elements = append(v.res, f.Re), append(v.elements, f.Re)
+		}
+	}
+	c.warnOfUnknown(c.recording.Filter, v)
+	if result.Events == (trace.EventCounts{}) {
+		c.warnf("no event passed the filter: %v", c.recording.Filter)
+	}
+}
+
+// simulate runs the plan, and closes its trace however the run ends.
+func (c *runCommand) simulate(ctx context.Context, plan *domainflow.Plan, record *report.Run) (*domainflow.Result, error) {
+	c.recording.Run = plan.Identity()
+	c.recording.Run.ID = record.ID()
+	rec, err := createTrace(c.tracePath, c.recording)
+	if err != nil {
+		return nil, err
+	}
+	start := time.Now()
+	result, err := plan.Run(ctx, rec)
+	closeErr := rec.Close()
+	glog.V(1).Infof("run %s took %v", record.ID(), time.Since(start))
+	c.addJobs(record, result)
+	switch {
+	case closeErr != nil:
+		return nil, failed(fmt.Errorf("%s is incomplete: %w", c.tracePath, withoutPath(closeErr)))
+	case err != nil && rec != nil:
+		return nil, fmt.Errorf("%w\n%s has the events up to there: %s", stopped(err), c.tracePath, describeEvents(rec.Events()))
+	case err != nil:
+		return nil, stopped(err)
+	case rec != nil:
+		result.Events = rec.Events()
+	}
+	return result, nil
+}
+
+// stopped gives the error that ended a run early its words and its exit code.
+func stopped(err error) error {
+	if _, ok := errors.AsType[*domainflow.NonFiniteError](err); ok {
+		return failed(err)
+	}
+	if errors.Is(err, context.Canceled) {
+		return failed(errors.New("interrupted"))
+	}
+	return err
+}
+
+func (c *runCommand) save(ctx context.Context, result *domainflow.Result) error {
+	// The baseline takes a run of its own, so it goes first: an interruption then leaves no output.
+	if c.baselinePath != "" {
+		if err := regress.Save(ctx, c.baselinePath, c.Recipe, regress.Options{MemoryLimit: c.memoryLimit}); err != nil {
+			return failed(err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.outputs)) {
+		if err := tensor.WriteFile(c.outputs[name], result.Outputs[name]); err != nil {
+			return failed(fmt.Errorf("--output %s: cannot write %s: %w", name, c.outputs[name], withoutPath(err)))
+		}
+	}
+	return nil
+}
