@@ -170,7 +170,7 @@ func (c *checker) check(ctx context.Context, path string, record *report.Run) {
 	}
 	if o != nil {
 		c.traces = append(c.traces, o.Trace)
-		record.AddJobs(jobsDone(o), 0)
+		c.addJobs(record, o.Result)
 	}
 	_ = record.Finish(exitCode(err), err) // only the root reports a failure to deliver
 	if s.Baselines = append(s.Baselines, r); ctx.Err() != nil {
@@ -223,17 +223,4 @@ func (c *checker) printTotals() {
 	if len(s.Baselines) > 1 {
 		c.printf("%d ok, %d changed, %d updated, %s\n", s.Passed, s.Changed, s.Updated, plural(s.Errors, "error"))
 	}
-}
-
-// jobsDone counts the jobs that the PEs completed in a check's run.
-func jobsDone(o *regress.Outcome) (jobs uint64) {
-	if o.Result == nil {
-		return 0
-	}
-	for _, c := range o.Result.Tally().Counts {
-		if c.Resource.Kind == "pe" {
-			jobs += c.Completions
-		}
-	}
-	return jobs
 }

@@ -159,7 +159,11 @@ func (a *app) printOperands(m *debug.Mismatch) {
 	var rows [][]string
 	agreed := true
 	for _, o := range m.Operands {
-		rows, agreed = append(rows, []string{o.Name, pairWords(o)}), agreed && o.Agreed
+		words := pairWords(o)
+		if o.Input && m.Reason == debug.Changed {
+			words += ", so check that both runs had the same data"
+		}
+		rows, agreed = append(rows, []string{o.Name, words}), agreed && o.Agreed
 	}
 	if agreed && m.Reason == debug.Changed {
 		a.printf("Its operands agree, so the difference begins here:\n")
@@ -172,7 +176,7 @@ func (a *app) printOperands(m *debug.Mismatch) {
 func pairWords(p debug.Pair) string {
 	switch {
 	case p.Input:
-		return "is an input, so check that both runs had the same data"
+		return "is an input"
 	case p.Want == nil && p.Got == nil:
 		return "is in neither trace"
 	case p.Got == nil:

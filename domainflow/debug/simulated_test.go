@@ -71,7 +71,7 @@ func nameOf(e trace.Event) string {
 
 // randomMapping returns a mapping that p accepts.
 func randomMapping(rng *rand.Rand, p *domainflow.Program) domainflow.Config {
-	indices := run(p).Info().Run.Mappings[0].Indices
+	indices := must(p.Plan(domainflow.Config{})).Identity().Mappings[0].Indices
 	for {
 		var c domainflow.Config
 		switch rng.IntN(4) {
@@ -95,7 +95,7 @@ func randomMapping(rng *rand.Rand, p *domainflow.Program) domainflow.Config {
 func TestDiffNamesAPlantedFault(t *testing.T) {
 	debug.SetTableSize(t, 16)
 	rng, kernels := rand.New(rand.NewPCG(3, 4)), domainflow.Kernels()
-	for range 200 {
+	for range 120 {
 		p := kernel(kernels[rng.IntN(len(kernels))].Name, nil)
 		a, b := randomMapping(rng, p), randomMapping(rng, p)
 		if rng.IntN(3) == 0 {

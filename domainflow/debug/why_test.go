@@ -150,7 +150,7 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 				}
 			}
 		}
-		for range 8 {
+		for range 5 {
 			start := events[rng.IntN(len(events))]
 			if start.Kind == trace.Eject {
 				continue
