@@ -40,7 +40,7 @@ func newReport(cmd *cobra.Command, destination string) *report.Run {
 
 // addJobs counts what the PEs of a run completed. That walks every PE, so it is done only for a report.
 func (a *app) addJobs(record *report.Run, result *domainflow.Result) {
-	if !a.reporting {
+	if !a.reporting || result == nil {
 		return
 	}
 	var jobs uint64

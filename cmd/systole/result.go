@@ -54,6 +54,22 @@ func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.P
 	return nil
 }
 
+// warningsOf returns what a designer should know of a run that succeeded.
+func warningsOf(result *domainflow.Result) (warnings []string) {
+	for _, d := range result.Domains {
+		for _, f := range d.Flows {
+			warning := inDomain(d.Name, fmt.Sprintf("%s moves by [%s], on links between PEs that are not neighbours", f.Re, joinInts(f.Direction, ",")))
+			if !f.Neighbours() && !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	if e := result.NonFinite; e != nil {
+		warnings = append(warnings, "the first value that is not finite is "+describeEvent(e))
+	}
+	return warnings
+}
+
 func (a *app) printDomain(d *domainflow.DomainResult) {
 	found := ""
 	if d.Searched {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -13,6 +14,18 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		}
 		if _, examples, _ := strings.Cut(stdout.String(), "Examples:"); !strings.Contains(examples, "systole "+cmd.Name()+" ") {
 			t.Errorf("the help of %s has no example of it", cmd.Name())
+		}
+	}
+}
+
+func TestReferenceHasEveryCommand(t *testing.T) {
+	page, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, cmd := range newRoot(newApp(nil, nil, nil)).Commands() {
+		if cmd.Name() != "help" && !strings.Contains(string(page), "| `"+cmd.Name()+" ") {
+			t.Errorf("docs/commands.md lacks %s", cmd.Name())
 		}
 	}
 }

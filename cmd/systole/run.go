@@ -108,9 +108,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 		return err
 	}
 	c.warnOfFilter(program, result)
-	if e := result.NonFinite; e != nil {
-		c.warnf("the first value that is not finite is %s", describeEvent(e))
-	}
+	c.warnAll(warningsOf(result))
 	if err := c.save(ctx, result); err != nil {
 		return err
 	}

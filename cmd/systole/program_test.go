@@ -1,0 +1,48 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"testing"
+)
+
+func TestProgramFlagValues(t *testing.T) {
+	for _, text := range []string{"1,-2,3", "[1, -2, 3]"} {
+		if got, err := parseTau(text); err != nil || !slices.Equal(got, []int64{1, -2, 3}) {
+			t.Errorf("tau %q: got %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"32x8", "32X8", "32 × 8", "32,8"} {
+		if got, err := parseArray(text); err != nil || !slices.Equal(got, []int{32, 8}) {
+			t.Errorf("array %q: got %v, %v", text, got, err)
+		}
+	}
+	params := map[string]float64{"N": 1}
+	if err := parseParams(params, "N=1e3, alpha = -0.5"); err != nil || !maps.Equal(params, map[string]float64{"N": 1000, "alpha": -0.5}) {
+		t.Errorf("params: got %v, %v", params, err)
+	}
+	for _, text := range []string{"", "N", "=1", "N=", "N=NaN", "N=1e999", "N=1,"} {
+		if parseParams(params, text) == nil {
+			t.Errorf("params %q were accepted", text)
+		}
+	}
+}
+
+func FuzzProgramFlags(f *testing.F) {
+	for _, seed := range []string{"1,1,1", "32x32", "N=4,M=2"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if tau, err := parseTau(text); err == nil {
+			if again, _ := parseTau(joinInts(tau, ",")); len(tau) == 0 || !slices.Equal(again, tau) {
+				t.Errorf("tau %q gave %v, then %v", text, tau, again)
+			}
+		}
+		if array, err := parseArray(text); err == nil && slices.Min(array) < 1 {
+			t.Errorf("array %q gave %v", text, array)
+		}
+		if params := map[string]float64{}; parseParams(params, text) == nil && len(params) == 0 {
+			t.Errorf("%q set no parameter", text)
+		}
+	})
+}
