@@ -48,7 +48,7 @@ func TestSimulatedRuns(t *testing.T) {
 
 func TestLargeProduct(t *testing.T) {
 	if os.Getenv("SYSTOLE_LONG") == "" {
-		t.Skip("this takes a minute; set SYSTOLE_LONG=1")
+		t.Skip("this takes minutes; set SYSTOLE_LONG=1")
 	}
 	const n = 128
 	d, server := startDaemon(t, influxtest.Settings{})
