@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
+	"runtime"
 	"sync"
 
 	"github.com/systole/systole/trace"
@@ -19,7 +21,10 @@ const (
 )
 
 // tableSize is the number of events that a round of pairing aims for.
-var tableSize = 7 << 17
+var tableSize = 3 << 20
+
+// maxEntries bounds a round that has met a bucket far larger than the rest.
+const maxEntries = 1 << 22
 
 type digest struct{ sum, count uint64 }
 
@@ -34,8 +39,8 @@ func (c *comparison) sift(s *side) *sieve {
 	for r := range c.runs(s, nil) {
 		key, keyStep, place, placeStep := r.key, r.keyStep, r.place, r.placeStep
 		isInt, timing, sum := r.class.typ.IsInt(), c.opts.Timing, uint64(0)
-		for _, bits := range r.row.Bits() {
-			h := scramble(key + canonical(bits, isInt))
+		for _, value := range r.row.Bits() {
+			h := scramble(key + canonical(value, isInt))
 			if timing {
 				h = scramble(h + place)
 			}
@@ -91,9 +96,12 @@ func (c *comparison) join() error {
 		if err := errors.Join(c.lead.err, c.other.err); fatal(err) {
 			return err
 		}
-		if t.chains == nil {
-			size := int(events) / rounds
-			t.chains, t.entries = make(map[uint64]entryChain, size), make([]entry, 0, size+size/16)
+		if round == 0 {
+			size := min(events/uint64(rounds), maxEntries)
+			t.entries = make([]entry, 0, size+size/32)
+			t.slots = make([]int32, 2<<bits.Len64(min(events, maxEntries-1)))
+		} else if events > maxEntries {
+			runtime.GC() // or the readers' garbage would grow as large as the table
 		}
 		clear(t.buckets[:])
 		for i := round; i < len(suspects); i += rounds {
@@ -113,18 +121,27 @@ type table struct {
 	buckets [buckets]bool
 	classes []bool
 	entries []entry
-	chains  map[uint64]entryChain // by key
+	// slots is an open-addressed index, at most half full. It holds 1 more than the
+	// place of each key's last entry. A map would take twice the memory and time.
+	slots []int32
 }
 
 type entry struct {
-	bits, place    uint64
-	next           int32 // with the same key, or 0
+	key, bits, place uint64
+	// next links a key's entries in order. From the last it leads to the first unpaired one.
+	next           int32
 	typ            trace.Type
 	paired, repeat bool
 }
 
-// An entryChain is the entries of one key, from the next to be paired.
-type entryChain struct{ first, last int32 }
+// slot returns the slot of a key, which holds 0 if the key is new.
+func (t *table) slot(key uint64) *int32 {
+	for i := scramble(key); ; i++ {
+		if s := &t.slots[i&uint64(len(t.slots)-1)]; *s == 0 || t.entries[*s-1].key == key {
+			return s
+		}
+	}
+}
 
 // each visits the events of s that belong in the table, until visit returns false.
 func (t *table) each(s *side, visit func(r *run, i int, key uint64) bool) {
@@ -140,23 +157,21 @@ func (t *table) each(s *side, visit func(r *run, i int, key uint64) bool) {
 }
 
 func (t *table) load() (err error) {
-	const limit = 1 << 22
-	clear(t.chains)
+	clear(t.slots)
 	t.entries = t.entries[:0]
 	t.each(t.other, func(r *run, i int, key uint64) bool {
 		at := int32(len(t.entries))
-		if at == limit {
+		if int(at) == len(t.slots)/2 {
 			err = fmt.Errorf("millions of events share an identity, and cannot be paired in traces of different order; one is %s", nameOf(new(r.row.Event(i))))
 			return false
 		}
-		chain, repeat := t.chains[key]
-		if repeat {
-			t.entries[chain.last].next = at
-		} else {
-			chain.first = at
+		e := entry{key: key, bits: r.row.Bits()[i], place: r.placeAt(i), next: at, typ: r.class.typ}
+		slot := t.slot(key)
+		if e.repeat = *slot != 0; e.repeat {
+			last := &t.entries[*slot-1]
+			e.next, last.next = last.next, at
 		}
-		t.chains[key] = entryChain{chain.first, at}
-		t.entries = append(t.entries, entry{bits: r.row.Bits()[i], place: r.placeAt(i), typ: r.class.typ, repeat: repeat})
+		t.entries, *slot = append(t.entries, e), at+1
 		return true
 	})
 	return err
@@ -166,24 +181,23 @@ func (t *table) load() (err error) {
 func (t *table) probe() {
 	unpaired, first := len(t.entries), -1
 	t.each(t.lead, func(r *run, i int, key uint64) bool {
-		chain, known := t.chains[key]
-		if !known || t.entries[chain.first].paired {
+		last := *t.slot(key) - 1
+		if known := last >= 0; !known || t.entries[last].paired {
 			t.compared--
 			if t.lone(t.lead, r, i, known) {
 				first = -1
 			}
 			return true
 		}
-		e := &t.entries[chain.first]
-		if e.paired, unpaired = true, unpaired-1; e.next != 0 {
-			t.chains[key] = entryChain{first: e.next}
-		}
+		at := t.entries[last].next
+		e := &t.entries[at]
+		e.paired, t.entries[last].next, unpaired = true, e.next, unpaired-1
 		value := trace.Float(math.Float64frombits(e.bits))
 		if e.typ.IsInt() {
 			value = trace.Int(int64(e.bits))
 		}
 		if t.pair(r, i, value, e.place, typeOf(r.class.typ, e.typ)) {
-			first = int(chain.first)
+			first = int(at)
 		}
 		return true
 	})

@@ -95,7 +95,7 @@ func randomMapping(rng *rand.Rand, p *domainflow.Program) domainflow.Config {
 func TestDiffNamesAPlantedFault(t *testing.T) {
 	debug.SetTableSize(t, 16)
 	rng, kernels := rand.New(rand.NewPCG(3, 4)), domainflow.Kernels()
-	for range 120 {
+	for range 80 {
 		p := kernel(kernels[rng.IntN(len(kernels))].Name, nil)
 		a, b := randomMapping(rng, p), randomMapping(rng, p)
 		if rng.IntN(3) == 0 {

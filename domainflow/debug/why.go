@@ -3,8 +3,6 @@ package debug
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -252,30 +250,43 @@ func (w *walk) fetch(r *trace.Reader) (err error) {
 }
 
 // findAltered looks along each chain whose ends differ for the copies that
-// changed the value, and reports whether there are any.
+// changed the value, and reports whether there are any. A long chain is sampled,
+// and then only the stretches whose ends differ are looked at again.
 func (w *walk) findAltered(r *trace.Reader) bool {
-	links := map[node]node{}
+	const samples = 1 << 14 // in a pass
+	suspects := map[node]chain{}
 	for n, c := range w.chains {
-		if end, source := w.events[n], w.events[c.source]; end == nil || source == nil || same(end.Value, source.Value) {
-			continue
-		}
-		for range c.copies {
-			links[n], _ = w.copied(n)
-			n = links[n]
+		if end, source := w.events[n], w.events[c.source]; end != nil && source != nil && !same(end.Value, source.Value) {
+			suspects[n] = c
 		}
 	}
-	if len(links) == 0 {
-		return false
-	}
-	values := map[node]trace.Value{}
-	s := searchFor(slices.AppendSeq(slices.Collect(maps.Keys(links)), maps.Values(links)))
-	// The passes before and after this one report any fault.
-	_ = s.scan(r, nil, func(n node, row *trace.Row, i int) { values[n] = row.Value(i) })
 	w.altered = map[node]bool{}
-	for n, source := range links {
-		x, ok := values[n]
-		if y, known := values[source]; ok && known && !same(x, y) {
-			w.altered[n] = true
+	for len(suspects) > 0 {
+		stretches, s := map[node]chain{}, search{}
+		for n, c := range suspects {
+			for stride := max(c.copies/max(samples/len(suspects), 16), 1); c.copies > 0; {
+				part := chain{n, min(stride, c.copies)}
+				for range part.copies {
+					part.source, _ = w.copied(part.source)
+				}
+				if known, ok := stretches[n]; !ok || part.copies > known.copies {
+					stretches[n] = part
+				}
+				s.add(n)
+				s.add(part.source)
+				n, c.copies = part.source, c.copies-part.copies
+			}
+		}
+		events, _ := s.fetch(r, nil) // the passes before and after report any fault
+		clear(suspects)
+		for n, c := range stretches {
+			switch end, source := events[n], events[c.source]; {
+			case end == nil || source == nil || same(end.Value, source.Value):
+			case c.copies == 1:
+				w.altered[n] = true
+			default:
+				suspects[n] = c
+			}
 		}
 	}
 	return len(w.altered) > 0

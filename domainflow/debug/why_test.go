@@ -63,11 +63,11 @@ c(2,1,1)=8 ← c(2,1,0)=0[] a(2,0,1)=4[A(2,1)] b(1,1,1)=2<1 b(0,1,1)[B(1,1)]
 
 func TestWhyStopsAtACopyThatChangedItsValue(t *testing.T) {
 	p := compile(`input ((i) | i = 0) { x(i) = X(i) }
-		compute ((i) | 1 <= i <= 100) { x(i) = x(i-1) }
-		output ((i) | i = 100) { Y(i) = x(i) }
+		compute ((i) | 1 <= i <= 40000) { x(i) = x(i-1) }
+		output ((i) | i = 40000) { Y(i) = x(i) }
 		data X = 5;`)
-	const want = "Y(100)=7 ← x(100)=7<60 x(40)\nx(40)=7 ← x(39)=5<39 x(0)[X(0)] altered\n"
-	if got := outline(why(run(p, "x(40)=7"), "Y(100)", debug.WhyOptions{})); got != want {
+	const want = "Y(40000)=7 ← x(40000)=7<39960 x(40)\nx(40)=7 ← x(39)=5<39 x(0)[X(0)] altered\n"
+	if got := outline(why(run(p, "x(40)=7"), "Y(40000)", debug.WhyOptions{})); got != want {
 		t.Errorf("got\n%s", got)
 	}
 }
