@@ -168,7 +168,7 @@ func (s search) fetchNear(r *trace.Reader, tick uint64) (map[node]*trace.Event, 
 
 // fatal reports whether err is worse than a cut or damaged trace, of which a part is still sound.
 func fatal(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // each one is looked at
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, e := range joined.Unwrap() {
 			if fatal(e) {
 				return true

@@ -189,10 +189,10 @@ func (p *program) named(name string, at trace.Coord) []node {
 		}
 	}
 	for _, t := range p.Tensors {
-		if t.Writer != nil && (name == t.Name || name == t.Writer.Name+"."+t.Name) {
+		if t.Writer != nil && (name == t.Name || name == "output "+t.Name || name == t.Writer.Name+"."+t.Name) {
 			nodes = append(nodes, node{domain: t.Writer, tensor: t, at: at})
 		}
-		if t.Input && name == t.Name {
+		if t.Input && (name == t.Name || name == "input "+t.Name) {
 			nodes = append(nodes, node{tensor: t, at: at})
 		}
 	}
@@ -200,7 +200,8 @@ func (p *program) named(name string, at trace.Coord) []node {
 }
 
 // resolve finds the node that a user means. Of a tensor that is both read and
-// written, that is the input only if preferInput is set.
+// written, that is the input only if preferInput is set. In the face notation a
+// tensor may share its name with a recurrence, which then comes first.
 func (p *program) resolve(e trace.Element, preferInput bool) (node, error) {
 	candidates := p.named(e.Name, e.Index)
 	if len(candidates) == 0 {
@@ -221,7 +222,7 @@ func (p *program) resolve(e trace.Element, preferInput bool) (node, error) {
 		return node{}, p.undefined(candidates[0])
 	case len(found) > 1 && found[1].rec != nil:
 		return node{}, fmt.Errorf("%v is in several domains; write %v or %v", e, found[0], found[1])
-	case preferInput:
+	case preferInput && found[0].rec == nil:
 		return found[len(found)-1], nil
 	}
 	return found[0], nil

@@ -70,7 +70,8 @@ type Explanation struct {
 // Why explains a value such as c(2,1,2), or an element such as C(2,1), by the
 // equations and operands that lead to it, in its own domain and in earlier ones.
 // A chain of plain copies is one operand, unless the value changed on the way.
-// Where several domains have a recurrence of that name, write it as layer1.c.
+// Where several domains have a recurrence of that name, write it as layer1.c; where
+// a tensor shares its name, write "output c" or "input c" for the tensor.
 func Why(r *trace.Reader, name trace.Element, opts WhyOptions) (x *Explanation, err error) {
 	defer poly.Recover(&err)
 	if opts.Steps < 0 || opts.Steps > MaxSteps {
@@ -172,7 +173,7 @@ func (w *walk) plan() {
 	if w.spread != nil {
 		queue = append(queue, w.spread.nearest...)
 	}
-	for i := 0; i < min(len(queue), w.limit); i++ {
+	for i := 0; i < len(queue) && i < w.limit; i++ {
 		for _, m := range w.operandsOf(queue[i]) {
 			source := w.fold(m).source
 			if _, plain := w.injectedFrom(source); w.spread == nil && !seen[source] && !source.isInput() && !plain {

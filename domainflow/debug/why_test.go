@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -110,6 +111,16 @@ func TestWhyRecompilesAsTheRunDid(t *testing.T) {
 	}
 }
 
+func TestWhyOfAnOutputNamedLikeARecurrence(t *testing.T) {
+	r := run(compile(`system ((i) | 0 <= i < 2) { w(i) = i + 5; }
+		output ((i) | 0 <= i < 2) w(1-i);`))
+	for name, want := range map[string]string{"w(0)": "w(0)=5 ←\n", "output w(0)": "w(0)=6 ← w(1)=6\nw(1)=6 ←\n"} {
+		if got := outline(why(r, name, debug.WhyOptions{})); got != want {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
 func TestWhyRefusals(t *testing.T) {
 	one, two := run(compile(product)), run(compile(pipeline))
 	for _, c := range []struct {
@@ -131,6 +142,26 @@ func TestWhyRefusals(t *testing.T) {
 	}
 }
 
+// surePrograms returns some of the generated programs, which have affine reads
+// and outputs that overwrite each other.
+func surePrograms(t *testing.T) (programs []*domainflow.Program) {
+	const every = 16
+	for i, path := range must(filepath.Glob("../../testdata/sure/*.sure")) {
+		if i%every != 0 {
+			continue
+		}
+		if p, err := domainflow.Load(path, domainflow.LoadOptions{}); err == nil {
+			if _, err := p.Plan(domainflow.Config{}); err == nil {
+				programs = append(programs, p)
+			}
+		}
+	}
+	if len(programs) == 0 {
+		t.Fatal("no program runs")
+	}
+	return programs
+}
+
 // Walking forward inverts subscripts, so it is held to the operands of every
 // event. Those in turn are held to the simulator: a fault spreads only along them.
 func TestForwardIsTheInverseOfOperands(t *testing.T) {
@@ -139,12 +170,12 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 	for _, k := range domainflow.Kernels() {
 		programs = append(programs, kernel(k.Name, map[string]float64{"N": 3}))
 	}
-	for _, p := range programs {
+	for _, p := range append(programs, surePrograms(t)...) {
 		r := run(p)
-		events, operands := eventsOf(r), map[string][]debug.Operand{}
+		events, operands := eventsOf(r), map[trace.Event][]debug.Operand{}
 		for _, e := range events {
-			operands[nameOf(e)] = must(debug.Operands(r, e)).Operands
-			for _, o := range operands[nameOf(e)] {
+			operands[e] = must(debug.Operands(r, e)).Operands
+			for _, o := range operands[e] {
 				if !o.Input && (o.Event == nil || nameOf(*o.Event) != o.Name || o.Event.Tick > e.Tick) {
 					t.Fatalf("%s: an operand of %s is %+v", p.Name(), nameOf(e), o)
 				}
@@ -155,10 +186,10 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 			if start.Kind == trace.Eject {
 				continue
 			}
-			reached, outputs := map[string]bool{nameOf(start): true}, map[string]bool{}
+			reached, outputs := map[trace.Event]bool{start: true}, map[string]bool{}
 			for _, e := range events {
-				if slices.ContainsFunc(operands[nameOf(e)], func(o debug.Operand) bool { return !o.Input && reached[o.Name] }) {
-					if reached[nameOf(e)] = true; e.Kind == trace.Eject {
+				if slices.ContainsFunc(operands[e], func(o debug.Operand) bool { return !o.Input && reached[*o.Event] }) {
+					if reached[e] = true; e.Kind == trace.Eject {
 						outputs[nameOf(e)] = true
 					}
 				}
@@ -171,7 +202,7 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 				t.Fatalf("%s: from %s got %+v, want %v", p.Name(), nameOf(start), reach, reached)
 			}
 			for i, e := range eventsOf(run(p, nameOf(start)+"=77")) {
-				if e.Value != events[i].Value && !reached[nameOf(e)] {
+				if e.Value != events[i].Value && !reached[events[i]] {
 					t.Fatalf("%s: a fault in %s changed %s", p.Name(), nameOf(start), nameOf(e))
 				}
 			}

@@ -89,8 +89,8 @@ func folderOf(path string) string { return filepath.Dir(withoutLinks(path)) }
 
 // withoutLinks resolves as much of a path as exists.
 func withoutLinks(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
 	}
 	if dir := filepath.Dir(path); dir != path {
 		return filepath.Join(withoutLinks(dir), filepath.Base(path))
