@@ -45,7 +45,7 @@ func exitCode(err error) int {
 
 // describeError words err for the user.
 func describeError(err error) string {
-	if errors.Is(err, context.Canceled) && err.Error() == context.Canceled.Error() {
+	if errors.Is(err, context.Canceled) {
 		return "interrupted"
 	}
 	return err.Error()

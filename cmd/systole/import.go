@@ -43,7 +43,7 @@ func (a *app) importEvents(ctx context.Context, source, tracePath string) error 
 	var summary eventfile.Summary
 	if source == "-" {
 		err = atomicfile.Write(tracePath, func(w io.Writer) (err error) {
-			summary, err = eventfile.Import(ctx, w, a.stdin, "stdin")
+			summary, err = eventfile.Import(ctx, w, interruptible(ctx, a.stdin), "stdin")
 			return err
 		})
 	} else {
@@ -58,4 +58,15 @@ func (a *app) importEvents(ctx context.Context, source, tracePath string) error 
 	a.printField("events:", "%s", describeEvents(summary.Events))
 	a.printField("trace:", "%s", describeFile(tracePath))
 	return nil
+}
+
+// interruptible returns a reader of r that stops waiting for it when ctx ends.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
 }

@@ -16,6 +16,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/golang/glog"
 	"github.com/spf13/cobra"
@@ -25,7 +26,9 @@ func main() {
 	// A closed pipe then fails a write, where it would end the process with its files open.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so a second signal kills
+	// A second signal kills, unless it is the echo of the first: timeout(1) signals
+	// its child and then the child's group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(200*time.Millisecond, stop) })
 
 	code := execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	glog.Flush()

@@ -21,7 +21,7 @@ const (
 // printOutput prints a small tensor as aligned matrices, and a large one by its
 // shape. Its subscripts start at origin, and path is the file that has it, if any.
 func (a *app) printOutput(name string, t *tensor.Tensor, origin []int, path string) {
-	heading := fmt.Sprintf("%s: %s %v", name, cmp.Or(joinInts(t.Shape, "x"), "one"), t.Type)
+	heading := fmt.Sprintf("%s: %s %v", name, cmp.Or(joinInts(t.Shape, "x"), "scalar"), t.Type)
 	if path != "" {
 		heading += ", written to " + path
 	}

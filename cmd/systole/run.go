@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/golang/glog"
@@ -119,6 +121,9 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 func (c *runCommand) checkFiles(program *domainflow.Program) error {
 	if err := checkDestinations(c.sources(), c.destinations()...); err != nil {
 		return err
+	}
+	if slices.Contains([]string{".csv", ".tsv", ".npy"}, strings.ToLower(filepath.Ext(c.tracePath))) {
+		return fmt.Errorf("-o records a trace, such as run.dft; to write a tensor, use --output NAME=%s", c.tracePath)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.outputs)) {
 		if _, err := findTensor(program, "output", name, program.Outputs()); err != nil {
