@@ -12,8 +12,6 @@ const (
 	chartBuckets = 1024
 	// queueBuckets bounds the buckets of all queues together.
 	queueBuckets = 1 << 21
-	// cachedPEs bounds the rows whose PEs are remembered, by their total length.
-	cachedPEs = 1 << 22
 )
 
 // A scale cuts a trace's ticks into buckets of equal width.
@@ -74,26 +72,14 @@ func (n *nonFinites) add(row *trace.Row, i int, chart scale) {
 
 // A domainSurvey counts the ticks in which each PE of a domain computes.
 type domainSurvey struct {
-	name     string
-	pes      []peSurvey
-	numbers  map[trace.Coord]int32 // places in pes
-	computes trace.TickRange
-	active   []float64 // busy PE-ticks, by bucket
-
-	// A regular array repeats a few shapes of row, which spares a look-up for each event.
-	shapes map[rowShape][]int32
-	cached int
+	name      string
+	numbering numbering
+	pes       []peSurvey // by number
+	computes  trace.TickRange
+	active    []float64 // busy PE-ticks, by bucket
 }
 
-type peSurvey struct {
-	pe           trace.Coord
-	busy, latest uint64
-}
-
-type rowShape struct {
-	first, step trace.Coord
-	length      int
-}
+type peSurvey struct{ busy, latest uint64 }
 
 // isDamage reports whether err leaves what was read before it sound.
 func isDamage(err error) bool {
@@ -121,7 +107,7 @@ func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 		d := byName[row.First.Domain]
 		if d == nil {
 			d = &domainSurvey{
-				name: row.First.Domain, numbers: map[trace.Coord]int32{}, shapes: map[rowShape][]int32{},
+				name:     row.First.Domain,
 				computes: trace.TickRange{First: math.MaxUint64}, active: make([]float64, s.chart.count()),
 			}
 			byName[d.name], s.domains = d, append(s.domains, d)
@@ -137,7 +123,8 @@ func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 }
 
 func (d *domainSurvey) add(row *trace.Row, chart scale) {
-	numbers, tick := d.numbersOf(row), row.First.Tick
+	numbers, tick := d.numbering.ofRow(row), row.First.Tick
+	d.pes = append(d.pes, make([]peSurvey, len(d.numbering.pes)-len(d.pes))...)
 	if row.First.Kind != trace.Compute {
 		return
 	}
@@ -153,33 +140,10 @@ func (d *domainSurvey) add(row *trace.Row, chart scale) {
 	d.computes = trace.TickRange{First: min(d.computes.First, tick), Last: tick}
 }
 
-func (d *domainSurvey) numbersOf(row *trace.Row) []int32 {
-	shape := rowShape{row.First.PE, row.Step.PE, row.Len()}
-	if numbers, ok := d.shapes[shape]; ok {
-		return numbers
-	}
-	numbers := make([]int32, 0, row.Len())
-	for e := range row.Events() {
-		n, ok := d.numbers[e.PE]
-		if !ok {
-			n = int32(len(d.pes))
-			d.numbers[e.PE], d.pes = n, append(d.pes, peSurvey{pe: e.PE})
-		}
-		numbers = append(numbers, n)
-	}
-	const keyCost = 32
-	if d.cached += len(numbers) + keyCost; d.cached > cachedPEs {
-		clear(d.shapes)
-		d.cached = 0
-	}
-	d.shapes[shape] = numbers
-	return numbers
-}
-
 // addTo reports whether any PE that the filter selects was new to the floor.
 func (d *domainSurvey) addTo(f *floor, filter trace.Filter, cycles uint64) (added bool) {
-	for _, pe := range d.pes {
-		if at := (site{d.name, pe.pe}); at.selectedBy(filter) && f.add(at, share(pe.busy, cycles)) {
+	for i, pe := range d.numbering.pes {
+		if at := (site{d.name, pe}); at.selectedBy(filter) && f.add(at, share(d.pes[i].busy, cycles)) {
 			added = true
 		}
 	}

@@ -40,7 +40,8 @@ export class App {
     const { run } = this.state;
     const mappings = run.identity.mappings ?? [];
     const events = Object.entries(run.events).reduce((sum, [kind, n]) => sum + (kind === "lost" ? 0 : n), 0);
-    byId("title").textContent = run.identity.name || run.name || "systole";
+    byId("title").title = run.identity.name ?? "";
+    byId("title").textContent = run.identity.name?.replace(/^[\w.:\\/ -]*[\\/]/, "") || run.name || "systole"; // without its folder
     byId("subtitle").textContent = [run.identity.name && run.name, mappings.length === 1 && mappingText(mappings[0]), plural(events, "event")].filter(Boolean).join("  ·  ");
     document.title = `${run.name || run.identity.name || "trace"} – systole`;
     fill(byId("shade"), run.shades.map((re) => el("option", { value: re }, re)));
@@ -172,6 +173,7 @@ export class App {
 
   showAll() {
     const { state } = this;
+    byId("search").parentNode.hidden = !state.floor.count && state.resources.length > 0;
     byId("search").placeholder = `Find ${state.survey?.example || "an element"} or a PE`;
     showNotices(state, (event) => this.select(event));
     showLegend(state);

@@ -4,7 +4,7 @@
 // takes a place on the floor to pixels, and limit is the magnitude at the ends of the colour scale.
 
 import { HEX_ROW } from "./floor.js";
-import { clamp, ellipsis, peText, plural, shorten } from "./format.js";
+import { clamp, ellipsis, figure, peText, plural, shorten } from "./format.js";
 import { ACTIVE, DIFFERS, EJECTS, INJECTS, NON_FINITE, SHADED } from "./frame.js";
 import { sameEvent } from "./source.js";
 
@@ -90,7 +90,8 @@ function paintCell(scene, panel, cell, x, y) {
   const ink = colour === palette.idle ? palette.muted.css : colour.ink;
   if (camera.scale >= DETAILED) {
     const box = textBox(panel, camera.scale);
-    const label = ellipsis(peText(panel.pes[cell - panel.first]), Math.floor(box.width / (10 * GLYPH)));
+    const pe = panel.pes[cell - panel.first];
+    const label = ellipsis(panel.shear && size < 110 ? pe.join() : peText(pe), Math.floor(box.width / (10 * GLYPH)));
     write(scene, label, panel.shear ? x : x - box.width / 2, y + box.label, 10, ink, panel.shear ? "center" : "left");
     if (view !== "heat" && frame.latest[cell] >= 0) {
       paintLines(scene, box, cell, x, y, colour);
@@ -111,7 +112,7 @@ function paintCell(scene, panel, cell, x, y) {
 function headline({ frame, view, camera }, panel, cell, room) {
   if (view === "heat") return `${Math.round(100 * panel.busy[cell - panel.first])}%`;
   if (frame.flags[cell] & NON_FINITE) return frame.eventsOf(cell).find((e) => !e.finite).value;
-  if (frame.flags[cell] & SHADED) return shorten(String(frame.shades[cell]), Math.min(room, 6));
+  if (frame.flags[cell] & SHADED) return figure(String(frame.shades[cell]), room, 4);
   const jobs = frame.cellJobs.get(cell);
   return !jobs ? "" : camera.scale >= DETAILED ? plural(jobs, "job") : shorten(String(jobs), room);
 }
@@ -121,9 +122,9 @@ export function textBox(panel, scale) {
   const size = sizeOf(scale);
   const font = clamp(size / 8.5, 10, 14);
   const pad = clamp(size / 13, 4, 12);
-  const line = font * 1.22;
-  const label = panel.shear ? -size * 0.34 : -size / 2 + pad + 4;
-  const [top, bottom] = [label + 5 + pad / 4, panel.shear ? size * 0.38 : size / 2 - pad / 2];
+  const line = font * (size < 100 ? 1.2 : 1.4);
+  const label = panel.shear ? -size * 0.32 : -size / 2 + pad + 4;
+  const [top, bottom] = [label + 5 + pad / 4, panel.shear ? size * 0.38 : size / 2 - pad / 4];
   return { font, line, label, top, width: size - 2 * pad, lines: Math.max(Math.floor((bottom - top) / line), 1) };
 }
 
@@ -147,8 +148,7 @@ function paintLines(scene, box, cell, x, y, colour) {
     const name = ellipsis(e.re, Math.max(Math.floor(room / 2 - indent), 2));
     if (indent) paintPort(scene, e.kind, left + box.font * 0.3, middle, box.font * 0.3, followed && lineInk);
     write(scene, name, left + indent * box.font * GLYPH, middle + 1, box.font, lineInk, "left");
-    const digits = clamp(Math.floor(room - indent - name.length - 0.6), 3, box.width > 180 ? 24 : 7);
-    const value = e.series.isInt && e.value.length < room - indent - name.length ? e.value : shorten(e.value, digits);
+    const value = figure(e.value, Math.max(Math.floor(room - indent - name.length - 0.6), 3), box.width > 180 ? 24 : 5);
     write(scene, value, right, middle + 1, box.font, lineInk, "right", e.re === scene.shade || !e.finite);
   });
   if (events.length > box.lines) paintOverflow(scene, events.slice(box.lines), x, y);

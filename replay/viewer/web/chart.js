@@ -62,7 +62,7 @@ function paintActivity({ pen, left, right, top, bottom, x, run, survey, palette 
       levels[b] += Math.max(mean, 0);
       pen.rect(edges[b] + gap, from, edges[b + 1] - edges[b] - 2 * gap, y(levels[b]) - from);
     });
-    Object.assign(pen, { fillStyle: palette.series[i % palette.series.length].css, globalAlpha: 0.6 });
+    Object.assign(pen, { fillStyle: palette.series[i % palette.series.length].css, globalAlpha: 0.7 });
     pen.fill();
   });
   Object.assign(pen, { globalAlpha: 1, fillStyle: palette.line.css });

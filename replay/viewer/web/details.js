@@ -1,13 +1,13 @@
 // The side panel: the selected event and its operands, its journey, its PE, and the run.
 
 import { byId, el, fill, link } from "./dom.js";
-import { commas, inDomain, mappingText, peText, percent, plural, shorten } from "./format.js";
+import { commas, figure, inDomain, mappingText, peText, percent, plural } from "./format.js";
 import { sameEvent } from "./source.js";
 
 const PAST = { inject: "Injected", compute: "Computed", eject: "Ejected" };
 const MOST_ROWS = 200;
 
-const valueCell = (e) => el(`td.number.${e.finite ? "" : "bad"}`, { title: e.value }, /^-?\d+$/.test(e.value) ? e.value : shorten(e.value, 9));
+const valueCell = (e) => el(`td.number.${e.finite ? "" : "bad"}`, { title: e.value }, figure(e.value, 21, 8));
 const headings = (...names) => el("thead", el("tr", names.map((name) => el(name === "Value" ? "th.number" : "th", name))));
 
 export class Details {
@@ -36,7 +36,7 @@ export class Details {
       el(`h2.value.${e.finite ? "" : "bad"}`, `${e.to || e.name} = ${e.value}`),
       el("p.muted", `${PAST[e.kind]} at tick ${e.tick} on PE ${inDomain(e.domain, peText(e.pe))}`),
       step.other && el("p", el("span.bad", step.other), ` in ${this.state.run.diff.name}`),
-      step.equation && el("pre", step.equation),
+      step.equation && el("pre.equation", step.equation.split(/(\s+)/).map((word) => (word.trim() ? el("span", word) : word))),
       operands.length > 0 && el("table.mono", { id: "operands" }, headings("Operand", "Element", "Tick", "Value"), el("tbody", operands)),
       step.absent.length > 0 && el("p.muted", `Not in the trace: ${step.absent.slice(0, 8).join(", ")}${step.absent.length > 8 ? ", …" : ""}`),
       step.note && el("p.muted", step.note));
@@ -107,7 +107,7 @@ export class Details {
       ...Object.entries(run.events).filter(([, n]) => n > 0).map(([kind, n]) => [kind === "lost" ? "Lost events" : `${kind[0].toUpperCase()}${kind.slice(1)} events`, commas(n)]),
       ...(run.identity.mappings ?? []).map((m) => [m.domain ?? "Mapping", mappingText(m)]),
       ["Parameters", Object.entries(run.identity.params ?? {}).map(([name, x]) => `${name} = ${x}`).join(", ")],
-      ...Object.entries(run.identity.tags ?? {}),
+      ...Object.entries(run.identity.tags ?? {}).filter(([name]) => name !== "overrides"), // the parameters say it
       ["Status", run.status],
     ];
     fill(byId("summary"),

@@ -30,6 +30,12 @@ export function shorten(text, room) {
   return short;
 }
 
+// figure is shorten for columns of values: a sign takes no digit from a fraction, and an integer stays whole if it can.
+export function figure(text, room, digits) {
+  if (/^-?\d+$/.test(text) && text.length <= room) return text;
+  return shorten(text, Math.min(room - 1, digits) + (text.startsWith("-") ? 1 : 0));
+}
+
 export const ellipsis = (text, room) => (text.length > room ? `${text.slice(0, Math.max(room - 1, 1))}…` : text);
 
 export function duration(seconds) {

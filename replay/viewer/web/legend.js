@@ -16,10 +16,11 @@ export function showLegend({ view, palette, floor, run, survey, shade, limit, jo
     fill(byId("legend"), ramp("Busy", "0%", percent(floor.busiest), [0, 0.5, 1].map(palette.heat)), followed);
     return;
   }
-  const signed = (survey?.ranges.get(shade)?.min ?? 0) < 0;
-  const end = shorten(String(limit), 6);
+  const signed = shade !== undefined && (survey?.ranges.get(shade)?.min ?? -1) < 0;
+  const end = shorten(String(limit), 4);
+  const steps = Array.from({ length: 41 }, (_, i) => (signed ? i / 20 - 1 : i / 40));
   fill(byId("legend"), view === "values" && [
-    ramp(shade ?? "Jobs", signed ? `-${end}` : "0", end, (signed ? [-1, 0, 1] : [0, 1]).map(palette.value)),
+    ramp(shade ?? "Jobs", signed ? `-${end}` : "0", end, steps.map(palette.value)),
     entry("idle", "idle"),
     run.events.inject > 0 && entry("inject", "injected"),
     run.events.eject > 0 && entry("eject", "ejected"),
@@ -31,7 +32,7 @@ export function showLegend({ view, palette, floor, run, survey, shade, limit, jo
 
 export function showChartKey({ survey, palette, run }) {
   const activity = survey?.activity ?? [];
-  const swatch = (i) => el("i.swatch", { style: { background: palette.series[i % palette.series.length].css, opacity: 0.6 } });
+  const swatch = (i) => el("i.swatch", { style: { background: palette.series[i % palette.series.length].css, opacity: 0.7 } });
   fill(byId("chart-key"),
     !survey ? el("span", "Reading the trace…") : activity.length > 1 && el("span", survey.unit),
     activity.map((a, i) => el("span", swatch(i), el("span.clip", { style: { maxWidth: "120px" } }, activity.length > 1 ? a.domain : survey.unit))),

@@ -1,7 +1,7 @@
 // What is drawn around and over the PEs: titles, axes, warnings, the selection and a journey.
 
-import { DETAILED, NUMBERED, SHAPED, outline, sizeOf, write } from "./cells.js";
-import { ellipsis } from "./format.js";
+import { DETAILED, NUMBERED, SHAPED, outline, sizeOf, textBox, write } from "./cells.js";
+import { clamp, ellipsis } from "./format.js";
 import { DIFFERS, NON_FINITE } from "./frame.js";
 
 const MOST_RINGS = 200;
@@ -9,23 +9,25 @@ const MOST_RINGS = 200;
 export function paintLabels(scene, panel) {
   const { pen, camera, palette } = scene;
   const [left, top] = camera.toScreen(panel.x, panel.y);
+  if (left + panel.width * camera.scale < 40 || top + panel.height * camera.scale < 20) return;
   const axes = panel.rowLabels && !panel.shear && camera.scale < DETAILED;
   if (panel.domain) {
     Object.assign(pen, { font: `700 13px ${palette.sans}`, fillStyle: palette.ink.css, textAlign: "left", textBaseline: "middle" });
     pen.fillText(ellipsis(panel.domain, Math.max(Math.floor((panel.width * camera.scale) / 8), 8)), left + 3, top - (axes ? 26 : 9));
   }
   if (!axes) return;
-  // Labels stay in sight when the array's edge has been panned away.
-  const label = (text, x, y, align) => {
-    Object.assign(pen, { font: `10px ${palette.mono}`, textAlign: align, textBaseline: "middle", strokeStyle: palette.page.css, lineWidth: 4, lineJoin: "round" });
-    pen.strokeText(text, x, y);
-    write(scene, text, x, y, 10, palette.muted.css, align);
-  };
+  // Labels stay in sight, on a band of their own, when the array's edge has been panned away.
+  const [x, y] = [Math.max(left - 5, 30), Math.max(top - 8, 9)];
+  pen.fillStyle = palette.page.css;
+  pen.fillRect(left, y - 9, panel.width * camera.scale, 17);
+  pen.fillRect(x - 30, top, 35, panel.height * camera.scale);
   for (const col of spaced(panel.cols, camera.scale, 30)) {
-    label(panel.colLabels[col], left + (col + 0.5) * camera.scale, Math.max(top - 8, 8), "center");
+    const at = left + (col + 0.5) * camera.scale;
+    if (at > x + 4 && at < scene.width) write(scene, panel.colLabels[col], at, y, 10, palette.muted.css, "center");
   }
   for (const row of spaced(panel.rows, camera.scale, 22)) {
-    label(panel.rowLabels[row], Math.max(left - 5, 28), top + (row + 0.5) * camera.scale, "right");
+    const at = top + (row + 0.5) * camera.scale;
+    if (at > y + 7 && at < scene.height) write(scene, panel.rowLabels[row], x, at, 10, palette.muted.css, "right");
   }
 }
 
@@ -87,35 +89,45 @@ export function paintJourney(scene) {
   const { pen, camera, palette, floor, frame, journey } = scene;
   if (!journey) return;
   const stops = stopsOf(journey, floor);
-  const roomy = camera.scale >= NUMBERED;
+  const places = stops.map((stop) => camera.toScreen(...stop.centre));
+  const reached = stops.findLastIndex((stop) => stop.first <= frame.tick);
+  if (camera.scale < NUMBERED) {
+    trail(scene, places, 0.4);
+    trail(scene, places.slice(0, reached + 1), 1);
+    if (stops.length) ring(scene, stops[Math.max(reached, 0)].cell, palette.journey, 2.5, -2);
+    return;
+  }
   stops.forEach((stop, i) => {
-    pen.globalAlpha = stop.first <= frame.tick ? 1 : 0.5;
-    if (i > 0) arrow(scene, camera.toScreen(...stops[i - 1].centre), camera.toScreen(...stop.centre), roomy);
-    if (roomy) ring(scene, stop.cell, palette.journey, 2);
+    pen.globalAlpha = i <= reached ? 1 : 0.5;
+    if (i > 0) arrow(scene, places[i - 1], places[i]);
+    ring(scene, stop.cell, palette.journey, 2);
   });
   pen.globalAlpha = 1;
   if (camera.scale >= DETAILED) {
     for (const [cell, visits] of Map.groupBy(stops, (stop) => stop.cell)) badge(scene, cell, visits[0].first, visits.at(-1).last);
   }
-  const now = stops.findLast((stop) => stop.first <= frame.tick) ?? stops[0];
-  if (now && !roomy) ring(scene, now.cell, palette.journey, 2.5, -2);
 }
 
-// arrow runs between the edges of large PEs, and between the centres of small ones.
-function arrow({ pen, camera, palette }, [x0, y0], [x1, y1], roomy) {
-  const [length, angle] = [Math.hypot(x1 - x0, y1 - y0), Math.atan2(y1 - y0, x1 - x0)];
-  const inset = roomy ? sizeOf(camera.scale) / 2 : 0;
-  const head = roomy ? Math.min(Math.max(length - 2 * inset, 7), 10) : 0;
+function trail({ pen, palette }, places, globalAlpha) {
+  pen.beginPath();
+  for (const place of places) pen.lineTo(...place);
+  Object.assign(pen, { strokeStyle: palette.journey.css, lineWidth: 2.5, lineJoin: "round", globalAlpha });
+  pen.stroke();
+  pen.globalAlpha = 1;
+}
+
+// arrow runs from the edge of one PE to the edge of another.
+function arrow({ pen, camera, palette }, [x0, y0], [x1, y1]) {
+  const [length, inset] = [Math.hypot(x1 - x0, y1 - y0), sizeOf(camera.scale) / 2];
+  const head = clamp(length - 2 * inset, 7, 10);
   pen.save();
   pen.translate(x0, y0);
-  pen.rotate(angle);
-  Object.assign(pen, { strokeStyle: palette.journey.css, fillStyle: palette.journey.css, lineWidth: 2.5 });
+  pen.rotate(Math.atan2(y1 - y0, x1 - x0));
   pen.beginPath();
-  pen.moveTo(inset, 0);
-  pen.lineTo(length - inset - head / 2, 0);
-  pen.stroke();
-  pen.beginPath();
-  for (const [back, side] of [[0, 0], [1, 0.6], [1, -0.6]]) pen.lineTo(length - inset - back * head, side * head);
+  pen.rect(inset, -1.25, Math.max(length - 2 * inset - head, 0), 2.5);
+  pen.moveTo(length - inset, 0);
+  for (const side of [0.6, -0.6]) pen.lineTo(length - inset - head, side * head);
+  pen.fillStyle = palette.journey.css;
   pen.fill();
   pen.restore();
 }
@@ -126,8 +138,10 @@ function badge(scene, cell, first, last) {
   const { panel, centre } = floor.describe(cell);
   const [x, y] = camera.toScreen(...centre);
   const text = ellipsis(first === last ? `t${first}` : `t${first}–${last}`, 12);
-  const [half, width] = [sizeOf(camera.scale) / 2, 10 + 6.1 * text.length];
-  const [middle, top] = panel.shear ? [x, y - half * 1.08] : [x + half - width / 2 - 6, y - half];
+  const half = sizeOf(camera.scale) / 2;
+  const width = Math.max(10 + 6.1 * text.length, panel.shear ? Math.min(half, 60) : 0);
+  // A hexagon has no corner to spare, so there the badge covers the label.
+  const [middle, top] = panel.shear ? [x, y + textBox(panel, camera.scale).label - 2] : [x + half - width / 2 - 6, y - half];
   pen.beginPath();
   pen.roundRect(middle - width / 2, top - 7, width, 14, 7);
   pen.fillStyle = palette.journey.css;

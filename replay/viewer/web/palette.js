@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 
-const NAMES = ["page", "panel", "line", "ink", "muted", "accent", "idle", "zero", "positive", "negative",
+const NAMES = ["page", "panel", "line", "ink", "muted", "accent", "idle", "zero", "positive", "below-zero", "negative",
   "cold", "warm", "hot", "inject", "eject", "journey", "alarm", "alarm-ink"];
 const STEPS = 64;
 
@@ -13,13 +13,11 @@ function colour([r, g, b]) {
   return { rgb: [r, g, b], css: `rgb(${r} ${g} ${b})`, pixel, ink: luminance > 0.19 ? "#0b0f16" : "#ffffff" };
 }
 
-// ramp returns a function from -1…1 to the colours from low through middle to high.
-function ramp(low, middle, high) {
-  const colours = Array.from({ length: 2 * STEPS + 1 }, (_, i) => {
-    const [end, share] = [i < STEPS ? low : high, Math.abs(i - STEPS) / STEPS];
-    return colour(middle.rgb.map((x, channel) => Math.round(x + (end.rgb[channel] - x) * share)));
-  });
-  return (x) => colours[Math.round((x < -1 ? -1 : x > 1 ? 1 : x) * STEPS) + STEPS];
+// ramp returns a function from 0…1 to the colours between two.
+function ramp(from, to) {
+  const colours = Array.from({ length: STEPS + 1 }, (_, i) =>
+    colour(from.rgb.map((x, channel) => Math.round(x + ((to.rgb[channel] - x) * i) / STEPS))));
+  return (share) => colours[Math.round(Math.min(share, 1) * STEPS)];
 }
 
 export function readPalette() {
@@ -31,11 +29,13 @@ export function readPalette() {
   }
   probe.remove();
   const root = getComputedStyle(document.documentElement);
-  const heat = ramp(palette.cold, palette.warm, palette.hot);
+  const [above, below] = [ramp(palette.zero, palette.positive), ramp(palette["below-zero"], palette.negative)];
+  const [cool, warm] = [ramp(palette.cold, palette.warm), ramp(palette.warm, palette.hot)];
   return {
     ...palette,
-    value: ramp(palette.negative, palette.zero, palette.positive),
-    heat: (share) => heat(2 * share - 1),
+    // The hue gives the sign. The power keeps a few large values from washing out the rest.
+    value: (x) => (x < 0 ? below((-x) ** 0.7) : above(x ** 0.7)),
+    heat: (share) => (share < 0.5 ? cool(2 * share) : warm(2 * share - 1)),
     series: [palette.positive, palette.warm, palette.negative, palette.muted],
     sans: root.getPropertyValue("--sans"),
     mono: root.getPropertyValue("--mono"),

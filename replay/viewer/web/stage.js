@@ -131,8 +131,8 @@ export class Stage {
       paintLabels(scene, panel);
     }
     paintWarnings(scene);
-    paintJourney(scene);
     paintSelection(scene);
+    paintJourney(scene);
     this.canvas.style.cursor = this.grip?.dragging ? "grabbing" : hovered >= 0 ? "pointer" : "grab";
     this.showTooltip(this.camera.scale < DETAILED ? hovered : -1, paper);
   }

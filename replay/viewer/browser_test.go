@@ -1,0 +1,164 @@
+package viewer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/systole/systole/internal/testtool"
+)
+
+// patience is how long a loaded machine may take to meet a condition.
+const patience = 30 * time.Second
+
+// startBrowser runs headless Chromium until the test ends.
+func startBrowser(t testing.TB) context.Context {
+	t.Helper()
+	opts := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testtool.Find(t, "chromium", "chromium-browser", "google-chrome", "chrome")),
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, stopAllocator := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), opts...)
+	t.Cleanup(stopAllocator)
+	ctx, stop := chromedp.NewContext(ctx)
+	t.Cleanup(stop)
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatal(err)
+	}
+	return ctx
+}
+
+// A tab is a page under test. Anything that it writes to the console fails the test.
+type tab struct {
+	t   testing.TB
+	ctx context.Context
+}
+
+func visit(browser context.Context, t testing.TB, address string) *tab {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(browser)
+	p := &tab{t, ctx}
+	const last = "the test is over"
+	messages, drained := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(drained)
+		for m, err := range messages {
+			if err != nil || m.Text == last {
+				return
+			}
+			t.Errorf("console: %v", m)
+		}
+	}()
+	t.Cleanup(func() {
+		if _, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`console.log("`+last+`"), true`)); err == nil {
+			<-drained
+		}
+		closeTab()
+		<-drained
+	})
+	p.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(address))
+	p.settle()
+	return p
+}
+
+func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, time.Minute)
+	defer cancel()
+	if err := chromedp.Do(ctx, actions...); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func evaluate[T any](p *tab, expression string) T {
+	p.t.Helper()
+	v, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	if err != nil {
+		p.t.Fatalf("%s: %v", expression, err)
+	}
+	return v
+}
+
+// until waits for a condition, which it tries at each repaint.
+func (p *tab) until(condition string) {
+	p.t.Helper()
+	if !evaluate[bool](p, fmt.Sprintf(`(async () => {
+		for (const start = Date.now(); Date.now() - start < %d; await new Promise(requestAnimationFrame)) if (%s) return true;
+		return false;
+	})()`, patience.Milliseconds(), condition)) {
+		p.t.Fatalf("never true: %s\nthe page at %s says: %s", condition, evaluate[string](p, "location.hash"), evaluate[string](p, `document.body.innerText.replace(/\s+/g, " ")`))
+	}
+}
+
+// settle waits until the page has its answers and has drawn them.
+func (p *tab) settle() {
+	p.t.Helper()
+	p.until(`document.body.ariaBusy === "false" && await new Promise(requestAnimationFrame)`)
+}
+
+func quote(s string) string {
+	text, _ := json.Marshal(s)
+	return string(text)
+}
+
+// sees waits until an element shows each of some texts. Any white space counts as one space.
+func (p *tab) sees(selector string, texts ...string) {
+	p.t.Helper()
+	for _, text := range texts {
+		p.until(fmt.Sprintf(`((e) => e?.checkVisibility() && e.innerText.replace(/\s+/g, " ").includes(%s))(document.querySelector(%s))`, quote(text), quote(selector)))
+	}
+}
+
+func (p *tab) isAt(tick string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf(`document.body.dataset.tick === %q && document.querySelector("#tick").value === %[1]q`, tick))
+}
+
+func (p *tab) press(keys ...string) {
+	p.t.Helper()
+	p.do(chromedp.KeyEvent(strings.Join(keys, "")))
+}
+
+func (p *tab) search(text string) {
+	p.t.Helper()
+	p.press("/")
+	p.until(`document.activeElement.id === "search"`)
+	evaluate[bool](p, `document.activeElement.select(), true`) // KeyEvent types the slash even though the page has taken the key
+	p.press(text, "\r")
+}
+
+// place returns a point of an element, given as shares of its width and height.
+func (p *tab) place(selector string, across, down float64) (x, y float64) {
+	p.t.Helper()
+	p.settle()
+	at := evaluate[[]float64](p, fmt.Sprintf(`((r) => [r.x + r.width * %v, r.y + r.height * %v])(document.querySelector(%s).getBoundingClientRect())`, across, down, quote(selector)))
+	return at[0], at[1]
+}
+
+func (p *tab) click(selector string) {
+	p.t.Helper()
+	p.do(chromedp.MouseClickXY(p.place(selector, 0.5, 0.5)))
+}
+
+// painted counts the pixels of a canvas that have one of the style sheet's colours.
+func (p *tab) painted(selector, colour string) int {
+	p.t.Helper()
+	p.settle()
+	return evaluate[int](p, fmt.Sprintf(`(() => {
+		const canvas = document.querySelector(%s);
+		canvas.style.color = "var(--%s)";
+		const want = getComputedStyle(canvas).color.match(/\d+/g).map(Number);
+		const pen = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+		pen.drawImage(canvas, 0, 0);
+		const { data } = pen.getImageData(0, 0, canvas.width, canvas.height);
+		let count = 0;
+		for (let i = 0; i < data.length; i += 4) count += data[i + 3] > 200 && want.every((x, c) => Math.abs(data[i + c] - x) < 3);
+		return count;
+	})()`, quote(selector), colour))
+}
