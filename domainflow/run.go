@@ -7,9 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/sim"
-	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/trace"
 )
 
@@ -34,7 +32,7 @@ func (e *NonFiniteError) Error() string {
 // result so far along with the error.
 func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 	root := p.beginOperations(rec)
-	memory := &sim.Memory{Inputs: p.inputs, Outputs: map[*ir.Tensor]*tensor.Tensor{}}
+	memory := sim.NewMemory(p.program.ir, p.inputs)
 	runs, err := p.runDomains(ctx, memory, sim.Options{
 		Recorder: rec, Parent: root, Workers: p.config.Workers, StopOnNonFinite: p.config.StopOnNonFinite,
 	})

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -25,6 +26,18 @@ func PE(text string, indices []string, params map[string]float64) (poly.Map, err
 	hint := "give affine expressions of " + strings.Join(indices, ", ")
 	if c.file = syntax.Parse(&c.errs, &c.warnings); c.errs.Count > 0 || strings.ContainsAny(list, "[]") || len(c.file.Top.PE.Items) > poly.MaxRank {
 		return nil, fmt.Errorf("pe %q: %s, at most %d, with commas between", text, hint, poly.MaxRank)
+	}
+	for _, item := range c.file.Top.PE.Items {
+		var name *syntax.Name
+		if syntax.Contains(item, func(e syntax.Expr) bool {
+			if name, _ = e.(*syntax.Name); name == nil {
+				return false
+			}
+			_, isParam := params[name.Text]
+			return !isParam && !slices.Contains(indices, name.Text)
+		}) {
+			return nil, fmt.Errorf("pe %q: %s is not one of the indices %s", text, name.Text, strings.Join(indices, ", "))
+		}
 	}
 	var pe poly.Map
 	c.attempt(source.Pos{}, func() { pe = c.affineMap(c.file.Top.PE.Items, indices) })

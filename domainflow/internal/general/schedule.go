@@ -168,7 +168,7 @@ func (s *scheduler) sort(first int32, depths []uint16) {
 		}
 		s.tick[n] = time - first + 1
 		s.starts[s.tick[n]+2]++
-		if last := int32(s.lastUse[n]) - 1; last >= time {
+		if last := int32(s.lastUse[n]) - 1; last >= max(time, 0) {
 			s.live[s.tick[n]]++
 			s.live[last-first+2]--
 		}

@@ -2,10 +2,7 @@ package poly
 
 import "math"
 
-const (
-	maxInequalities = 1 << 11
-	maxSearchSteps  = 1 << 27
-)
+const maxSearchSteps = 1 << 27
 
 // A bound limits one loop variable: (coef·outer + constant) / divisor, rounded
 // down, is an upper bound on it or on its negation.
@@ -76,78 +73,6 @@ func newNest(p Poly) *nest {
 		}
 	}
 	return n
-}
-
-// project eliminates variables from the last to the first, as Fourier and
-// Motzkin did. It fails if it comes upon a contradiction.
-func project(p Poly) ([]level, bool) {
-	levels := make([]level, p.Dim)
-	ineqs := p.Ineqs
-	for axis := p.Dim - 1; axis >= 0; axis-- {
-		var lower, upper []*Form
-		rest := make([]Form, 0, len(ineqs))
-		for i := range ineqs {
-			f := &ineqs[i]
-			c := f.Coef[axis]
-			switch b := (bound{f.Coef[:axis], f.Const, Abs(c)}); {
-			case c > 0:
-				lower, levels[axis].lower = append(lower, f), append(levels[axis].lower, b)
-			case c < 0:
-				upper, levels[axis].upper = append(upper, f), append(levels[axis].upper, b)
-			default:
-				rest = append(rest, *f)
-			}
-		}
-		for _, l := range lower {
-			for _, u := range upper {
-				g := GCD(l.Coef[axis], u.Coef[axis])
-				rest = insert(rest, l.Scale(-u.Coef[axis]/g).AddScaled(l.Coef[axis]/g, *u))
-			}
-			if len(rest) > maxInequalities {
-				panic(ErrTooLarge)
-			}
-		}
-		ineqs = dropImpliedByBox(rest, axis)
-	}
-	if len(ineqs) > 0 { // only false constants survive insert
-		return nil, false
-	}
-	return levels, true
-}
-
-// dropImpliedByBox removes inequalities that those on single axes imply, which
-// keeps elimination from multiplying them.
-func dropImpliedByBox(ineqs []Form, dim int) []Form {
-	var limit [2]Vec // the greatest value of x, and of -x
-	var known [2][MaxDim]bool
-	single := make([]bool, len(ineqs))
-	for i := range ineqs {
-		f, axis, used := &ineqs[i], 0, 0
-		for a, c := range f.Coef[:dim] {
-			if c != 0 {
-				axis, used = a, used+1
-			}
-		}
-		if single[i] = used == 1; single[i] {
-			side := (f.Coef[axis] + 1) / 2 // in lowest terms the coefficient is ±1
-			limit[side][axis], known[side][axis] = f.Const, true
-		}
-	}
-	kept := ineqs[:0]
-	for i := range ineqs {
-		f := &ineqs[i]
-		least, implied := f.Const, !single[i]
-		for a, c := range f.Coef[:dim] {
-			if c != 0 && implied {
-				side := min(max(c, 0), 1)
-				least, implied = Add(least, -Mul(Abs(c), limit[side][a])), known[side][a]
-			}
-		}
-		if !implied || least < 0 {
-			kept = append(kept, *f)
-		}
-	}
-	return kept
 }
 
 // first returns the first point that the loops reach.

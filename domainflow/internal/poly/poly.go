@@ -37,11 +37,9 @@ func (p Poly) And(ineqs ...Form) Poly {
 
 // insert adds f in lowest terms, keeping only the tightest of parallel inequalities.
 func insert(ineqs []Form, f Form) []Form {
-	switch g := f.Coef.GCD(); {
-	case g == 0 && f.Const >= 0:
+	f, needed := f.lowestTerms()
+	if !needed {
 		return ineqs
-	case g > 1:
-		f = Form{f.Coef.Primitive(), FloorDiv(f.Const, g)}
 	}
 	for i := range ineqs {
 		if ineqs[i].Coef == f.Coef {
@@ -50,6 +48,16 @@ func insert(ineqs []Form, f Form) []Form {
 		}
 	}
 	return append(ineqs, f)
+}
+
+// lowestTerms returns the same inequality on integers with the least
+// coefficients, and whether it can fail at all.
+func (f Form) lowestTerms() (Form, bool) {
+	g := f.Coef.GCD()
+	if g > 1 {
+		f = Form{f.Coef.Primitive(), FloorDiv(f.Const, g)}
+	}
+	return f, g != 0 || f.Const < 0
 }
 
 // Intersect returns the points in both p and q.

@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"slices"
-
 	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -36,11 +34,6 @@ func (r *Run) newEjector() *ejector {
 	}
 	for _, o := range e.outputs {
 		t := r.memory.Outputs[o.Tensor]
-		if t == nil {
-			t = NewTensor(o.Tensor, o.Tensor.Type)
-			t.Unwritten = slices.Repeat([]bool{true}, t.Len())
-			r.memory.Outputs[o.Tensor] = t
-		}
 		e.sinks = append(e.sinks, sink{r.bind(o.Expr, t.Type, 1), WordsOf(t), t.Unwritten, r.Port(o.Tensor.Name+" write", t.Type, true)})
 	}
 	return e

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -13,9 +15,21 @@ type Memory struct {
 	Inputs, Outputs map[*ir.Tensor]*tensor.Tensor
 }
 
+// NewMemory returns the given inputs, and p's outputs with nothing written.
+func NewMemory(p *ir.Program, inputs map[*ir.Tensor]*tensor.Tensor) *Memory {
+	m := &Memory{inputs, map[*ir.Tensor]*tensor.Tensor{}}
+	for _, t := range p.Tensors {
+		if t.Writer != nil {
+			m.Outputs[t] = NewTensor(t, t.Type)
+			m.Outputs[t].Unwritten = slices.Repeat([]bool{true}, t.Size())
+		}
+	}
+	return m
+}
+
 // NewTensor returns a tensor of zeros.
 func NewTensor(t *ir.Tensor, typ trace.Type) *tensor.Tensor {
-	result := &tensor.Tensor{Shape: append([]int(nil), t.Shape...), Type: typ}
+	result := &tensor.Tensor{Shape: slices.Clone(t.Shape), Type: typ}
 	if typ.IsInt() {
 		result.Ints = make([]int64, t.Size())
 	} else {

@@ -61,7 +61,8 @@ func (t *task) rows(buffer []poly.Row, tick int64) []poly.Row {
 		if rows[i].N > sim.Width {
 			rest := poly.Row{At: rows[i].At, N: rows[i].N - sim.Width}
 			rest.At.Advance(t.step, sim.Width)
-			rows[i].N, rows = sim.Width, append(rows, rest)
+			rows[i].N = sim.Width
+			rows = append(rows, rest)
 		}
 	}
 	return rows

@@ -28,7 +28,8 @@ type layout struct {
 	period    int64 // ticks for which a plane is written
 	words     float64
 	stride    int64 // along the rows that it was chosen for
-	forwarded bool
+	inPlace   bool  // a value has the address of the one it evolves from
+	forwarded bool  // and is that value
 }
 
 // A storageAxis is a coordinate of storage.
@@ -68,7 +69,7 @@ func (e *Engine) chooseLayout(rec *ir.Recurrence, step poly.Vec, faulty bool) la
 		}
 	}
 	ring := e.ringLayout(step, offsets)
-	if len(self) != 1 || self[0].GCD() != 1 {
+	if len(self) != 1 || self[0].GCD() != 1 || e.Tau.Dot(self[0]) <= 0 {
 		return ring
 	}
 	forwards := len(own) == 1 && own[0].Expr.IsCopy() && !faulty && e.entersOnce(rec, self[0])
@@ -76,7 +77,7 @@ func (e *Engine) chooseLayout(rec *ir.Recurrence, step poly.Vec, faulty bool) la
 		return ring
 	}
 	line := e.newLayout(self[0], step, offsets)
-	line.forwarded = forwards
+	line.inPlace, line.forwarded = true, forwards
 	if line.stride > ring.stride || line.words > max(4*ring.words, 1<<12) {
 		return ring
 	}
@@ -94,9 +95,10 @@ func (e *Engine) ringLayout(step poly.Vec, offsets []poly.Vec) layout {
 	if e.Tau.IsZero() {
 		return e.newLayout(poly.Vec{}, step, offsets)
 	}
-	var delay int64
+	// An input can be read before the tick of its own point.
+	var earliest, latest int64
 	for _, d := range offsets {
-		delay = max(delay, e.Tau.Dot(d))
+		earliest, latest = min(earliest, e.Tau.Dot(d)), max(latest, e.Tau.Dot(d))
 	}
 	cost := func(l *layout) float64 { return l.words * float64(min(max(l.stride, 1), 2)*3-2) }
 	best := layout{words: math.Inf(1)}
@@ -106,7 +108,7 @@ func (e *Engine) ringLayout(step poly.Vec, offsets []poly.Vec) layout {
 		}
 		l := e.newLayout(poly.Unit(axis), step, offsets)
 		l.period = poly.Abs(pace)
-		l.mask = 1<<bits.Len64(uint64(poly.CeilDiv(delay, l.period))) - 1
+		l.mask = 1<<bits.Len64(uint64(poly.CeilDiv(latest-earliest, l.period))) - 1
 		if l.words *= float64(l.mask + 1); cost(&l) < cost(&best) {
 			best = l
 		}

@@ -97,7 +97,7 @@ func (s *stepper) compileEquation(e *equation, eq *ir.Definition, step *poly.Poi
 	for _, read := range eq.Expr.Reads {
 		e.reads = append(e.reads, reach(read.Rec, mapping.Dependence(read)))
 	}
-	if c := eq.Carrier(); c >= 0 && (e.reads[c].rec != e.result.rec || s.layouts[e.result.rec].mask > 0) {
+	if c := eq.Carrier(); c >= 0 && (e.reads[c].rec != e.result.rec || !s.layouts[e.result.rec].inPlace) {
 		e.carrier = &e.reads[c]
 	}
 	e.watched = !eq.Rec.Type.IsInt() && (!eq.Expr.IsCopy() || eq.Expr.Reads[0].Rec.Type != eq.Rec.Type || s.run.Faults != nil)
