@@ -204,7 +204,8 @@ func splitJobs(jobs [][]datum, values []datum) [][]datum {
 // writeSlice writes one job, injection or ejection.
 func (p *perfetto) writeSlice(f *wavefront, t *track, during period, values []datum) {
 	p.openSlice(t.thread, during, values[0].series.Kind.String(), sliceName(values))
-	b := append(p.out.b, '{')
+	b := p.out.b
+	b = append(b, '{')
 	for i := range values {
 		d := &values[i]
 		if i > 0 {
@@ -220,7 +221,8 @@ func (p *perfetto) writeSlice(f *wavefront, t *track, during period, values []da
 			f.hops = append(f.hops, hop{t.thread, (during.begin + during.end) / 2, d.origin()})
 		}
 	}
-	p.out.b = append(b, "}}"...)
+	b = append(b, "}}"...)
+	p.out.b = b
 }
 
 // sliceName is a job's point, or the datum that enters or leaves. A value that

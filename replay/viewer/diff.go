@@ -59,21 +59,38 @@ func describeMismatch(m *debug.Mismatch, other string) string {
 	return fmt.Sprintf("%s is %v here and %v in %s", m.Name, m.Got, m.Want, other)
 }
 
-// otherValues are the values that the other run has in one tick, by identity.
-type otherValues map[family]map[[2]trace.Coord]trace.Value
-
-type family struct {
-	domain, re, to string
-	kind           trace.Kind
+// otherValues are the values that the other run has in one tick. Two runs of one
+// mapping have rows of the same shapes, so single events are indexed only on demand.
+type otherValues struct {
+	rows   map[rowShape][]trace.Value
+	events map[identity]trace.Value
 }
 
-func familyOf(e *trace.Event) family { return family{e.Domain, e.Re, e.To.Name, e.Kind} }
+type identity struct {
+	domain, re string
+	kind       trace.Kind
+	point      trace.Coord
+	to         trace.Element
+}
 
-func (s *subject) otherValues(ctx context.Context, tick uint64) (otherValues, error) {
+type rowShape struct {
+	first             identity
+	pointStep, toStep trace.Coord
+	length            int
+}
+
+func identityOf(e *trace.Event) identity { return identity{e.Domain, e.Re, e.Kind, e.Point, e.To} }
+
+func shapeOf(row *trace.Row) rowShape {
+	return rowShape{identityOf(&row.First), row.Step.Point, row.Step.To, row.Len()}
+}
+
+// otherValues returns nil if there is no other run.
+func (s *subject) otherValues(ctx context.Context, tick uint64) (*otherValues, error) {
 	if s.Diff == nil {
 		return nil, nil
 	}
-	others := otherValues{}
+	o := &otherValues{rows: map[rowShape][]trace.Value{}}
 	for row, err := range s.Diff.Rows(inTick(tick)) {
 		if isDamage(err) {
 			break
@@ -81,26 +98,49 @@ func (s *subject) otherValues(ctx context.Context, tick uint64) (otherValues, er
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		values := others[familyOf(&row.First)]
-		if values == nil {
-			values = map[[2]trace.Coord]trace.Value{}
-			others[familyOf(&row.First)] = values
+		values := make([]trace.Value, row.Len())
+		for i := range values {
+			values[i] = row.Value(i)
 		}
-		for e := range row.Events() {
-			values[[2]trace.Coord{e.Point, e.To.Index}] = e.Value
+		o.rows[shapeOf(row)] = values
+	}
+	return o, nil
+}
+
+func (o *otherValues) indexEvents() {
+	advance := func(c, step *trace.Coord) {
+		for axis, d := range step.Slice() {
+			c.Slice()[axis] += d
 		}
 	}
-	return others, nil
+	o.events = map[identity]trace.Value{}
+	for shape, values := range o.rows {
+		for _, v := range values {
+			o.events[shape.first] = v
+			advance(&shape.first.point, &shape.pointStep)
+			advance(&shape.first.to.Index, &shape.toStep)
+		}
+	}
 }
 
 // appendDiffering lists a row's events that differ, numbering them from first.
-func (o otherValues) appendDiffering(list []differing, row *trace.Row, first int) []differing {
-	values := o[familyOf(&row.First)]
-	if values == nil {
+func (o *otherValues) appendDiffering(list []differing, row *trace.Row, first int) []differing {
+	if o == nil {
 		return list
 	}
+	if values, ok := o.rows[shapeOf(row)]; ok {
+		for i, other := range values {
+			if !agree(other, row.Value(i)) {
+				list = append(list, differing{first + i, other.String()})
+			}
+		}
+		return list
+	}
+	if o.events == nil {
+		o.indexEvents()
+	}
 	for e := range row.Events() {
-		if other, ok := values[[2]trace.Coord{e.Point, e.To.Index}]; ok && !agree(other, e.Value) {
+		if other, ok := o.events[identityOf(e)]; ok && !agree(other, e.Value) {
 			list = append(list, differing{first, other.String()})
 		}
 		first++

@@ -51,7 +51,7 @@ type journeyView struct {
 func (s *subject) journey(ctx context.Context, name, domain string) (*journeyView, error) {
 	element, err := trace.ParseElement(name)
 	if err != nil {
-		return &journeyView{Error: err.Error()}, nil //nolint:nilerr // the page shows it
+		return &journeyView{Error: err.Error()}, nil
 	}
 	if domain != "" && !strings.Contains(domain, ".") {
 		element.Name = domain + "." + element.Name

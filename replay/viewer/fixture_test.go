@@ -78,9 +78,9 @@ func run(t testing.TB, program string, faults ...string) *trace.Reader {
 	return simulate(t, program, 0, domainflow.Mapping{}, faults...)
 }
 
-func recordEvents(t testing.TB, opts trace.Options, events ...trace.Event) []byte {
+func recordEvents(t testing.TB, events ...trace.Event) []byte {
 	t.Helper()
-	return record(t, opts, func(rec *trace.Recorder) {
+	return record(t, trace.Options{}, func(rec *trace.Recorder) {
 		w := rec.Writer()
 		for i := range events {
 			w.Record(&events[i])
@@ -105,7 +105,7 @@ func hostTrace(t testing.TB) *trace.Reader {
 	add(trace.Arrival, "cpu", 0)
 	add(trace.Completion, "disk", 4, 5, 7, 12)
 	add(trace.Completion, "cpu", 3)
-	return open(t, recordEvents(t, trace.Options{}, events...))
+	return open(t, recordEvents(t, events...))
 }
 
 // lineTrace has a line of 100 PEs, whose value at each tick is 1000·tick + PE + 0.5.

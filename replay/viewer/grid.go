@@ -57,8 +57,14 @@ type grid struct {
 
 // A cell is what one PE does in the tick.
 type cell struct {
-	byKind            [3][]piece // computed, ejected, injected
+	byKind            [3][]entry // computed, ejected, injected
 	active, nonFinite bool
+}
+
+// An entry is a line of a cell, and a shorter form for when the array is too wide.
+type entry struct {
+	piece
+	terse string
 }
 
 func (g *grid) cell(at site) *cell {
@@ -121,7 +127,7 @@ func (g *grid) addJobs(queues []queue, jobs []int64) {
 		if at, ok := siteOf(res); !ok {
 			g.waiting = append(g.waiting, piece{p.style, fmt.Sprintf("%-*s  %s", column, domainPrefix(res.Domain)+inert(res.String()), p.text)})
 		} else if c := g.cell(at); jobs[i] != 0 {
-			c.byKind[0], c.active = append(c.byKind[0], p), true
+			c.byKind[0], c.active = append(c.byKind[0], entry{p, p.text}), true
 		}
 	}
 }
@@ -136,13 +142,14 @@ func (g *grid) readValues(ctx context.Context) error {
 		if !e.Kind.HasValue() {
 			continue
 		}
-		c, value := g.cell(site{e.Domain, e.PE}), shortValue(e.Value)
-		place, p := 0, piece{plain, inert(e.Re) + " = " + value}
+		c, re := g.cell(site{e.Domain, e.PE}), inert(e.Re)
+		value, terse := " = "+shortValue(e.Value, 6), " "+shortValue(e.Value, 3)
+		place, p := 0, entry{piece{plain, re + value}, re + terse}
 		switch e.Kind {
 		case trace.Eject:
-			place, p = 1, piece{purple, "out " + inert(e.To.String()) + " = " + value}
+			place, p = 1, entry{piece{purple, "out " + inert(e.To.String()) + value}, re + "→" + terse}
 		case trace.Inject:
-			place, p = 2, piece{green, "in " + p.text}
+			place, p = 2, entry{piece{green, "in " + p.text}, "→" + p.terse}
 		default:
 			c.active = true
 		}
@@ -154,41 +161,70 @@ func (g *grid) readValues(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// shortValue keeps integers whole, and six digits of anything else.
-func shortValue(v trace.Value) string {
-	if text := v.String(); v.IsInt() || len(text) <= 10 {
+// shortValue keeps integers whole, and rounds a long float to some digits.
+func shortValue(v trace.Value, digits int) string {
+	if text := v.String(); v.IsInt() || len(text) <= digits+4 {
 		return text
 	}
-	return strconv.FormatFloat(v.Float(), 'g', 6, 64)
+	return strconv.FormatFloat(v.Float(), 'g', digits, 64)
+}
+
+func (c *cell) lines(pe trace.Coord, terse bool) []piece {
+	lines := []piece{{faint, pe.PEString()}}
+	if c.active {
+		lines[0].style = bold
+	}
+	for _, e := range slices.Concat(c.byKind[:]...) {
+		if terse {
+			e.text = e.terse
+		}
+		lines = append(lines, e.piece)
+	}
+	if len(lines) == 1 {
+		lines = append(lines, piece{faint, shades[0]})
+	}
+	return lines
+}
+
+// drawValues reports whether the cells fit.
+func (g *grid) drawValues(a *array, cells []cell, terse bool) bool {
+	lines, widest := make([][]piece, len(cells)), 0
+	for i := range cells {
+		lines[i] = cells[i].lines(a.PEs[i], terse)
+		for _, p := range lines[i] {
+			widest = max(widest, width(p.text))
+		}
+	}
+	gap := 2
+	if terse {
+		gap = 1
+	}
+	even := (widest + gap + 1) / 2 * 2
+	if a.RowLabels == nil {
+		a.wrapAt(max(g.Width/even, 1))
+	}
+	return g.drawCells(a, even, false, func(pe int) []piece { return lines[pe] })
 }
 
 func (g *grid) drawArray(a *array) {
-	cells, lines := make([]cell, len(a.PEs)), make([][]piece, len(a.PEs))
-	active, widest := 0, 0
+	cells, active := make([]cell, len(a.PEs)), 0
 	for i, pe := range a.PEs {
 		if c := g.cells[site{a.Domain, pe}]; c != nil {
 			cells[i] = *c
 		}
-		label := piece{faint, pe.PEString()}
 		if cells[i].active {
-			label.style = bold
 			active++
-		}
-		if lines[i] = slices.Concat([]piece{label}, slices.Concat(cells[i].byKind[:]...)); len(lines[i]) == 1 {
-			lines[i] = append(lines[i], piece{faint, shades[0]})
-		}
-		for _, p := range lines[i] {
-			widest = max(widest, width(p.text))
 		}
 	}
 	g.endLine()
 	g.line(plain, "%s%d of %d PEs active", domainPrefix(a.Domain), active, len(a.PEs))
 	g.endLine()
-	cell := (widest + 3) / 2 * 2
-	if a.RowLabels == nil {
-		a.wrapAt(max(g.Width/cell, 1))
+	if g.drawValues(a, cells, false) {
+		return
 	}
-	if g.drawCells(a, cell, false, func(pe int) []piece { return lines[pe] }) {
+	if g.drawValues(a, cells, true) {
+		g.endLine()
+		g.line(faint, "→a injected  a→ ejected")
 		return
 	}
 	side := g.drawMiniature(a, func(pes []int) piece {

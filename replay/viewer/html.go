@@ -11,8 +11,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/systole/systole/trace"
 )
@@ -151,46 +154,63 @@ type bundledFrame struct {
 }
 
 func (s *subject) bundle(ctx context.Context, progress func(done, total int64)) (b *bundle, err error) {
-	b = &bundle{Journeys: []*journeyView{}, Steps: []*stepView{}}
+	b = &bundle{Journeys: []*journeyView{}}
 	if b.Run, err = s.overview(); err != nil {
 		return nil, err
 	}
 	if b.Survey, err = s.viewSurvey(); err != nil {
 		return nil, err
 	}
-	info := s.events.Info()
-	ticks := map[uint64]bool{info.Ticks.First: true}
-	followed := map[[2]string]bool{}
-	var done int64
+	ticks := map[uint64]bool{s.events.Info().Ticks.First: true}
+	var values []trace.Event
 	for e, err := range s.events.Events(trace.Filter{}) {
-		if err == nil && e.Kind.HasValue() {
-			err = b.addEvent(ctx, s, e, followed)
-		}
-		if err := errors.Join(err, ctx.Err()); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		ticks[e.Tick], ticks[max(e.Tick, e.Tick+1)] = true, true
-		if done++; progress != nil {
-			progress(done, int64(info.Events.Total()))
+		if ticks[e.Tick], ticks[max(e.Tick, e.Tick+1)] = true, true; e.Kind.HasValue() {
+			values = append(values, *e)
 		}
 	}
-	return b, b.addFrames(ctx, s, slices.Sorted(maps.Keys(ticks)))
+	if err := b.addFrames(ctx, s, slices.Sorted(maps.Keys(ticks))); err != nil {
+		return nil, err
+	}
+	if err := b.addSteps(ctx, s, values, progress); err != nil {
+		return nil, err
+	}
+	return b, b.addJourneys(ctx, s)
 }
 
-func (b *bundle) addEvent(ctx context.Context, s *subject, e *trace.Event, followed map[[2]string]bool) error {
-	step, err := s.explain(e)
-	if err != nil {
-		return err
+// addSteps explains every event, which is most of the work, on all processors.
+func (b *bundle) addSteps(ctx context.Context, s *subject, events []trace.Event, progress func(done, total int64)) error {
+	b.Steps = make([]*stepView, len(events))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < len(events) && ctx.Err() == nil; i++ {
+		group.Go(func() (err error) {
+			b.Steps[i], err = s.explain(&events[i])
+			return err
+		})
+		if progress != nil {
+			progress(int64(i+1), int64(len(events)))
+		}
 	}
-	b.Steps = append(b.Steps, step)
-	key := [2]string{step.Event.Element, e.Domain}
-	if followed[key] {
-		return nil
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+func (b *bundle) addJourneys(ctx context.Context, s *subject) error {
+	followed := map[[2]string]bool{}
+	for _, step := range b.Steps {
+		key := [2]string{step.Event.Element, step.Event.Domain}
+		if followed[key] {
+			continue
+		}
+		journey, err := s.journey(ctx, key[0], key[1])
+		if err != nil {
+			return err
+		}
+		followed[key], b.Journeys = true, append(b.Journeys, journey)
 	}
-	followed[key] = true
-	journey, err := s.journey(ctx, key[0], key[1])
-	b.Journeys = append(b.Journeys, journey)
-	return err
+	return nil
 }
 
 func (b *bundle) addFrames(ctx context.Context, s *subject, ticks []uint64) error {

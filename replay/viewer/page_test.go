@@ -257,7 +257,7 @@ func testHost(t *testing.T, show opener) {
 }
 
 func testExact(t *testing.T, show opener) {
-	p := show(t, open(t, recordEvents(t, trace.Options{},
+	p := show(t, open(t, recordEvents(t,
 		trace.Event{Tick: math.MaxUint64 - 1, Kind: trace.Compute, Re: "n", Value: trace.Int(math.MaxInt64)},
 		trace.Event{Tick: math.MaxUint64, Kind: trace.Compute, Re: "n", Value: trace.Int(math.MinInt64 + 1)},
 	)), Options{})
@@ -295,7 +295,7 @@ func testShapes(t *testing.T, show opener) {
 }
 
 func testEmpty(t *testing.T, show opener) {
-	p := show(t, open(t, recordEvents(t, trace.Options{})), Options{})
+	p := show(t, open(t, recordEvents(t)), Options{})
 	p.sees("#empty", "no events")
 	p.press(kb.ArrowRight, " ", "w", "]", "u", "+")
 	p.search("A(1,1)")

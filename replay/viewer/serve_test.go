@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/trace"
 )
 
@@ -92,6 +94,35 @@ func TestAFrameReadsLittleAndIsCompact(t *testing.T) {
 	}
 }
 
+func TestAFrameMarksWhatDiffersHoweverRowsAreCut(t *testing.T) {
+	inRows := func(length int, values ...float64) *trace.Reader {
+		return open(t, record(t, trace.Options{}, func(rec *trace.Recorder) {
+			w := rec.Writer()
+			s := w.Stream(trace.Series{Kind: trace.Compute, Re: "x", PointRank: 1})
+			for i := 0; i < len(values); i += length {
+				s.Floats(1, values[i:i+length], []int32{int32(i)}, []int32{1})
+			}
+			_ = w.Close() // the recorder's Close repeats the error
+		}))
+	}
+	r := inRows(4, 1, math.NaN(), 3, 4)
+	for _, length := range []int{4, 2} {
+		frame, err := newSubject(t.Context(), r, r, trace.Filter{}, Options{Diff: inRows(length, 1, -math.NaN(), 3, 5)}).frame(t.Context(), 1)
+		if err != nil || !bytes.Contains(frame, []byte(`"differs":[{"event":3,"other":"5"}]`)) {
+			t.Errorf("rows of %d: %q, error %v", length, frame, err)
+		}
+	}
+}
+
+func BenchmarkHTML(b *testing.B) {
+	r := simulate(b, "matmul", 8, domainflow.Mapping{})
+	for b.Loop() {
+		if err := WriteHTML(b.Context(), io.Discard, r, HTMLOptions{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func TestJobsAtAnyTickOfAWideBucket(t *testing.T) {
 	var events []trace.Event
 	for i := range uint64(3000) { // job i is present over ticks 7i to 7i+19
@@ -99,7 +130,7 @@ func TestJobsAtAnyTickOfAWideBucket(t *testing.T) {
 			trace.Event{Tick: 7 * i, Kind: trace.Arrival, Resource: trace.Resource{Name: "q"}},
 			trace.Event{Tick: 7*i + 20, Kind: trace.Completion, Resource: trace.Resource{Name: "q"}})
 	}
-	s, err := takeSurvey(t.Context(), open(t, recordEvents(t, trace.Options{}, events...)))
+	s, err := takeSurvey(t.Context(), open(t, recordEvents(t, events...)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -230,15 +230,16 @@ func (c *canvas) drawHeat(a *array) {
 		c.describeOrder(a)
 		return
 	}
+	most := max(slices.Max(a.Busy), 1e-9)
 	side := c.drawMiniature(a, func(pes []int) piece {
 		var mean float64
 		for _, pe := range pes {
-			mean += a.Busy[pe] / float64(len(pes))
+			mean += a.Busy[pe] / most / float64(len(pes))
 		}
 		color, _ := heat(mean)
 		return piece{style(fmt.Sprintf("38;5;%d", color)), shade(mean)}
 	})
-	c.line(faint, "· idle  ░ under 25  ▒ under 50  ▓ under 75  █ more%s", describeBlock(side))
+	c.line(faint, "· idle  ░ under %.3g  ▒ under %.3g  ▓ under %.3g  █ up to %.3g%s", 25*most, 50*most, 75*most, 100*most, describeBlock(side))
 	c.describeOrder(a)
 }
 

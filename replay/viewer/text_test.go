@@ -69,6 +69,22 @@ c = 13  c = 5
 `)
 }
 
+func TestGridIsTerseWhereNarrow(t *testing.T) {
+	wantText(t, gridOf(t, run(t, matmul), 4, trace.Filter{Res: []string{"c"}}, TextOptions{Width: 20}), `
+tick 4 of 0:6
+
+3 of 4 PEs active
+
+[1][1]  [1][2]
+c→ 4    c 11
+
+[2][1]  [2][2]
+c 13    c 5
+
+→a injected  a→ ejected
+`)
+}
+
 func TestGridOfAHost(t *testing.T) {
 	wantText(t, gridOf(t, hostTrace(t), 3, trace.Filter{}, TextOptions{}), `
 tick 3 of 0:12
@@ -97,7 +113,7 @@ func TestTextFitsTheTerminal(t *testing.T) {
 
 func TestNamesCannotCommandTheTerminal(t *testing.T) {
 	const name = "a\x1b[2J\n"
-	r := open(t, recordEvents(t, trace.Options{}, trace.Event{Kind: trace.Eject, Domain: name, Re: name, To: trace.Element{Name: name}},
+	r := open(t, recordEvents(t, trace.Event{Kind: trace.Eject, Domain: name, Re: name, To: trace.Element{Name: name}},
 		trace.Event{Kind: trace.Compute, Domain: name, Re: name}, trace.Event{Kind: trace.Arrival, Resource: trace.Resource{Name: name}}))
 	if text := gridOf(t, r, 0, trace.Filter{}, TextOptions{}); strings.Contains(text, "\x1b") || strings.Count(text, `a\x1b[2J\n`) != 4 {
 		t.Errorf("%q", text)

@@ -2,7 +2,7 @@
 
 export const HEX_ROW = Math.sqrt(3) / 2;
 
-// keyOf is a small integer where it can be, since a frame looks up every event.
+// keyOf is a small integer where it can be.
 function keyOf(pe) {
   const [a = 0, b = 0] = pe;
   const small = (pe.length === 1 || pe.length === 2) && a > -8192 && a < 8192 && b > -8192 && b < 8192;
@@ -12,12 +12,15 @@ function keyOf(pe) {
 // A Panel is the array of one domain.
 class Panel {
   constructor(array, first) {
-    Object.assign(this, array, { first, x: 0, y: 0, rowStep: array.shear ? HEX_ROW : 1, cells: new Map() });
+    Object.assign(this, array, { first, x: 0, y: 0, rowStep: array.shear ? HEX_ROW : 1 });
+    // A frame looks up every event, which on a grid without gaps is arithmetic.
+    const gapless = (labels) => labels?.at(-1) - labels?.[0] === labels?.length - 1;
+    this.corner = gapless(this.rowLabels) && gapless(this.colLabels) ? [Number(this.rowLabels[0]), Number(this.colLabels[0])] : null;
+    this.cells = this.corner ? null : new Map(this.pes.map((pe, i) => [keyOf(pe), first + i]));
     this.grid = new Int32Array(this.rows * this.cols).fill(-1);
     let [left, right] = [Infinity, -Infinity];
     this.places.forEach((place, i) => {
       this.grid[place] = first + i;
-      this.cells.set(keyOf(this.pes[i]), first + i);
       const x = (place % this.cols) + (this.shear * Math.floor(place / this.cols)) / 2;
       [left, right] = [Math.min(left, x), Math.max(right, x)];
     });
@@ -28,6 +31,7 @@ class Panel {
   }
 
   cellOf(pe) {
+    if (this.corner) return pe.length === 2 ? this.cellAt(pe[0] - this.corner[0], pe[1] - this.corner[1]) : -1;
     return this.cells.get(keyOf(pe)) ?? -1;
   }
 

@@ -58,27 +58,36 @@ export class Frame {
   }
 
   addRow(row, floor, shade) {
-    const { domain, kind, re, ranks } = row.series;
+    const { domain, kind, re, ranks, isInt } = row.series;
     const number = this.rows.push(row) - 1;
     const panel = floor.panelOf(domain);
     if (!panel) return;
     const flag = FLAG_OF[kind] | (kind === "compute" && re === shade ? SHADED : 0);
-    const pe = new Array(ranks[0]).fill(0);
+    const { data, flags, shades, latest, before, rowOf } = this;
+    const [pe, step] = [[], []];
+    for (let axis = 0; axis < ranks[0]; axis++) {
+      pe.push(this.coordinate(row, axis, -1));
+      step.push(data.getInt32(row.step + 4 * axis, true));
+    }
+    const compared = this.differs.size > 0;
+    let { largest } = this;
     for (let i = 0; i < row.length; i++) {
-      for (let axis = 0; axis < pe.length; axis++) pe[axis] = this.coordinate(row, axis, i);
+      for (let axis = 0; axis < pe.length; axis++) pe[axis] = (pe[axis] + step[axis]) | 0;
       const cell = panel.cellOf(pe);
       if (cell < 0) continue;
       const event = row.first + i;
-      const x = Number(this.value(row, i));
-      this.rowOf[event] = number;
-      this.before[event] = this.latest[cell];
-      this.latest[cell] = event;
-      this.flags[cell] |= flag | (Number.isFinite(x) ? 0 : NON_FINITE) | (this.differs.size && this.differs.has(event) ? DIFFERS : 0);
-      if (flag & SHADED && Number.isFinite(x)) {
-        this.shades[cell] = x;
-        this.largest = Math.max(this.largest, Math.abs(x));
+      const x = isInt ? Number(this.value(row, i)) : data.getFloat64(row.values + 8 * i, true);
+      const finite = x - x === 0;
+      rowOf[event] = number;
+      before[event] = latest[cell];
+      latest[cell] = event;
+      flags[cell] |= flag | (finite ? 0 : NON_FINITE) | (compared && this.differs.has(event) ? DIFFERS : 0);
+      if (flag & SHADED && finite) {
+        shades[cell] = x;
+        largest = Math.max(largest, Math.abs(x));
       }
     }
+    this.largest = largest;
   }
 
   // eventsOf lists a PE's events in the form that the server gives them: computes first.
