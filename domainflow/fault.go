@@ -101,11 +101,7 @@ func (p *Plan) placeFaults() error {
 
 func (p *Plan) placeFault(f Fault) error {
 	var found *domainPlan
-	var names []string
 	for _, d := range p.domains {
-		for _, r := range d.Domain.Recurrences {
-			names = append(names, r.Name)
-		}
 		if f.target(d.Domain) == nil {
 			continue
 		}
@@ -117,7 +113,7 @@ func (p *Plan) placeFault(f Fault) error {
 	if found == nil && f.domain != "" {
 		return fmt.Errorf("there is no domain %s with a recurrence %s", f.domain, f.name.Name)
 	} else if found == nil {
-		return fmt.Errorf("there is no recurrence %s%s", f.name.Name, source.Suggest(f.name.Name, names))
+		return fmt.Errorf("there is no recurrence %s%s", f.name.Name, source.Suggest(f.name.Name, p.program.Recurrences()))
 	}
 	fault := sim.Fault{Rec: f.target(found.Domain)}
 	var at poly.Point

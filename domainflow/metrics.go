@@ -149,7 +149,8 @@ func (r *Result) Tally() trace.Tally {
 	for i, run := range r.runs {
 		plan, c, domain := r.plans[i], &run.Counters, r.Domains[i].Name
 		busy := busyTicks(c)
-		for number, jobs := range c.Jobs {
+		for number, pe := range plan.grid.All {
+			jobs := c.Jobs[number]
 			if jobs == 0 && plan.mapping.Array == nil {
 				continue
 			}
@@ -157,7 +158,7 @@ func (r *Result) Tally() trace.Tally {
 			if c.Peak != nil {
 				m.Peak = c.Peak[number]
 			}
-			counts = append(counts, tallied(trace.Resource{Domain: domain, Kind: "pe", PE: plan.grid.Coord(number)}, &m))
+			counts = append(counts, tallied(trace.Resource{Domain: domain, Kind: "pe", PE: *pe}, &m))
 		}
 		for _, f := range c.Flows {
 			if direction := plan.PE.Step(f.Dependence); !direction.IsZero() {

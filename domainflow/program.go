@@ -116,6 +116,18 @@ func (p *Program) Warnings() []string {
 	return warnings
 }
 
+// Recurrences returns the names of the recurrences of all domains, sorted.
+func (p *Program) Recurrences() []string {
+	var names []string
+	for _, d := range p.ir.Domains {
+		for _, r := range d.Recurrences {
+			names = append(names, r.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // TensorInfo describes a tensor that a program reads or writes.
 type TensorInfo struct {
 	Name   string

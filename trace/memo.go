@@ -22,7 +22,7 @@ type memo struct {
 	group  uint64 // the number of the group's first chunk
 	reach  uint32 // the size that the chunk's rows need
 	stored int    // values that the group has stored
-	seeded int    // of those, the ones that started a line
+	seeded int    // of those, the ones that the memo had no place for
 }
 
 // A line is the stretch of memo for elements at positions along one direction.
@@ -93,7 +93,7 @@ func (m *memo) recall(s *Stream, values []uint64, start, step []int32) (recollec
 	}
 	last := first + int64(len(values))
 	l := m.find(key)
-	if l == nil || (first < l.lo || last > l.hi) && !m.allot(l, first, last) {
+	if l == nil || (first < l.lo || last > l.hi) && !m.allot(l, first, last, s.w.nvalues) {
 		f.earn(-len(values))
 		return recollection{}, false
 	}
@@ -103,14 +103,19 @@ func (m *memo) recall(s *Stream, values []uint64, start, step []int32) (recollec
 	switch {
 	case from >= to:
 		f.earn(-len(values))
+		m.seeded += len(values)
 	case bytes.Equal(bytesOf(held[from:to]), bytesOf(values[from:to])):
 		f.earn(to - from)
 		r.from, r.to = from, to
-		copy(held, values[:from])
+		if from > 0 {
+			copy(held, values[:from])
+		}
 	default:
 		f.earn(-16 * len(values))
 	}
-	copy(held[r.to:], values[r.to:])
+	if r.to < len(values) {
+		copy(held[r.to:], values[r.to:])
+	}
 	if from > to || l.first == l.last {
 		l.first, l.last = first, last
 	}
@@ -155,17 +160,20 @@ func (m *memo) find(key uint64) *line {
 	return nil
 }
 
-// allot gives l an empty stretch with room to either side of the given positions.
-// It is less than memoPerValue times as long as they are.
-func (m *memo) allot(l *line, first, last int64) bool {
-	margin := (last-first)/2 + 2*minMemoRow
-	lo, hi := first-margin, last+margin
-	if len(m.values)+int(hi-lo) > maxMemo {
+// allot gives l an empty stretch with room to either side of the given positions,
+// and of those it held if they are near. The chunk has stored so many values.
+func (m *memo) allot(l *line, first, last int64, stored int) bool {
+	lo, hi := first, last
+	if l.first < l.last && first <= l.hi && last >= l.lo {
+		lo, hi = min(lo, l.first), max(hi, l.last)
+	}
+	margin := (hi-lo)/2 + 2*minMemoRow
+	lo, hi = lo-margin, hi+margin
+	if len(m.values)+int(hi-lo) > min(maxMemo, memoPerValue*(m.stored+stored+int(last-first))) {
 		return false
 	}
 	l.base, l.lo, l.hi, l.first, l.last = int64(len(m.values))-lo, lo, hi, first, first
 	m.values = append(m.values, make([]uint64, hi-lo)...)
-	m.seeded += int(last - first)
 	return true
 }
 

@@ -24,10 +24,10 @@ type Stream struct {
 	headLen int
 
 	// What the next record is coded against. All are zero when a chunk starts.
-	tick, tickDelta uint64
-	axes            []axis
-	step            []int32
-	address         int // in the memo
+	nextTick, tickDelta uint64
+	axes                []axis
+	step                []int32
+	address             int // in the memo
 
 	id       uint64
 	class    int
@@ -37,8 +37,8 @@ type Stream struct {
 	forwards forwarding
 }
 
-// An axis is one coordinate of the last event, and how far it had moved.
-type axis struct{ at, delta int32 }
+// An axis is how far a coordinate last moved, and where the same move would take it next.
+type axis struct{ next, delta int32 }
 
 // The sorts of call that a series takes. They lie above any count of coordinates.
 const (
@@ -112,25 +112,44 @@ func (s *Stream) Mark(tick uint64) {
 	}
 }
 
+// single is the event path. Every call in it is its last act, so that nothing
+// has to be saved on the stack.
 func (s *Stream) single(tick, bits uint64, class int, coords []int32) {
 	w := s.w
 	if s.ready != class+len(coords) || tick < w.clock || w.size() >= w.limit {
-		if !s.admit(tick, 1, class, len(coords), len(coords)) ||
-			s.selector != nil && len(s.selector.cut(tick, coords, s.step, 1)) == 0 {
-			return
-		}
-		s.reserve(tick, 1)
-	}
-	w.clock = tick
-	w.values[w.nvalues] = bits
-	w.nvalues++
-	s.count++
-	if s.move(tick, coords) {
-		le.PutUint32(w.records[w.nbytes:], s.head)
-		w.nbytes += s.headLen
+		s.checkedSingle(tick, bits, class, coords)
 		return
 	}
-	w.nbytes = s.putPlace(formSingle)
+	w.values[w.nvalues] = bits
+	w.nvalues++
+	w.clock = tick
+	s.count++
+	axes := s.axes[:len(coords)]
+	for i, x := range coords {
+		a := &axes[i]
+		if x != a.next {
+			s.putPlace(formSingle, tick, coords, i)
+			return
+		}
+		a.next = x + a.delta
+	}
+	if tick != s.nextTick {
+		s.putPlace(formSingle, tick, coords, len(coords))
+		return
+	}
+	s.putRepeat()
+}
+
+func (s *Stream) checkedSingle(tick, bits uint64, class int, coords []int32) {
+	if !s.admit(tick, 1, class, len(coords), len(coords)) ||
+		s.selector != nil && len(s.selector.cut(tick, coords, s.step, 1)) == 0 {
+		return
+	}
+	s.reserve(tick, 1)
+	ready := s.ready
+	s.ready = class + len(coords)
+	s.single(tick, bits, class, coords)
+	s.ready = ready
 }
 
 func (s *Stream) mark(tick uint64) {
@@ -143,12 +162,11 @@ func (s *Stream) mark(tick uint64) {
 	}
 	w.ticks = TickRange{min(w.ticks.First, tick), max(w.ticks.Last, tick)}
 	s.count++
-	if s.move(tick, nil) {
-		le.PutUint32(w.records[w.nbytes:], s.head)
-		w.nbytes += s.headLen
-		return
+	if tick == s.nextTick {
+		s.putRepeat()
+	} else {
+		s.putPlace(formSingle, tick, nil, 0)
 	}
-	w.nbytes = s.putPlace(formSingle)
 }
 
 func (s *Stream) row(tick uint64, values []uint64, class int, start, step []int32) {
@@ -226,65 +244,70 @@ func (s *Stream) reserve(tick uint64, n int) {
 
 // rest closes the stream in the chunk.
 func (s *Stream) rest() {
-	s.ready, s.count, s.tick, s.tickDelta, s.address = 0, 0, 0, 0, 0
+	s.ready, s.count, s.nextTick, s.tickDelta, s.address = 0, 0, 0, 0, 0
 	clear(s.axes)
 	clear(s.step)
 }
 
-// move goes to the next event, and reports whether that repeats the last move.
-func (s *Stream) move(tick uint64, coords []int32) bool {
-	var differs int32
-	axes := s.axes[:len(coords)]
-	for i, x := range coords {
-		a := &axes[i]
-		differs |= (x - a.at) ^ a.delta
-		a.at, a.delta = x, x-a.at
-	}
-	same := s.tickDelta == tick-s.tick
-	s.tick, s.tickDelta = tick, tick-s.tick
-	return same && differs == 0
+// putRepeat records that the last move was made again. The axes have made it.
+func (s *Stream) putRepeat() {
+	w := s.w
+	s.nextTick += s.tickDelta
+	le.PutUint32(w.records[w.nbytes:w.nbytes+4:w.nbytes+4], s.head)
+	w.nbytes += s.headLen
 }
 
-// putPlace starts a record with the last move, and returns where it goes on.
-func (s *Stream) putPlace(form uint64) int {
-	b := s.w.records
-	at := putUvarint(b, s.w.nbytes, s.id<<formBits|form)
-	at = putUvarint(b, at, zigzag(int64(s.tickDelta)))
-	for _, a := range s.axes {
-		at = putUvarint(b, at, zigzag(int64(a.delta)))
+// putPlace starts a record with the move to an event, which the first few axes have already made.
+func (s *Stream) putPlace(form, tick uint64, coords []int32, moved int) {
+	w, axes := s.w, s.axes[:len(coords)]
+	s.tickDelta += tick - s.nextTick
+	s.nextTick = tick + s.tickDelta
+	b := (*[recordSlack]byte)(w.records[w.nbytes:])
+	le.PutUint32(b[:], s.head|uint32(form))
+	at := putUvarint(b[:], s.headLen, zigzag(int64(s.tickDelta)))
+	for i, x := range coords {
+		a := &axes[i]
+		if i >= moved {
+			a.delta += x - a.next
+			a.next = x + a.delta
+		}
+		at = putNumber(b, at, uint32(a.delta<<1^a.delta>>31))
 	}
-	return at
+	w.nbytes += at
 }
 
 func (s *Stream) putRow(tick uint64, values []uint64, start, step []int32) {
 	w, form := s.w, uint64(formRow)
+	last := s.step[:len(step)]
 	for i, d := range step {
-		if s.step[i] != d {
-			s.step[i], form = d, formNewRow
+		if last[i] != d {
+			last[i], form = d, formNewRow
 		}
 	}
 	known, viaMemo := w.memo.recall(s, values, start, step)
 	if viaMemo {
 		form |= flagMemo
 	}
-	s.move(tick, start)
-	b := w.records
-	at := putUvarint(b, s.putPlace(form), uint64(len(values)))
+	b, begin := (*[recordSlack]byte)(w.records[w.nbytes:]), w.nbytes
+	s.putPlace(form, tick, start, 0)
+	at := putNumber(b, w.nbytes-begin, uint32(len(values)))
 	if form&formMask == formNewRow {
 		for _, d := range step {
-			at = putUvarint(b, at, zigzag(int64(d)))
+			at = putNumber(b, at, uint32(d<<1^d>>31))
 		}
 	}
 	if viaMemo {
-		at = putUvarint(b, at, zigzag(int64(known.address-s.address)))
-		at = putUvarint(b, at, uint64(known.from))
-		at = putUvarint(b, at, uint64(len(values)-known.to))
+		at = putNumber(b, at, uint32(zigzag(int64(known.address-s.address))))
+		at = putNumber(b, at, uint32(known.from))
+		at = putNumber(b, at, uint32(len(values)-known.to))
 		s.address = known.address
 	}
 	if known.from > 0 {
 		w.nvalues += copy(w.values[w.nvalues:], values[:known.from])
 	}
-	w.nvalues += copy(w.values[w.nvalues:], values[known.to:])
-	w.nbytes, w.clock = at, tick
+	if known.to < len(values) {
+		w.nvalues += copy(w.values[w.nvalues:], values[known.to:])
+	}
+	w.nbytes, w.clock = begin+at, tick
 	s.count += uint32(len(values))
 }

@@ -12,6 +12,18 @@ func putUvarint(b []byte, at int, x uint64) int {
 	return at + 1
 }
 
+// putNumber is putUvarint for a row record. Whether a number takes one byte or
+// two is hard to predict, so it writes both and does not branch.
+func putNumber(b *[recordSlack]byte, at int, x uint32) int {
+	for ; x >= 1<<14; x >>= 7 {
+		b[at&(recordSlack-1)] = byte(x) | 0x80
+		at++
+	}
+	more := (0x7f - x) >> 31
+	b[at&(recordSlack-1)], b[(at+1)&(recordSlack-1)] = byte(x|more<<7), byte(x>>7)
+	return at + 1 + int(more)
+}
+
 func zigzag(x int64) uint64 { return uint64(x<<1) ^ uint64(x>>63) }
 
 // A scanner reads a payload's numbers. Past the end, or at a malformed number,

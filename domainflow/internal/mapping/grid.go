@@ -59,11 +59,17 @@ func (g *Grid) Numbering(shift *poly.Point) (number *poly.Affine, base int64) {
 	return &g.number, base
 }
 
-// Coord returns the PE with a number.
-func (g *Grid) Coord(number int) trace.Coord {
-	var pe poly.Vec
-	for a := range g.pe {
-		pe[a] = g.lo[a] + int64(number)/g.strides[a]%g.extents[a]
+// All yields the number and the place of each PE, in one Coord that it reuses.
+func (g *Grid) All(yield func(int, *trace.Coord) bool) {
+	place := ir.Coord(g.lo.Vec(), len(g.pe))
+	at := place.Slice()
+	for number := 0; number < g.Size && yield(number, &place); number++ {
+		for a := len(at) - 1; a >= 0; a-- {
+			if int64(at[a]) < g.lo[a]+g.extents[a]-1 {
+				at[a]++
+				break
+			}
+			at[a] = int32(g.lo[a])
+		}
 	}
-	return ir.Coord(pe, len(g.pe))
 }

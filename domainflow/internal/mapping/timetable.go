@@ -302,9 +302,9 @@ func (t *Timetable) Traffic() (words int64) {
 		}
 		switch {
 		case c.Injection != nil && len(c.Injection.Expr.Tensors) > 0:
-			words += c.Region.Count() * (int64(len(c.Injection.Expr.Tensors)) + fetches - 1)
+			words += c.Sweep.Count() * (int64(len(c.Injection.Expr.Tensors)) + fetches - 1)
 		case c.Injection == nil && fetches > 0:
-			words += c.Region.Count() * (1 + fetches)
+			words += c.Sweep.Count() * (1 + fetches)
 		}
 	}
 	return words

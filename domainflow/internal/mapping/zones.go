@@ -28,6 +28,11 @@ type Use struct {
 	Hop    FoldIndex // from the fold of q to that of its reader
 }
 
+// IsReadAt reports whether the cell has a use with an offset.
+func (c *Cell) IsReadAt(offset poly.Vec) bool {
+	return slices.ContainsFunc(c.Uses, func(u Use) bool { return u.Offset == offset })
+}
+
 // A Shape is what a uniform domain looks like under any mapping.
 type Shape struct {
 	Domain  *ir.Domain

@@ -52,6 +52,14 @@ func NewSweep(p Poly, rank int, lead, step Vec) *Sweep {
 	return s
 }
 
+// Count returns the number of points, whatever the parameters.
+func (s *Sweep) Count() int64 {
+	if s.nest.empty {
+		return 0
+	}
+	return (&Cursor{sweep: s}).walk(0, nil, nil)
+}
+
 // A Cursor is a sweep with its parameters fixed. Slices outside First through
 // Last are empty, and so may some inside be.
 type Cursor struct {

@@ -15,7 +15,7 @@ import (
 type Elements struct {
 	origins []origin
 	shift   uint // of the origin's number
-	words   map[*ir.Definition]poly.Affine
+	words   map[*ir.Definition]poly.Form
 	reach   [][]bool // by recurrence and origin: whether the one may carry the other
 }
 
@@ -41,7 +41,7 @@ func NewElements(d *ir.Domain) *Elements {
 			starts = append(starts, eq)
 		}
 	}
-	e := &Elements{shift: uint(60 - bits.Len(uint(len(starts)))), words: map[*ir.Definition]poly.Affine{}}
+	e := &Elements{shift: uint(60 - bits.Len(uint(len(starts)))), words: map[*ir.Definition]poly.Form{}}
 	for range d.Recurrences {
 		e.reach = append(e.reach, make([]bool, len(starts)))
 	}
@@ -96,9 +96,27 @@ func (e *Elements) add(def *ir.Definition) int {
 		number, e.origins = len(e.origins), append(e.origins, o)
 	}
 	word.Const += int64(number) << e.shift
-	e.words[def] = word.Lean()
+	e.words[def] = word
 	return number
 }
 
 // Of returns the element of each point of an injection, or of an equation that reads nothing.
-func (e *Elements) Of(def *ir.Definition) poly.Affine { return e.words[def] }
+func (e *Elements) Of(def *ir.Definition) poly.Affine { return e.words[def].Lean() }
+
+// Along returns the element of each point of an injection, continued unchanged
+// along d. It fails unless the injection is on a plane that d crosses in one step,
+// or its elements already do not change that way.
+func (e *Elements) Along(in *ir.Definition, d poly.Vec) (poly.Affine, bool) {
+	word, step := e.words[in], d.Point()
+	lean := word.Lean()
+	change := lean.Step(&step)
+	for _, plane := range in.Region.Equalities() {
+		if crossing := plane.Coef.Dot(d); change != 0 && poly.Abs(crossing) == 1 {
+			for axis, c := range plane.Coef {
+				word.Coef[axis] -= change * crossing * c
+			}
+			word.Const, change = word.Const-change*crossing*plane.Const, 0
+		}
+	}
+	return word.Lean(), change == 0
+}

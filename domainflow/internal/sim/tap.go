@@ -20,8 +20,8 @@ type Tap struct {
 	start    int64 // the trace's tick for the domain's tick 0
 
 	wanted  []bool // by recurrence
-	streams map[streamKey]*trace.Stream
-	recent  [][trace.Eject + 1]recentStream // by recurrence and kind
+	outlets map[outletKey]*outlet
+	recent  [][trace.Eject + 1]*outlet // by recurrence and kind
 
 	tick     uint64
 	aimedBy  *poly.Point // the step that steps was made from
@@ -29,23 +29,26 @@ type Tap struct {
 	at, step [4 * trace.MaxRank]int32
 }
 
-type streamKey struct {
+// An outlet is the stream for one sort of event.
+type outlet struct {
+	outletKey
+	stream *trace.Stream
+	fields []field
+	isInt  bool
+}
+
+type outletKey struct {
 	kind   trace.Kind
 	rec    *ir.Recurrence
 	origin uint64
 	to     *ir.Tensor
 }
 
-type recentStream struct {
-	key    streamKey
-	stream *trace.Stream
-}
-
 func newTap(rec *trace.Recorder, w *trace.Writer, m *Model) *Tap {
 	d := m.Domain
 	t := &Tap{
 		w: w, filter: rec.Filter(), domain: d, elements: m.Elements, pe: m.PE.Lean(), start: m.Start,
-		streams: map[streamKey]*trace.Stream{}, recent: make([][trace.Eject + 1]recentStream, len(d.Recurrences)),
+		outlets: map[outletKey]*outlet{}, recent: make([][trace.Eject + 1]*outlet, len(d.Recurrences)),
 		placed: len(m.PE) + d.Rank(),
 	}
 	for _, r := range d.Recurrences {
@@ -99,14 +102,12 @@ func (t *Tap) Aim(tick int64, s Strip, n int) bool {
 // Row records a recurrence's values on the strip, as one row for each stretch
 // over which their elements advance evenly.
 func (t *Tap) Row(kind trace.Kind, rec *ir.Recurrence, values, elements []uint64) {
-	shift := t.elements.shift
 	for done := int32(0); ; {
 		n, next := 1, elements[0]
-		if len(elements) > 1 && elements[1]>>shift == next>>shift {
+		if len(elements) > 1 && elements[1]>>t.elements.shift == next>>t.elements.shift {
 			n, next = eval.Progression(elements), elements[1]
 		}
-		key := streamKey{kind: kind, rec: rec, origin: next >> shift}
-		t.send(&key, rec.Type, values[:n], t.setElement(elements[0], next))
+		t.EvenRow(kind, rec, values[:n], elements[0], next)
 		if n == len(values) {
 			if done > 0 {
 				t.advance(-done)
@@ -118,6 +119,12 @@ func (t *Tap) Row(kind trace.Kind, rec *ir.Recurrence, values, elements []uint64
 	}
 }
 
+// EvenRow is Row for elements that advance evenly, given the first two.
+func (t *Tap) EvenRow(kind trace.Kind, rec *ir.Recurrence, values []uint64, first, next uint64) {
+	o := t.outlet(kind, rec, first, nil)
+	o.send(t, values, t.setElement(o, first, next))
+}
+
 func (t *Tap) advance(n int32) {
 	for i := range t.placed {
 		t.at[i] += n * t.step[i]
@@ -126,54 +133,60 @@ func (t *Tap) advance(n int32) {
 
 // setElement adds the coordinates of an element and its step to the next, and
 // returns how many coordinates there now are.
-func (t *Tap) setElement(first, next uint64) int {
-	fields := t.elements.origins[first>>t.elements.shift].fields
-	for i := range fields {
-		x := fields[i].decode(first)
-		t.at[t.placed+i], t.step[t.placed+i] = x, fields[i].decode(next)-x
+func (t *Tap) setElement(o *outlet, first, next uint64) int {
+	at, step := t.at[t.placed:][:len(o.fields)], t.step[t.placed:][:len(o.fields)]
+	for i := range o.fields {
+		x := o.fields[i].decode(first)
+		at[i], step[i] = x, o.fields[i].decode(next)-x
 	}
-	return t.placed + len(fields)
+	return t.placed + len(at)
 }
 
 // eject records the ejection of the one point aimed at.
 func (t *Tap) eject(rec *ir.Recurrence, value []uint64, element uint64, to *ir.Tensor, index *poly.Point) {
-	n := t.setElement(element, element)
+	o := t.outlet(trace.Eject, rec, element, to)
+	n := t.setElement(o, element, element)
 	for i := range to.Shape {
 		t.at[n+i] = int32(index[i])
 	}
-	t.send(&streamKey{trace.Eject, rec, element >> t.elements.shift, to}, to.Type, value, n+len(to.Shape))
+	o.send(t, value, n+len(to.Shape))
 }
 
-func (t *Tap) send(key *streamKey, typ trace.Type, values []uint64, coords int) {
-	recent := &t.recent[key.rec.Index][key.kind]
-	if recent.key != *key {
-		*recent = recentStream{*key, t.stream(*key, typ)}
-	}
-	switch s, at := recent.stream, t.at[:coords]; {
-	case len(values) == 1 && typ.IsInt():
+func (o *outlet) send(t *Tap, values []uint64, coords int) {
+	switch s, at := o.stream, t.at[:coords]; {
+	case len(values) == 1 && o.isInt:
 		s.Int(t.tick, int64(values[0]), at...)
 	case len(values) == 1:
 		s.Float(t.tick, eval.Floats(values)[0], at...)
-	case typ.IsInt():
+	case o.isInt:
 		s.Ints(t.tick, eval.Ints(values), at, t.step[:coords])
 	default:
 		s.Floats(t.tick, eval.Floats(values), at, t.step[:coords])
 	}
 }
 
-func (t *Tap) stream(key streamKey, typ trace.Type) *trace.Stream {
-	s, ok := t.streams[key]
-	if !ok {
-		o := &t.elements.origins[key.origin]
+func (t *Tap) outlet(kind trace.Kind, rec *ir.Recurrence, element uint64, to *ir.Tensor) *outlet {
+	origin := element >> (t.elements.shift & 63)
+	if o := t.recent[rec.Index][kind]; o != nil && o.origin == origin && o.to == to {
+		return o
+	}
+	return t.findOutlet(outletKey{kind, rec, origin, to})
+}
+
+func (t *Tap) findOutlet(key outletKey) *outlet {
+	o := t.outlets[key]
+	if o == nil {
+		from := &t.elements.origins[key.origin]
 		series := trace.Series{
-			Kind: key.kind, Domain: t.domain.Name, Re: key.rec.Name, Type: typ, Element: o.name,
-			PERank: len(t.pe), PointRank: t.domain.Rank(), ElementRank: len(o.fields),
+			Kind: key.kind, Domain: t.domain.Name, Re: key.rec.Name, Type: key.rec.Type, Element: from.name,
+			PERank: len(t.pe), PointRank: t.domain.Rank(), ElementRank: len(from.fields),
 		}
 		if key.to != nil {
-			series.To, series.ToRank = key.to.Name, len(key.to.Shape)
+			series.To, series.ToRank, series.Type = key.to.Name, len(key.to.Shape), key.to.Type
 		}
-		s = t.w.Stream(series)
-		t.streams[key] = s
+		o = &outlet{key, t.w.Stream(series), from.fields, series.Type.IsInt()}
+		t.outlets[key] = o
 	}
-	return s
+	t.recent[key.rec.Index][key.kind] = o
+	return o
 }

@@ -123,6 +123,35 @@ func (e *Engine) regions(rec *ir.Recurrence) []region {
 	return regions
 }
 
+// elementForm returns the elements of rec as a function of the point, if it
+// passes them along one direction from inputs that agree on one, and to no other recurrence.
+func (e *Engine) elementForm(rec *ir.Recurrence, elements *sim.Elements) *poly.Affine {
+	var along poly.Vec
+	for _, eq := range e.Domain.Equations {
+		c := eq.Carrier()
+		if carries := c >= 0 && eq.Expr.Reads[c].Rec == rec; carries != (eq.Rec == rec) {
+			return nil
+		} else if carries {
+			d := mapping.Dependence(eq.Expr.Reads[c])
+			if !along.IsZero() && d != along {
+				return nil
+			}
+			along = d
+		}
+	}
+	var form *poly.Affine
+	for _, c := range e.Cells {
+		if c.Rec == rec && c.Injection != nil && c.IsReadAt(along) {
+			continued, ok := elements.Along(c.Injection, along)
+			if !ok || form != nil && *form != continued {
+				return nil
+			}
+			form = &continued
+		}
+	}
+	return form
+}
+
 // Cycles implements [sim.Engine].
 func (e *Engine) Cycles() int64 { return e.Timetable.Cycles }
 

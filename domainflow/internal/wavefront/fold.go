@@ -24,7 +24,7 @@ type fold struct {
 type store struct {
 	*layout
 	origin           int64
-	values, elements []uint64 // elements is nil in a run with no tap
+	values, elements []uint64 // elements is nil where they are not needed, or have a form
 }
 
 // at returns the address of p, for which Tau·p is t.
@@ -203,7 +203,7 @@ func (s *stepper) newFold() *fold {
 	for i := range f.stores {
 		l := &s.layouts[i]
 		f.stores[i] = store{layout: l, values: make([]uint64, int(l.words))}
-		if s.run.Tap != nil {
+		if s.run.Tap != nil && s.elements[i] == nil {
 			f.stores[i].elements = make([]uint64, int(l.words))
 		}
 	}

@@ -87,7 +87,7 @@ func (e *Engine) chooseLayout(rec *ir.Recurrence, step poly.Vec, faulty bool) la
 // entersOnce reports whether each input of rec that is read is the start of a line along d.
 func (e *Engine) entersOnce(rec *ir.Recurrence, d poly.Vec) bool {
 	return !slices.ContainsFunc(e.Cells, func(c mapping.SweptCell) bool {
-		return c.Rec == rec && c.Injection != nil && !slices.ContainsFunc(c.Uses, func(u mapping.Use) bool { return u.Offset == d })
+		return c.Rec == rec && c.Injection != nil && !c.IsReadAt(d)
 	})
 }
 

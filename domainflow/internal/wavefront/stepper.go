@@ -18,6 +18,9 @@ type stepper struct {
 	zones   []zone
 	workers []*worker
 	rows    []poly.Row
+	// elements holds, for each recurrence, its elements as a function of the
+	// point, or nil if they must be passed from value to value.
+	elements []*poly.Affine
 
 	opened      int // folds
 	active      []*fold
@@ -38,6 +41,9 @@ func (e *Engine) Start(run *sim.Run) sim.Stepper {
 	s := &stepper{
 		Engine: e, run: run, byPlace: make([]*fold, len(e.Folds)), queues: map[queueKey]*queue{},
 		jobs: newJobCounter(e.Grid, &e.Jobs[e.MainZone()].Sweep.Step), live: make([]int64, e.Cycles()+2),
+	}
+	for _, rec := range e.Domain.Recurrences {
+		s.elements = append(s.elements, e.elementForm(rec, run.Elements))
 	}
 	s.compileZones()
 	if e.Array != nil {
@@ -123,6 +129,8 @@ func (s *stepper) Value(rec *ir.Recurrence, q *poly.Point, place int) (word, ele
 	at := from.at(s.tau.Eval(q), q)
 	if from.elements != nil {
 		element = from.elements[at]
+	} else if form := s.elements[rec.Index]; form != nil {
+		element = uint64(form.Eval(q))
 	}
 	return from.values[at], element
 }
@@ -173,7 +181,7 @@ func (s *stepper) fetch(f *fold, x *fetch, tick int64) error {
 		}
 		if x.stores {
 			at := to.at(x.slice(tick), &row.At)
-			if eval.Scatter(to.values, at, stride, values); elements != nil {
+			if eval.Scatter(to.values, at, stride, values); to.elements != nil {
 				eval.Scatter(to.elements, at, stride, elements)
 			}
 		}

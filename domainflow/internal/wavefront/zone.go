@@ -27,9 +27,11 @@ type equation struct {
 	machine int
 	result  access
 	reads   []access
-	carrier *access     // nil if the element is not copied from a read
-	element poly.Affine // if it reads nothing
-	watched bool        // it can be the first to give a value that is not finite
+	carrier *access // nil if the element is not copied from a read
+	// element is the recurrence's form if it has one, and else that of an equation that reads nothing.
+	element     poly.Affine
+	elementStep int64
+	watched     bool // it can be the first to give a value that is not finite
 }
 
 // An access is a recurrence at an offset from the point being computed.
@@ -94,6 +96,10 @@ func (s *stepper) compileEquation(e *equation, eq *ir.Definition, step *poly.Poi
 		return access{address: address.Shifted(d.Neg()), stride: address.Step(step), rec: rec.Index, delay: s.Tau.Dot(d)}
 	}
 	*e = equation{Definition: eq, result: reach(eq.Rec, poly.Vec{}), element: s.run.Elements.Of(eq)}
+	if form := s.elements[eq.Rec.Index]; form != nil {
+		e.element = *form
+	}
+	e.elementStep = e.element.Step(step)
 	for _, read := range eq.Expr.Reads {
 		e.reads = append(e.reads, reach(read.Rec, mapping.Dependence(read)))
 	}
@@ -233,7 +239,7 @@ func (s *stepper) computeRow(w *worker, z *zone, row *poly.Row, number int) {
 		case a != nil:
 			eval.Scatter(e.result.elements, to, e.result.stride, eval.Gather(w.elements[:n], a.elements, a.at(p), a.stride))
 		case len(e.reads) == 0:
-			eval.Ramp(w.elements[:n], e.element.Eval(p), e.element.Step(z.step))
+			eval.Ramp(w.elements[:n], e.element.Eval(p), e.elementStep)
 			eval.Scatter(e.result.elements, to, e.result.stride, w.elements[:n])
 		}
 	}
@@ -243,7 +249,12 @@ func (s *stepper) recordRow(w *worker, z *zone, row *poly.Row) {
 	for _, e := range z.recorded {
 		a := &e.result
 		at := a.at(&row.At)
-		s.run.Tap.Row(trace.Compute, e.Rec,
-			eval.Gather(w.result[:row.N], a.values, at, a.stride), eval.Gather(w.elements[:row.N], a.elements, at, a.stride))
+		values := eval.Gather(w.result[:row.N], a.values, at, a.stride)
+		if a.elements != nil {
+			s.run.Tap.Row(trace.Compute, e.Rec, values, eval.Gather(w.elements[:row.N], a.elements, at, a.stride))
+		} else {
+			first := e.element.Eval(&row.At)
+			s.run.Tap.EvenRow(trace.Compute, e.Rec, values, uint64(first), uint64(first+e.elementStep))
+		}
 	}
 }
