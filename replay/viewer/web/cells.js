@@ -63,12 +63,13 @@ function paintPixels(scene, panel) {
   for (let i = 0; i < panel.places.length; i++) {
     const flags = view === "heat" ? 0 : frame.flags[panel.first + i];
     const port = flags & NON_FINITE ? null : flags & EJECTS ? palette.eject : flags & INJECTS ? palette.inject : null;
-    pixels[panel.places[i]] = (port ?? colourOf(scene, panel, panel.first + i)).pixel;
+    const colour = port ?? colourOf(scene, panel, panel.first + i);
+    pixels[panel.places[i]] = (colour === palette.idle ? palette.panel : colour).pixel; // mixed hues blur to the idle grey
   }
   panel.bitmap.putImageData(panel.image, 0, 0);
   pen.save();
   pen.transform(camera.scale, 0, (camera.scale * panel.shear) / 2, camera.scale * panel.rowStep, ...camera.toScreen(...panel.centre(-0.5, -0.5)));
-  pen.imageSmoothingEnabled = camera.scale < 3;
+  pen.imageSmoothingEnabled = camera.scale * devicePixelRatio < 1.5;
   pen.drawImage(panel.bitmap.canvas, 0, 0);
   pen.restore();
 }

@@ -30,15 +30,29 @@ export class Chart {
     };
   }
 
+  // paintBackdrop keeps a picture of all that does not move with the tick.
+  paintBackdrop(plot) {
+    const { canvas, backdrop } = this;
+    const causes = [canvas.width, canvas.height, plot.survey, plot.palette];
+    if (causes.every((cause, i) => cause === backdrop?.causes[i])) {
+      plot.pen.drawImage(backdrop.picture, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
+      return;
+    }
+    paintActivity(plot);
+    paintAxis(plot);
+    paintTrouble(plot);
+    this.backdrop = { causes, picture: new OffscreenCanvas(canvas.width, canvas.height) };
+    this.backdrop.picture.getContext("2d").drawImage(canvas, 0, 0);
+  }
+
   draw() {
     const { pen, width, height } = surface(this.canvas);
+    if (!width || !height) return;
     const { run, tick } = this.state;
     const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
     const plot = { ...this.state, pen, left, right, top, bottom, x: (t) => left + (right - left) * clamp(shareOf(run, t), 0, 1) };
     pen.font = `11px ${plot.palette.sans}`;
-    paintActivity(plot);
-    paintAxis(plot);
-    paintTrouble(plot);
+    this.paintBackdrop(plot);
     paintJourneySpan(plot);
     paintCursor(plot);
     Object.assign(this.canvas, { ariaValueMin: run.first, ariaValueMax: run.last, ariaValueNow: tick, ariaValueText: `tick ${tick}` });
