@@ -242,3 +242,13 @@ func TestVCDAtTheLastTick(t *testing.T) {
 		t.Errorf("the value is not valid: %v", d.changes)
 	}
 }
+
+func TestVCDRefusesTooManySignals(t *testing.T) {
+	r := open(t, record(t, trace.Options{}, func(_ *trace.Recorder, w *trace.Writer) {
+		w.Stream(trace.Series{Kind: trace.Compute, Re: "x", PointRank: 1}).Floats(1, make([]float64, maxLanes+1), []int32{0}, []int32{1})
+	}))
+	var out strings.Builder
+	if err := VCD(t.Context(), &out, r, Options{}); err == nil || !strings.Contains(err.Error(), "--on") || out.Len() > 0 {
+		t.Errorf("error %v after %d bytes", err, out.Len())
+	}
+}

@@ -15,7 +15,7 @@ import (
 )
 
 // patience is how long a loaded machine may take to meet a condition.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // startBrowser runs headless Chromium until the test ends.
 func startBrowser(t testing.TB) context.Context {
@@ -40,9 +40,10 @@ type tab struct {
 	ctx context.Context
 }
 
+// visit loads a page in the browser's one tab, which is much quicker than opening another.
 func visit(browser context.Context, t testing.TB, address string) *tab {
 	t.Helper()
-	ctx, closeTab := chromedp.NewContext(browser)
+	ctx, unsubscribe := context.WithCancel(browser)
 	p := &tab{t, ctx}
 	const last = "the test is over"
 	messages, drained := chromedp.Console(ctx), make(chan struct{})
@@ -56,10 +57,12 @@ func visit(browser context.Context, t testing.TB, address string) *tab {
 		}
 	}()
 	t.Cleanup(func() {
+		p.t = t
+		p.do(chromedp.Navigate("about:blank"))
 		if _, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`console.log("`+last+`"), true`)); err == nil {
 			<-drained
 		}
-		closeTab()
+		unsubscribe()
 		<-drained
 	})
 	p.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(address))
@@ -69,7 +72,7 @@ func visit(browser context.Context, t testing.TB, address string) *tab {
 
 func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
 	defer cancel()
 	if err := chromedp.Do(ctx, actions...); err != nil {
 		p.t.Fatal(err)
