@@ -132,7 +132,7 @@ func (c *checker) refuseUnknownMetrics(files []namedFile) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.opts.Tolerance.Metrics)) {
 		if known != nil && name != "*" && !slices.Contains(known, name) {
-			return fmt.Errorf("--tolerance: the baseline has no metric %q%s", name, suggest(name, known))
+			return fmt.Errorf("--tolerance: the baseline has no metric %q%s", name, alternatives(name, known))
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/trace"
 )
 
@@ -145,7 +146,6 @@ type vocabulary struct {
 	source                 string // what holds them, for messages
 	res, elements, domains []string
 	outputs                []string // which name no journey, though users try them
-	partial                bool     // the lists are good for a suggestion, but are not what source has
 }
 
 func vocabularyOf(path string, series []trace.Series) vocabulary {
@@ -161,17 +161,24 @@ func vocabularyOf(path string, series []trace.Series) vocabulary {
 	return v
 }
 
+func vocabularyOfPlan(program *domainflow.Program, plan *domainflow.Plan) vocabulary {
+	v := vocabulary{source: program.Name(), res: program.Recurrences(), outputs: tensorNames(program.Outputs())}
+	v.elements = slices.Concat(v.res, tensorNames(program.Inputs()))
+	for _, m := range plan.Identity().Mappings {
+		v.domains = append(v.domains, m.Domain)
+	}
+	if len(v.domains) > 1 { // an output may be injected into a later domain
+		v.elements = append(v.elements, v.outputs...)
+	}
+	return v
+}
+
 // warnOfUnknown warns of each name in f that can select nothing.
 func (a *app) warnOfUnknown(f trace.Filter, v vocabulary) {
 	check := func(what, name string, known []string) {
-		if slices.Contains(known, name) {
-			return
+		if !slices.Contains(known, name) {
+			a.warnf("%s has no %s %q%s", v.source, what, name, alternatives(name, known))
 		}
-		hint := ""
-		if _, near := nearest(name, known); near || !v.partial {
-			hint = suggest(name, known)
-		}
-		a.warnf("%s has no %s %q%s", v.source, what, name, hint)
 	}
 	for _, name := range f.Res {
 		check("recurrence", name, v.res)

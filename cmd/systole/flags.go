@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/systole/systole/internal/suggest"
 )
 
 // jsonFlag adds --json.
@@ -124,7 +126,7 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		if group := unknown.GetSpecifiedShortnames(); group != "" {
 			typed = group // a long name after one dash
 		}
-		if name, ok := nearest(typed, names); ok {
+		if name, ok := suggest.Nearest(typed, names); ok {
 			return fmt.Errorf("%w; did you mean --%s?", err, name)
 		}
 	}

@@ -53,5 +53,5 @@ func (a *app) printKernel(name string) error {
 		}
 		names = append(names, k.Name)
 	}
-	return fmt.Errorf("the list of kernels has no %q%s", name, suggest(name, names))
+	return fmt.Errorf("the list of kernels has no %q%s", name, alternatives(name, names))
 }

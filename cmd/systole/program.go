@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/regress"
 	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/internal/task"
 )
 
 // A setup is what the flags of run, trial and explore say about a program.
@@ -166,8 +168,11 @@ func tensorFiles(flag string, paths map[string]string) (files []namedFile) {
 	return files
 }
 
-func (a *app) load(s *setup) (*domainflow.Program, error) {
-	program, err := domainflow.Load(s.Program, domainflow.LoadOptions{Params: s.Params})
+// load compiles the program. Like configure and makePlan, it stops waiting when ctx ends.
+func (a *app) load(ctx context.Context, s *setup) (*domainflow.Program, error) {
+	program, err := task.Await(ctx, func() (*domainflow.Program, error) {
+		return domainflow.Load(s.Program, domainflow.LoadOptions{Params: s.Params})
+	})
 	if err != nil {
 		return nil, plainPath(err)
 	}
@@ -177,7 +182,7 @@ func (a *app) load(s *setup) (*domainflow.Program, error) {
 }
 
 // configure reads the inputs of a program.
-func (a *app) configure(s *setup, program *domainflow.Program) (domainflow.Config, error) {
+func (a *app) configure(ctx context.Context, s *setup, program *domainflow.Program) (domainflow.Config, error) {
 	config := domainflow.Config{
 		Mapping: s.Mapping, Inputs: map[string]*tensor.Tensor{}, Random: s.Random, Seed: s.Seed,
 		Faults: s.Faults, StopOnNonFinite: s.StopOnNonFinite, Workers: s.workers, MemoryLimit: s.memoryLimit,
@@ -187,14 +192,22 @@ func (a *app) configure(s *setup, program *domainflow.Program) (domainflow.Confi
 		if err != nil {
 			return config, err
 		}
-		t, notes, err := tensor.ReadFile(s.Inputs[name], info.Shape)
-		if a.warnAll(notes); err != nil {
+		t, err := task.Await(ctx, func() (*tensor.Tensor, error) {
+			t, notes, err := tensor.ReadFile(s.Inputs[name], info.Shape)
+			a.warnAll(notes)
+			return t, err
+		})
+		if err != nil {
 			return config, plainPath(err)
 		}
 		glog.V(1).Infof("read %s %v from %s", name, t.Shape, s.Inputs[name])
 		config.Inputs[name] = t
 	}
 	return config, nil
+}
+
+func makePlan(ctx context.Context, program *domainflow.Program, config domainflow.Config) (*domainflow.Plan, error) {
+	return task.Await(ctx, func() (*domainflow.Plan, error) { return program.Plan(config) })
 }
 
 // findTensor looks a name up among the inputs or the outputs, as role says.
@@ -204,7 +217,7 @@ func findTensor(program *domainflow.Program, role, name string, tensors []domain
 			return t, nil
 		}
 	}
-	return domainflow.TensorInfo{}, fmt.Errorf("%s has no %s %q%s", program.Name(), role, name, suggest(name, tensorNames(tensors)))
+	return domainflow.TensorInfo{}, fmt.Errorf("%s has no %s %q%s", program.Name(), role, name, alternatives(name, tensorNames(tensors)))
 }
 
 func tensorNames(tensors []domainflow.TensorInfo) (names []string) {

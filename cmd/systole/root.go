@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/internal/version"
 )
 
@@ -96,7 +97,7 @@ func noSuchCommand(cmd *cobra.Command, args []string) error {
 			names = append(names, sub.Name())
 		}
 	}
-	if name, ok := nearest(args[0], names); ok {
+	if name, ok := suggest.Nearest(args[0], names); ok {
 		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], name)
 	}
 	return fmt.Errorf("unknown command %q; see '%s --help'", args[0], cmd.CommandPath())

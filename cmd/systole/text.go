@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/systole/systole/internal/suggest"
 )
 
 // printable escapes whatever in a name could move the cursor or command the terminal.
@@ -67,11 +69,11 @@ func joinWords(words []string, conjunction string) string {
 	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }
 
-// suggest returns the end of a message about an unknown name: the nearest known one, or else a few of them.
-func suggest(name string, known []string) string {
+// alternatives returns the end of a message about an unknown name: the nearest known one, or else a few of them.
+func alternatives(name string, known []string) string {
 	known = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(known))), func(s string) bool { return s == "" })
-	if best, ok := nearest(name, known); ok {
-		return fmt.Sprintf("; did you mean %s?", best)
+	if hint := suggest.Hint(name, known); hint != "" {
+		return hint
 	}
 	const shown = 16
 	switch {
@@ -81,39 +83,4 @@ func suggest(name string, known []string) string {
 		known = append(known[:shown], fmt.Sprintf("%d more", len(known)-shown))
 	}
 	return "; it has " + joinWords(known, "and")
-}
-
-// nearest returns the known name that name is most likely a slip for, if any is close.
-func nearest(name string, known []string) (best string, ok bool) {
-	typed := []rune(strings.ToLower(name))
-	limit := min((len(typed)+1)/3, 3)
-	for _, candidate := range known {
-		if d := editDistance(typed, []rune(strings.ToLower(candidate))); d <= limit {
-			best, ok, limit = candidate, true, d-1
-		}
-	}
-	return best, ok
-}
-
-// editDistance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
-func editDistance(a, b []rune) int {
-	before, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range a {
-		before, above, row = above, row, before
-		row[0] = i + 1
-		for j := range b {
-			change := above[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, above[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], before[j-1]+1)
-			}
-		}
-	}
-	return row[len(b)]
 }
