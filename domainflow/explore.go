@@ -62,7 +62,7 @@ func (p *Program) Explore(ctx context.Context, opts ExploreOptions) ([]Design, e
 		return nil, err
 	}
 	if designs = slices.DeleteFunc(designs, func(d Design) bool { return d.Cycles == 0 }); len(designs) == 0 {
-		return nil, errors.Join(errors.New("no design is legal"), cmp.Or(refusals...))
+		return nil, cmp.Or(cmp.Or(refusals...), errors.New("no linear schedule suits an array of that many dimensions"))
 	}
 	slices.SortStableFunc(designs, func(a, b Design) int { return slices.Compare(a.costs(), b.costs()) })
 	for i := range designs {
@@ -100,6 +100,9 @@ func (x *explorer) candidates(base Mapping) (candidates []Mapping, err error) {
 		if !d.Uniform() || d.Shadowed != nil {
 			return nil, (&mapper{program: x.program.ir, domain: d}).nonUniform("exploring")
 		}
+		if first := x.program.ir.Domains[0]; !slices.Equal(d.Indices, first.Indices) {
+			return nil, x.program.ir.File.Errorf(d.Pos, "a design maps every domain alike, so exploring needs domains %s and %s to have the same indices", first.Name, d.Name)
+		}
 	}
 	d := x.program.ir.Domains[0]
 	if x.shape, err = mapping.NewShape(d); err != nil {
@@ -127,10 +130,14 @@ func (x *explorer) candidates(base Mapping) (candidates []Mapping, err error) {
 // plan plans a run in full, but for its data.
 func (x *explorer) plan(m Mapping) (plan *Plan, err error) {
 	defer poly.Recover(&err)
-	plan = &Plan{program: x.program, config: Config{Mapping: m, Random: true}}
+	plan = &Plan{program: x.program, config: Config{Mapping: m}}
 	b := &budget.Budget{Limit: defaultMemoryLimit}
-	if err := plan.checkInputs(b); err != nil {
-		return nil, err
+	for _, t := range x.program.ir.Tensors {
+		if t.Writer != nil {
+			if err := b.Claim("tensor "+t.Name, 8*float64(t.Size())); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return plan, plan.mapDomains(b)
 }

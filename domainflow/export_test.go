@@ -14,9 +14,7 @@ func (p *Plan) UseGeneralEngine() error {
 			return err
 		}
 		d.Engine, d.timetable, d.grid = engine, nil, engine.Grid
-		if err := d.Prepare(b); err != nil {
-			return err
-		}
+		d.Prepare()
 	}
 	return nil
 }

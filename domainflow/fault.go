@@ -102,17 +102,21 @@ func (p *Plan) placeFaults() error {
 func (p *Plan) placeFault(f Fault) error {
 	var found *domainPlan
 	for _, d := range p.domains {
-		if f.target(d.Domain) == nil {
+		if f.target(d.Domain) == nil || found != nil && d.Domain.Rank() != f.name.Index.Rank() {
 			continue
 		}
-		if found != nil {
+		if found != nil && found.Domain.Rank() == f.name.Index.Rank() {
 			return fmt.Errorf("domains %s and %s both have %s; write %s.%v", found.Domain.Name, d.Domain.Name, f.name.Name, d.Domain.Name, f)
 		}
 		found = d
 	}
-	if found == nil && f.domain != "" {
+	switch {
+	case found != nil:
+	case f.domain != "":
 		return fmt.Errorf("there is no domain %s with a recurrence %s", f.domain, f.name.Name)
-	} else if found == nil {
+	case slices.ContainsFunc(p.program.ir.Tensors, func(t *ir.Tensor) bool { return t.Name == f.name.Name }):
+		return fmt.Errorf("%s is a tensor; a fault names one of the recurrences %s at a lattice point", f.name.Name, strings.Join(p.program.Recurrences(), ", "))
+	default:
 		return fmt.Errorf("there is no recurrence %s%s", f.name.Name, source.Suggest(f.name.Name, p.program.Recurrences()))
 	}
 	fault := sim.Fault{Rec: f.target(found.Domain)}

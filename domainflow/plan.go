@@ -79,8 +79,11 @@ type domainPlan struct {
 func (p *Program) Plan(config Config) (*Plan, error) {
 	plan := &Plan{program: p, config: config, planned: interval{begin: time.Now()}}
 	plan.config.Faults = slices.Clone(config.Faults)
-	if config.Workers < 0 || config.Workers > maxWorkers || config.MemoryLimit < 0 {
-		return nil, fmt.Errorf("workers must be from 1 to %d, and the memory limit positive", maxWorkers)
+	if config.Workers < 0 || config.Workers > maxWorkers {
+		return nil, fmt.Errorf("there can be from 1 to %d workers, not %d", maxWorkers, config.Workers)
+	}
+	if config.MemoryLimit < 0 {
+		return nil, fmt.Errorf("the memory limit is negative: %d", config.MemoryLimit)
 	}
 	if err := plan.build(); err != nil {
 		if _, placed := errors.AsType[*SourceError](err); !placed {
@@ -111,6 +114,11 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 	if err := p.config.validate(); err != nil {
 		return err
 	}
+	for _, d := range p.program.ir.Domains {
+		if err := sim.ClaimEjections(d, b); err != nil {
+			return err
+		}
+	}
 	var models []*sim.Model
 	for _, d := range p.program.ir.Domains {
 		m := &mapper{program: p.program.ir, domain: d, asked: p.config.Mapping, checker: mapping.NewChecker(d)}
@@ -119,14 +127,12 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 		}
 		plan := &domainPlan{Model: &sim.Model{File: p.program.ir.File, Domain: d, PE: m.PE}, mapping: m.Mapping, searched: m.searched}
 		err := plan.chooseEngine(p.faulty(d), b)
-		if err == nil {
-			err = plan.Prepare(b)
-		}
 		if cycle, ok := errors.AsType[*mapping.CycleError](err); ok {
 			return m.fail(cycle.Reader.Pos, "%v", err)
 		} else if err != nil {
 			return m.fail(source.Pos{}, "%v", err)
 		}
+		plan.Prepare()
 		p.domains, models, p.warnings = append(p.domains, plan), append(models, plan.Model), append(p.warnings, m.warnings...)
 	}
 	return sim.Chain(models)

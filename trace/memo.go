@@ -31,7 +31,8 @@ type line struct {
 	epoch       uint32
 	base        int64 // the address of position 0
 	lo, hi      int64 // the positions with room
-	first, last int64 // the positions with values, last excluded
+	from, to    int64 // those that the room was made for
+	first, last int64 // those with values, last excluded
 }
 
 const (
@@ -161,18 +162,19 @@ func (m *memo) find(key uint64) *line {
 }
 
 // allot gives l an empty stretch with room to either side of the given positions,
-// and of those it held if they are near. The chunk has stored so many values.
+// and of those it had if they are near. The chunk has stored so many values.
 func (m *memo) allot(l *line, first, last int64, stored int) bool {
-	lo, hi := first, last
-	if l.first < l.last && first <= l.hi && last >= l.lo {
-		lo, hi = min(lo, l.first), max(hi, l.last)
+	from, to := first, last
+	if l.lo < l.hi && first <= l.hi && last >= l.lo {
+		from, to = min(from, l.from), max(to, l.to)
 	}
-	margin := (hi-lo)/2 + 2*minMemoRow
-	lo, hi = lo-margin, hi+margin
+	margin := (to-from)/2 + 2*minMemoRow
+	lo, hi := from-margin, to+margin
 	if len(m.values)+int(hi-lo) > min(maxMemo, memoPerValue*(m.stored+stored+int(last-first))) {
 		return false
 	}
 	l.base, l.lo, l.hi, l.first, l.last = int64(len(m.values))-lo, lo, hi, first, first
+	l.from, l.to = from, to
 	m.values = append(m.values, make([]uint64, hi-lo)...)
 	return true
 }

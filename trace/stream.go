@@ -3,6 +3,8 @@ package trace
 import (
 	"fmt"
 	"math"
+	mathbits "math/bits"
+	"unsafe"
 )
 
 // A Stream records events of one [Series] through one [Writer]. Its methods
@@ -19,13 +21,14 @@ type Stream struct {
 	// the writer's chunk and has no filter, and otherwise matches no call. One
 	// comparison thus stands for every check but those of tick and room.
 	ready   int
-	count   uint32 // events in the chunk
-	head    uint32 // a formRepeat record, in file order
+	count   uint32  // events in the chunk
+	head    [4]byte // a formRepeat record
 	headLen int
 
 	// What the next record is coded against. All are zero when a chunk starts.
 	nextTick, tickDelta uint64
-	axes                []axis
+	axes                [4 * MaxRank]axis
+	moving              uint32 // a bit for each axis with a delta
 	step                []int32
 	address             int // in the memo
 
@@ -65,11 +68,7 @@ func newStream(w *Writer, series Series) *Stream {
 	} else if !series.Kind.HasValue() {
 		s.class = markClass
 	}
-	var head [8]byte
-	s.headLen = putUvarint(head[:], 0, s.id<<formBits+formRepeat)
-	s.head = le.Uint32(head[:])
-	// The spare capacity keeps other writers' streams off these cache lines.
-	s.axes = make([]axis, series.width(), series.width()+cacheLine/8)
+	s.headLen = putUvarint(s.head[:], 0, s.id<<formBits+formRepeat)
 	s.step = make([]int32, series.width())
 	s.forwards = newForwarding(&series, w.rec.flight == nil)
 	return s
@@ -112,32 +111,84 @@ func (s *Stream) Mark(tick uint64) {
 	}
 }
 
-// single is the event path. Every call in it is its last act, so that nothing
-// has to be saved on the stack.
+// single is the event path, where every instruction counts. Each call in it is
+// its last act, so that nothing has to be saved on the stack, and the loop over
+// the coordinates is written out, from the last, which tends to move most.
+//
+//go:nosplit
 func (s *Stream) single(tick, bits uint64, class int, coords []int32) {
 	w := s.w
 	if s.ready != class+len(coords) || tick < w.clock || w.size() >= w.limit {
 		s.checkedSingle(tick, bits, class, coords)
 		return
 	}
-	w.values[w.nvalues] = bits
+	*unchecked(w.values, w.nvalues) = bits // the limit leaves slack
 	w.nvalues++
 	w.clock = tick
 	s.count++
-	axes := s.axes[:len(coords)]
-	for i, x := range coords {
-		a := &axes[i]
-		if x != a.next {
-			s.putPlace(formSingle, tick, coords, i)
-			return
+	switch a := &s.axes; len(coords) {
+	default:
+		for i, x := range coords {
+			if x != a[i%len(a)].next {
+				goto moved
+			}
 		}
-		a.next = x + a.delta
+	case 8:
+		if *unchecked(coords, 7) != a[7].next {
+			goto moved
+		}
+		fallthrough
+	case 7:
+		if *unchecked(coords, 6) != a[6].next {
+			goto moved
+		}
+		fallthrough
+	case 6:
+		if *unchecked(coords, 5) != a[5].next {
+			goto moved
+		}
+		fallthrough
+	case 5:
+		if *unchecked(coords, 4) != a[4].next {
+			goto moved
+		}
+		fallthrough
+	case 4:
+		if *unchecked(coords, 3) != a[3].next {
+			goto moved
+		}
+		fallthrough
+	case 3:
+		if *unchecked(coords, 2) != a[2].next {
+			goto moved
+		}
+		fallthrough
+	case 2:
+		if *unchecked(coords, 1) != a[1].next {
+			goto moved
+		}
+		fallthrough
+	case 1:
+		if *unchecked(coords, 0) != a[0].next {
+			goto moved
+		}
+	case 0:
 	}
-	if tick != s.nextTick {
-		s.putPlace(formSingle, tick, coords, len(coords))
+	if tick == s.nextTick {
+		s.putRepeat(w)
+		for moving := s.moving; moving != 0; moving &= moving - 1 {
+			a := unchecked(s.axes[:], mathbits.TrailingZeros32(moving))
+			a.next += a.delta
+		}
 		return
 	}
-	s.putRepeat()
+moved:
+	s.putPlace(formSingle, tick, coords)
+}
+
+// unchecked is &s[i] for an i that is known to be in range.
+func unchecked[T byte | int32 | uint64 | axis](s []T, i int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s)), uintptr(i)*unsafe.Sizeof(s[0])))
 }
 
 func (s *Stream) checkedSingle(tick, bits uint64, class int, coords []int32) {
@@ -163,9 +214,9 @@ func (s *Stream) mark(tick uint64) {
 	w.ticks = TickRange{min(w.ticks.First, tick), max(w.ticks.Last, tick)}
 	s.count++
 	if tick == s.nextTick {
-		s.putRepeat()
+		s.putRepeat(w)
 	} else {
-		s.putPlace(formSingle, tick, nil, 0)
+		s.putPlace(formSingle, tick, nil)
 	}
 }
 
@@ -209,8 +260,8 @@ func (s *Stream) admit(tick uint64, n, class, starts, steps int) bool {
 		err = ErrClosed
 	case class != s.class:
 		err = fmt.Errorf("the series takes %s, not %s", callsOf(s.class), callsOf(class))
-	case starts != len(s.axes):
-		err = fmt.Errorf("%d coordinates, but the series has %d", starts, len(s.axes))
+	case starts != len(s.step):
+		err = fmt.Errorf("%d coordinates, but the series has %d", starts, len(s.step))
 	case steps != starts:
 		err = fmt.Errorf("%d steps for %d coordinates", steps, starts)
 	case class != markClass && tick < w.clock:
@@ -235,7 +286,7 @@ func (s *Stream) reserve(tick uint64, n int) {
 	if s.count == 0 {
 		w.used = append(w.used, s)
 		if s.selector == nil {
-			s.ready = s.class + len(s.axes)
+			s.ready = s.class + len(s.step)
 		}
 	}
 	w.ticks.First = min(w.ticks.First, tick)
@@ -245,34 +296,36 @@ func (s *Stream) reserve(tick uint64, n int) {
 // rest closes the stream in the chunk.
 func (s *Stream) rest() {
 	s.ready, s.count, s.nextTick, s.tickDelta, s.address = 0, 0, 0, 0, 0
-	clear(s.axes)
+	s.moving = 0
+	clear(s.axes[:len(s.step)])
 	clear(s.step)
 }
 
-// putRepeat records that the last move was made again. The axes have made it.
-func (s *Stream) putRepeat() {
-	w := s.w
+// putRepeat records that the last move was made again.
+func (s *Stream) putRepeat(w *Writer) {
+	at := w.nbytes
+	*(*[4]byte)(unsafe.Pointer(unchecked(w.records, at))) = s.head
+	w.nbytes = at + s.headLen
 	s.nextTick += s.tickDelta
-	le.PutUint32(w.records[w.nbytes:w.nbytes+4:w.nbytes+4], s.head)
-	w.nbytes += s.headLen
 }
 
-// putPlace starts a record with the move to an event, which the first few axes have already made.
-func (s *Stream) putPlace(form, tick uint64, coords []int32, moved int) {
+// putPlace starts a record with the move to an event.
+func (s *Stream) putPlace(form, tick uint64, coords []int32) {
 	w, axes := s.w, s.axes[:len(coords)]
 	s.tickDelta += tick - s.nextTick
 	s.nextTick = tick + s.tickDelta
 	b := (*[recordSlack]byte)(w.records[w.nbytes:])
-	le.PutUint32(b[:], s.head|uint32(form))
+	le.PutUint32(b[:], le.Uint32(s.head[:])|uint32(form))
 	at := putUvarint(b[:], s.headLen, zigzag(int64(s.tickDelta)))
+	var moving uint32
 	for i, x := range coords {
 		a := &axes[i]
-		if i >= moved {
-			a.delta += x - a.next
-			a.next = x + a.delta
-		}
-		at = putNumber(b, at, uint32(a.delta<<1^a.delta>>31))
+		delta := a.delta + x - a.next
+		a.delta, a.next = delta, x+delta
+		moving |= uint32(delta|-delta) >> 31 << (i & 31)
+		at = putNumber(b, at, uint32(delta<<1^delta>>31))
 	}
+	s.moving = moving
 	w.nbytes += at
 }
 
@@ -289,7 +342,7 @@ func (s *Stream) putRow(tick uint64, values []uint64, start, step []int32) {
 		form |= flagMemo
 	}
 	b, begin := (*[recordSlack]byte)(w.records[w.nbytes:]), w.nbytes
-	s.putPlace(form, tick, start, 0)
+	s.putPlace(form, tick, start)
 	at := putNumber(b, w.nbytes-begin, uint32(len(values)))
 	if form&formMask == formNewRow {
 		for _, d := range step {

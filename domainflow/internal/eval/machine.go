@@ -12,7 +12,7 @@ import (
 // A Machine runs a kernel on one goroutine.
 type Machine struct {
 	// In holds a row for each of the expression's reads and then each of its
-	// tensor reads. The caller sets them before each Run.
+	// tensor reads. The caller fills or replaces them before each Run.
 	In [][]uint64
 	// Scratch has room for a row of each input.
 	Scratch [][]uint64
@@ -36,10 +36,23 @@ func (k *Kernel) Machine(width int) *Machine {
 // input may be dst itself. It returns the first place whose value needs an
 // integer division by zero, or -1.
 func (m *Machine) Run(dst []uint64, at, step *poly.Point) int {
-	k, r, n := m.kernel, m.registers, len(dst)
+	k := m.kernel
 	for i := range k.Indices {
-		Ramp(r[k.inputs-len(k.Indices)+i][:n], k.Indices[i].Eval(at), k.Indices[i].Step(step))
+		Ramp(m.In[k.inputs-len(k.Indices)+i][:len(dst)], k.Indices[i].Eval(at), k.Indices[i].Step(step))
 	}
+	return m.RunGathered(dst)
+}
+
+// Place gives one word of each index input its value at p, for [Machine.RunGathered].
+func (m *Machine) Place(word int, p *poly.Point) {
+	for i := range m.kernel.Indices {
+		m.In[len(m.In)-len(m.kernel.Indices)+i][word] = uint64(m.kernel.Indices[i].Eval(p))
+	}
+}
+
+// RunGathered is Run for points that are not in a row, each given by [Machine.Place].
+func (m *Machine) RunGathered(dst []uint64) int {
+	k, r, n := m.kernel, m.registers, len(dst)
 	r[k.inputs] = dst
 	if k.divides {
 		return m.runDividing(n)

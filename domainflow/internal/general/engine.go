@@ -3,6 +3,7 @@
 package general
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -33,10 +34,11 @@ type Engine struct {
 	computed node   // the first node that is not computed
 	sources  []source
 	inputs   []*input
-	reads    [][]read // by equation
+	reads    [][]read  // by equation
+	occupied []stretch // the points with an equation
 
 	equation []uint16 // by computed node: its place in the domain's, plus one; 0 if there is none
-	tick     []int32  // by node; noTick for a value with no event
+	stamp    []int32  // by node: its tick plus one, or 0 if it has no event
 	reader   []node   // by injected node: its first
 	order    []node   // of the events
 	starts   []uint32 // in order, by tick
@@ -57,45 +59,8 @@ type input struct {
 	first node
 }
 
-type read struct {
-	source *source
-	index  poly.Affines
-}
-
-// A box numbers its points in lexicographic order.
-type box struct {
-	rank   int
-	lo     poly.Point
-	extent [poly.MaxRank]uint32
-	volume float64
-}
-
-func newBox(rank int, regions ...poly.Poly) box {
-	lo, hi := mapping.Bounds(regions, poly.Identity(rank))
-	b := box{rank: rank, lo: lo.Point(), volume: budget.Volume(lo[:], hi[:])}
-	for i := range rank {
-		b.extent[i] = uint32(hi[i] - lo[i] + 1)
-	}
-	return b
-}
-
-func (b *box) number(p *poly.Point) (n uint32, inside bool) {
-	for i, extent := range b.extent[:b.rank] {
-		x := uint64(p[i] - b.lo[i])
-		if x >= uint64(extent) {
-			return 0, false
-		}
-		n = n*extent + uint32(x)
-	}
-	return n, true
-}
-
-func (b *box) point(p *poly.Point, n uint32) {
-	for i := b.rank - 1; i > 0; i-- {
-		n, p[i] = n/b.extent[i], b.lo[i]+int64(n%b.extent[i])
-	}
-	p[0] = b.lo[0] + int64(n)
-}
+// A stretch is the points of the box from first up to but not including end.
+type stretch struct{ first, end uint32 }
 
 // nodeBytes is what a node takes: its equation, tick, place in the order, value and element.
 const nodeBytes = 2 + 4 + 4 + 8 + 8
@@ -131,21 +96,14 @@ func New(d *ir.Domain, m mapping.Mapping, b *budget.Budget) (*Engine, error) {
 	if e.Grid, err = mapping.NewGrid(regions, m, b); err != nil {
 		return nil, err
 	}
-	e.equation, e.tick = make([]uint16, e.computed), slices.Repeat([]int32{noTick}, int(nodes))
-	e.reader = make([]node, len(e.tick)-int(e.computed))
+	e.equation, e.stamp = dense[uint16](int(e.computed)), dense[int32](int(nodes))
+	e.reader = make([]node, len(e.stamp)-int(e.computed))
 	for i, eq := range d.Equations {
 		e.reads = append(e.reads, e.compileReads(eq))
 		e.mark(eq, uint16(i+1))
 	}
+	e.mergeOccupied()
 	return e, e.schedule(regions, b)
-}
-
-func (e *Engine) compileReads(eq *ir.Definition) []read {
-	var reads []read
-	for _, r := range eq.Expr.Reads {
-		reads = append(reads, read{&e.sources[r.Rec.Index], r.Index.Lean()})
-	}
-	return reads
 }
 
 func (e *Engine) mark(eq *ir.Definition, mark uint16) {
@@ -155,7 +113,40 @@ func (e *Engine) mark(eq *ir.Definition, mark uint16) {
 		for i := range uint32(n) {
 			e.equation[(at+i)*e.slots+uint32(e.sources[eq.Rec.Index].slot)] = mark
 		}
+		if last := len(e.occupied) - 1; last >= 0 && e.occupied[last].end == at {
+			e.occupied[last].end += uint32(n)
+		} else {
+			e.occupied = append(e.occupied, stretch{at, at + uint32(n)})
+		}
 		e.Work += n
+	}
+}
+
+func (e *Engine) mergeOccupied() {
+	slices.SortFunc(e.occupied, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
+	merged := e.occupied[:1]
+	for _, s := range e.occupied[1:] {
+		if last := &merged[len(merged)-1]; s.first <= last.end {
+			last.end = max(last.end, s.end)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	e.occupied = merged
+}
+
+// points yields, in order, the first node of each point that has an equation,
+// and the point in one Point that it reuses.
+func (e *Engine) points(yield func(node, *poly.Point) bool) {
+	var p poly.Point
+	for _, s := range e.occupied {
+		e.box.point(&p, s.first)
+		for at := s.first; at < s.end; at++ {
+			if !yield(at*e.slots, &p) {
+				return
+			}
+			e.box.next(&p)
+		}
 	}
 }
 
@@ -172,13 +163,6 @@ func (e *Engine) find(s *source, q *poly.Point) (node, bool) {
 		}
 	}
 	return 0, false
-}
-
-// operand returns the node that a read at p reads, using q as scratch.
-func (e *Engine) operand(r *read, p, q *poly.Point) node {
-	r.index.Apply(q, p)
-	n, _ := e.find(r.source, q)
-	return n
 }
 
 // input returns the injection of a node that is not computed.
@@ -208,12 +192,12 @@ func (e *Engine) Locate(place *sim.Place, rec *ir.Recurrence, q *poly.Point) boo
 	if !ok {
 		return false
 	}
-	*place = sim.Place{Unread: e.tick[n] == noTick}
+	*place = sim.Place{Unread: e.stamp[n] == 0}
 	if n >= e.computed {
 		place.Injection = e.input(n).Definition
 	}
 	if !place.Unread {
-		if place.Tick = int64(e.tick[n]); n >= e.computed {
+		if place.Tick = int64(e.stamp[n] - 1); n >= e.computed {
 			e.shiftToReader(&place.Shift, q, n)
 		}
 	}
@@ -225,10 +209,10 @@ func (e *Engine) Locate(place *sim.Place, rec *ir.Recurrence, q *poly.Point) boo
 func (e *Engine) Injections(visit func(in *ir.Definition, q *poly.Point, tick int64)) {
 	var q poly.Point
 	for _, in := range e.inputs {
-		for i, tick := range e.tick[in.first:][:int(in.box.volume)] {
-			if tick != noTick {
+		for i, stamp := range e.stamp[in.first:][:int(in.box.volume)] {
+			if stamp != 0 {
 				in.box.point(&q, uint32(i))
-				visit(in.Definition, &q, int64(tick))
+				visit(in.Definition, &q, int64(stamp-1))
 			}
 		}
 	}

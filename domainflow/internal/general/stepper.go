@@ -1,7 +1,7 @@
 package general
 
 import (
-	"math"
+	"slices"
 
 	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
@@ -15,6 +15,7 @@ type stepper struct {
 	*Engine
 	run       *sim.Run
 	equations []equation
+	only      []*equation // by slot: the recurrence's equation if it has just one, which saves a trip to memory
 
 	values, elements []uint64 // by node; elements is nil in a run with no tap
 	next             uint32   // in order
@@ -39,11 +40,11 @@ type equation struct {
 func (e *Engine) Start(run *sim.Run) sim.Stepper {
 	pes := e.Grid.Size
 	s := &stepper{
-		Engine: e, run: run, values: make([]uint64, len(e.tick)), lastTick: make([]int32, pes), inTick: make([]int32, pes),
+		Engine: e, run: run, values: dense[uint64](len(e.stamp)), lastTick: make([]int32, pes), inTick: make([]int32, pes),
 		counters: sim.Counters{Jobs: make([]int64, pes), Busy: make([]int64, pes), Peak: make([]int64, pes), Live: e.live},
 	}
 	if s.number, _ = e.Grid.Numbering(sim.Still); run.Tap != nil {
-		s.elements = make([]uint64, len(e.tick))
+		s.elements = dense[uint64](len(e.stamp))
 	}
 	for i, eq := range e.domain.Equations {
 		s.equations = append(s.equations, equation{
@@ -51,28 +52,38 @@ func (e *Engine) Start(run *sim.Run) sim.Stepper {
 			eq.Expr.IsCopy() && eq.Expr.Reads[0].Rec.Type == eq.Rec.Type, eq.Carrier(), run.Elements.Of(eq),
 		})
 	}
+	s.only = make([]*equation, e.slots)
+	for i, eq := range e.domain.Equations {
+		if !slices.ContainsFunc(e.domain.Equations, func(other *ir.Definition) bool { return other != eq && other.Rec == eq.Rec }) {
+			s.only[e.sources[eq.Rec.Index].slot] = &s.equations[i]
+		}
+	}
 	return s
 }
 
 // Compute implements [sim.Stepper].
 func (s *stepper) Compute(tick int64) error {
-	record, at := s.run.Tap.WantsTick(tick), uint32(math.MaxUint32)
+	record, first := s.run.Tap.WantsTick(tick), s.computed // the first node of the point s.p
 	strip := sim.Strip{At: &s.p, Step: sim.Still, Shift: sim.Still}
 	for end := s.starts[tick+1]; s.next < end && s.order[s.next] < s.computed; s.next++ {
 		n := s.order[s.next]
-		newJob := n/s.slots != at
+		newJob := n-first >= s.slots
 		if newJob {
-			at = n / s.slots
+			at := n / s.slots
+			first = at * s.slots
 			s.box.point(&s.p, at)
 		}
-		e, result := &s.equations[s.equation[n]-1], s.values[n:n+1]
+		e, result := s.only[n-first], s.values[n:n+1]
+		if e == nil {
+			e = &s.equations[s.equation[n]-1]
+		}
 		if !s.compute(e, n) {
 			return s.run.ZeroDivisor(e.Definition, tick, s.p)
 		}
 		if s.run.Faults != nil {
 			s.run.Tamper(e.Rec, strip, result)
 		}
-		if s.run.Watches(e.Rec.Type) && !eval.Value(result[0], trace.Float64).IsFinite() {
+		if (!e.copies || s.run.Faults != nil) && s.run.Watches(e.Rec.Type) && !eval.Value(result[0], trace.Float64).IsFinite() {
 			s.run.SawNonFinite(trace.Compute, e.Rec, tick, strip, 0, result[0])
 		}
 		if record && s.run.Tap.Wants(e.Rec) && s.run.Tap.Aim(tick, strip, 1) {
@@ -87,19 +98,18 @@ func (s *stepper) Compute(tick int64) error {
 
 // compute gives node n, at s.p, its value and element.
 func (s *stepper) compute(e *equation, n node) bool {
-	var operand node
+	if e.copies && s.elements == nil {
+		s.values[n] = s.values[e.reads[0].operand(&s.p)]
+		return true
+	}
 	for i := range e.reads {
-		operand = s.operand(&e.reads[i], &s.p, &s.q)
+		operand := e.reads[i].operand(&s.p)
 		if e.machine.In[i] = s.values[operand : operand+1]; i == e.carrier && s.elements != nil {
 			s.elements[n] = s.elements[operand]
 		}
 	}
 	if e.carrier < 0 && s.elements != nil {
 		s.elements[n] = uint64(e.element.Eval(&s.p))
-	}
-	if e.copies {
-		s.values[n] = s.values[operand]
-		return true
 	}
 	return e.machine.Run(s.values[n:n+1], &s.p, sim.Still) < 0
 }

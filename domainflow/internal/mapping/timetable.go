@@ -179,7 +179,7 @@ func (t *Timetable) foldCell(c Cell) []Cell {
 			var refined []Cell
 			for _, part := range parts {
 				for extra, side := range []poly.Form{further.Not(), further} {
-					if region := part.Region.And(side); !region.Empty() {
+					if region := part.Region.And(side); !t.empty(region) {
 						uses := slices.Clone(part.Uses)
 						uses[i].Hop[a] = hop + int64(extra)
 						refined = append(refined, Cell{c.Rec, c.Injection, region, uses})
@@ -192,6 +192,12 @@ func (t *Timetable) foldCell(c Cell) []Cell {
 		}
 	}
 	return parts
+}
+
+// empty is Poly.Empty for a region with folds. Choosing the fold first leaves no gaps to search through.
+func (t *Timetable) empty(region poly.Poly) bool {
+	axes := poly.Identity(region.Dim)
+	return region.Preimage(slices.Concat(axes[len(t.Array):], axes[:len(t.Array)]), region.Dim).Empty()
 }
 
 // findStationary finds the recurrences that read themselves, and only on their own PE.

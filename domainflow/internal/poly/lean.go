@@ -17,11 +17,10 @@ func (p *Point) Advance(step *Point, n int64) {
 	p[1] += n * step[1]
 	p[2] += n * step[2]
 	p[3] += n * step[3]
-	if step[4]|step[5]|step[6]|step[7] != 0 {
-		for i := 4; i < MaxRank; i++ {
-			p[i] += n * step[i]
-		}
-	}
+	p[4] += n * step[4]
+	p[5] += n * step[5]
+	p[6] += n * step[6]
+	p[7] += n * step[7]
 }
 
 // An Affine is a [Form] made for inner loops. It does not check for overflow,
@@ -29,19 +28,23 @@ func (p *Point) Advance(step *Point, n int64) {
 type Affine struct {
 	coef     Point
 	constant int64
-	wide     bool // it has more than four dimensions
+	rank     uint // the coefficients from here on are zero
 }
 
 // Lean returns f as a function of the lattice dimensions.
 func (f Form) Lean() Affine {
-	return Affine{f.Coef.Point(), f.Const, f.Coef[4]|f.Coef[5]|f.Coef[6]|f.Coef[7] != 0}
+	a := Affine{f.Coef.Point(), f.Const, MaxRank}
+	for a.rank > 0 && a.coef[a.rank-1] == 0 {
+		a.rank--
+	}
+	return a
 }
 
-// Eval returns the value at p.
+// Eval returns the value at p. It is just small enough to be inlined.
 func (a *Affine) Eval(p *Point) int64 {
-	v := a.constant + a.coef[0]*p[0] + a.coef[1]*p[1] + a.coef[2]*p[2] + a.coef[3]*p[3]
-	if a.wide {
-		v += a.coef[4]*p[4] + a.coef[5]*p[5] + a.coef[6]*p[6] + a.coef[7]*p[7]
+	v := a.constant + a.coef[0]*p[0] + a.coef[1]*p[1] + a.coef[2]*p[2]
+	for i := uint(3); i < a.rank; i++ {
+		v += a.coef[i] * p[i]
 	}
 	return v
 }

@@ -2,7 +2,6 @@ package poly
 
 import (
 	"iter"
-	"math"
 	"slices"
 )
 
@@ -276,68 +275,10 @@ func (p Poly) Lines() iter.Seq2[Vec, int64] {
 	}
 }
 
-// Count returns the number of points, or [math.MaxInt64] if that is past 2⁶⁰.
-// Groups of axes that no inequality couples are counted apart, so a box costs nothing.
-func (p Poly) Count() int64 {
-	if p.plainlyEmpty() {
-		return 0
+// Count returns the number of points.
+func (p Poly) Count() (count int64) {
+	for _, n := range p.Lines() {
+		count = Add(count, n)
 	}
-	total := int64(1)
-	for _, part := range p.factors() {
-		var count int64
-		for _, n := range part.Lines() {
-			count = Add(count, n)
-		}
-		switch {
-		case count == 0:
-			return 0
-		case total > maxMagnitude/count:
-			total = math.MaxInt64
-		default:
-			total *= count
-		}
-	}
-	return total
-}
-
-// factors returns polyhedra whose Cartesian product is p, up to the order of axes.
-func (p Poly) factors() []Poly {
-	group := make([]int, p.Dim)
-	for i := range group {
-		group[i] = i
-	}
-	for _, f := range p.Ineqs {
-		to := -1
-		for axis := range p.Dim {
-			if f.Coef[axis] == 0 {
-				continue
-			}
-			if to < 0 {
-				to = group[axis]
-			}
-			from := group[axis]
-			for i := range group {
-				if group[i] == from {
-					group[i] = to
-				}
-			}
-		}
-	}
-	var parts []Poly
-	for g := range p.Dim {
-		var axes []Vec
-		for axis := range p.Dim {
-			if group[axis] == g {
-				axes = append(axes, Unit(axis))
-			}
-		}
-		if axes == nil {
-			continue
-		}
-		own := slices.DeleteFunc(slices.Clone(p.Ineqs), func(f Form) bool {
-			return !slices.ContainsFunc(axes, func(v Vec) bool { return f.Coef.Dot(v) != 0 })
-		})
-		parts = append(parts, Poly{p.Dim, own}.inBasis(axes))
-	}
-	return parts
+	return count
 }

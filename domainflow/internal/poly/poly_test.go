@@ -223,7 +223,4 @@ func TestOverflowIsAnError(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	if got := NewBox(3, Vec{}, V(1<<30, 1<<30, 1<<30)).Count(); got != math.MaxInt64 {
-		t.Errorf("Count of a huge box = %d", got)
-	}
 }

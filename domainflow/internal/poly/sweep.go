@@ -1,6 +1,9 @@
 package poly
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Row is N points, from At on, one [Sweep.Step] apart.
 type Row struct {
@@ -16,14 +19,17 @@ type Sweep struct {
 
 	nest    *nest
 	vectors []Point // how each loop moves the point
-	params  int     // the loops are the parameters, the lead, any others, and the row
-	spacing int64   // of the lead's values
+	rank    int
+	params  int   // the loops are the parameters, the lead, any others, and the row
+	spacing int64 // of the lead's values
+	simple  bool  // a row's bounds fit in [ends]
+	flat    bool  // and each slice is one row
 }
 
 // NewSweep prepares to scan p, whose first rank dimensions are the lattice's.
 // The step is primitive and lead·step is 0; a zero step gives rows of one point.
 func NewSweep(p Poly, rank int, lead, step Vec) *Sweep {
-	s := &Sweep{Step: step.Point(), params: p.Dim - rank}
+	s := &Sweep{Step: step.Point(), rank: rank, params: p.Dim - rank}
 	var vectors []Vec
 	for i := rank; i < p.Dim; i++ {
 		vectors = append(vectors, Unit(i))
@@ -48,7 +54,10 @@ func NewSweep(p Poly, rank int, lead, step Vec) *Sweep {
 		clear(v[rank:])
 		s.vectors = append(s.vectors, v.Point())
 	}
-	s.nest = newNest(loops)
+	if s.nest = newNest(loops); !s.nest.empty {
+		s.simple = s.nest.levels[len(vectors)-1].simple()
+		s.flat = s.simple && len(vectors) == s.params+2 && s.spacing == 1
+	}
 	return s
 }
 
@@ -65,6 +74,7 @@ func (s *Sweep) Count() int64 {
 type Cursor struct {
 	First, Last int64
 	sweep       *Sweep
+	ends        ends // of a flat sweep's row, by the lead
 	y           Vec
 }
 
@@ -81,7 +91,9 @@ func (s *Sweep) Bind(c *Cursor, params []int64) bool {
 		c.y[i] = x
 	}
 	lo, hi := s.nest.levels[s.params].span(&c.y)
-	c.First, c.Last = lo*s.spacing, hi*s.spacing
+	if c.First, c.Last = lo*s.spacing, hi*s.spacing; s.flat {
+		c.ends.set(s.nest.levels, &c.y)
+	}
 	return lo <= hi
 }
 
@@ -117,7 +129,12 @@ func (c *Cursor) enter(lead int64) bool {
 
 // Rows appends the rows of one slice.
 func (c *Cursor) Rows(rows []Row, lead int64) []Row {
-	if c.enter(lead) {
+	if s := c.sweep; s.flat && c.First <= lead && lead <= c.Last {
+		if lo, n := c.ends.at(lead); n > 0 {
+			rows = append(rows, Row{N: n})
+			rows[len(rows)-1].At.set(s.rank, &origin, &s.vectors[s.params], lead, &s.Step, lo)
+		}
+	} else if c.enter(lead) {
 		var at Point
 		at.Advance(&c.sweep.vectors[c.sweep.params], c.y[c.sweep.params])
 		c.walk(c.sweep.params+1, &at, &rows)
@@ -129,6 +146,10 @@ func (c *Cursor) Rows(rows []Row, lead int64) []Row {
 func (c *Cursor) Count(lead int64) int64 {
 	if !c.enter(lead) {
 		return 0
+	}
+	if c.sweep.flat {
+		_, n := c.ends.at(lead)
+		return max(n, 0)
 	}
 	return c.walk(c.sweep.params+1, nil, nil)
 }
@@ -146,7 +167,7 @@ func (c *Cursor) walk(depth int, at *Point, rows *[]Row) (count int64) {
 			(*rows)[len(*rows)-1].At.Advance(&vectors[depth], lo)
 		}
 		return hi - lo + 1
-	case depth == len(levels)-2 && levels[depth+1].simple():
+	case depth == len(levels)-2 && c.sweep.simple:
 		return c.walkPlane(depth, lo, hi, at, rows)
 	}
 	var inner Point
@@ -160,48 +181,59 @@ func (c *Cursor) walk(depth int, at *Point, rows *[]Row) (count int64) {
 	return count
 }
 
-// simpleBounds is the most bounds on a side of a row that walkPlane takes.
-const simpleBounds = 3
-
-func (l *level) simple() bool {
-	for _, side := range [][]bound{l.lower, l.upper} {
-		for i := range side {
-			if i == simpleBounds || side[i].divisor != 1 {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// walkPlane runs the last two loops, moving the row's bounds by addition.
+// walkPlane runs the last two loops.
 func (c *Cursor) walkPlane(depth int, from, to int64, at *Point, rows *[]Row) (count int64) {
-	c.y[depth] = from
-	inner := &c.sweep.nest.levels[depth+1]
-	line := func(side []bound, i int) (value, slope int64) {
-		b := &side[min(i, len(side)-1)]
-		return b.numerator(&c.y), b.coef[depth]
-	}
-	l0, dl0 := line(inner.lower, 0)
-	l1, dl1 := line(inner.lower, 1)
-	l2, dl2 := line(inner.lower, 2)
-	u0, du0 := line(inner.upper, 0)
-	u1, du1 := line(inner.upper, 1)
-	u2, du2 := line(inner.upper, 2)
-	across, along := &c.sweep.vectors[depth], &c.sweep.Step
+	var e ends
+	e.set(c.sweep.nest.levels, &c.y)
 	for x := from; x <= to; x++ {
-		lo := -min(l0, l1, l2)
-		if n := min(u0, u1, u2) - lo + 1; n > 0 {
+		if lo, n := e.at(x); n > 0 {
 			if count += n; rows != nil {
-				*rows = append(*rows, Row{*at, n})
-				p := &(*rows)[len(*rows)-1].At
-				p.Advance(across, x)
-				p.Advance(along, lo)
+				*rows = append(*rows, Row{N: n})
+				(*rows)[len(*rows)-1].At.set(c.sweep.rank, at, &c.sweep.vectors[depth], x, &c.sweep.Step, lo)
 			}
 		}
-		l0, l1, l2, u0, u1, u2 = l0+dl0, l1+dl1, l2+dl2, u0+du0, u1+du1, u2+du2
 	}
 	return count
+}
+
+var origin Point
+
+// set makes p, which is zero, the point at + x·u + y·v.
+func (p *Point) set(rank int, at, u *Point, x int64, v *Point, y int64) {
+	p[0] = at[0] + x*u[0] + y*v[0]
+	p[1] = at[1] + x*u[1] + y*v[1]
+	p[2] = at[2] + x*u[2] + y*v[2]
+	for i := 3; i < rank; i++ {
+		p[i] = at[i] + x*u[i] + y*v[i]
+	}
+}
+
+// ends are the bounds of a row as linear functions of the loop around it.
+type ends struct {
+	lower, upper [3]struct{ constant, slope int64 }
+}
+
+func (l *level) simple() bool {
+	fractional := func(b bound) bool { return b.divisor != 1 }
+	return max(len(l.lower), len(l.upper)) <= len(ends{}.lower) && !slices.ContainsFunc(l.lower, fractional) && !slices.ContainsFunc(l.upper, fractional)
+}
+
+// set fixes all loops but the last two at y.
+func (e *ends) set(levels []level, y *Vec) {
+	row, around := &levels[len(levels)-1], len(levels)-2
+	y[around] = 0
+	for i := range e.lower {
+		lower, upper := &row.lower[min(i, len(row.lower)-1)], &row.upper[min(i, len(row.upper)-1)]
+		e.lower[i].constant, e.lower[i].slope = lower.numerator(y), lower.coef[around]
+		e.upper[i].constant, e.upper[i].slope = upper.numerator(y), upper.coef[around]
+	}
+}
+
+// at returns where the row starts, and its length if that is positive.
+func (e *ends) at(x int64) (lo, n int64) {
+	l, u := &e.lower, &e.upper
+	lo = -min(l[0].constant+x*l[0].slope, l[1].constant+x*l[1].slope, l[2].constant+x*l[2].slope)
+	return lo, min(u[0].constant+x*u[0].slope, u[1].constant+x*u[1].slope, u[2].constant+x*u[2].slope) - lo + 1
 }
 
 // RowLength estimates how many points a line along step has in p, from the

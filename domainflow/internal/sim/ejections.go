@@ -61,25 +61,39 @@ type unread struct {
 	at, shift poly.Point
 }
 
-func planEjections(d *ir.Domain, engine Engine, b *budget.Budget) (*ejections, error) {
+// mostWrites bounds the writes of d that stand, and their operands.
+func mostWrites(d *ir.Domain) (writes, operands float64) {
+	for _, out := range d.Outputs {
+		lo, hi, _ := out.Region.Box(poly.Identity(out.Region.Dim))
+		n := min(budget.Volume(lo[:], hi[:]), float64(out.Tensor.Size()))
+		writes, operands = writes+n, operands+n*float64(len(out.Expr.Reads))
+	}
+	return writes, operands
+}
+
+// ClaimEjections sets aside the memory that [Model.Prepare] will take.
+func ClaimEjections(d *ir.Domain, b *budget.Budget) error {
+	const writeBytes, operandBytes = 64, 64
+	writes, operands := mostWrites(d)
+	if err := b.Claim("the ejections", writes*writeBytes+operands*operandBytes); err != nil {
+		return err
+	}
+	if operands > math.MaxInt32 {
+		return fmt.Errorf("the outputs read %.3g values, and the limit is %d", operands, math.MaxInt32)
+	}
+	return nil
+}
+
+func planEjections(d *ir.Domain, engine Engine) *ejections {
 	e := &ejections{}
-	var writes, operands float64
 	for _, out := range d.Outputs {
 		o := output{Output: out, index: out.Index.Lean(), position: out.Tensor.Offset(out.Index).Lean()}
 		for _, read := range out.Expr.Reads {
 			o.reads = append(o.reads, read.Index.Lean())
 		}
-		lo, hi, _ := out.Region.Box(poly.Identity(out.Region.Dim))
-		n := min(budget.Volume(lo[:], hi[:]), float64(out.Tensor.Size()))
 		e.outputs, e.rank = append(e.outputs, o), max(e.rank, out.Region.Dim)
-		writes, operands = writes+n, operands+n*float64(len(o.reads))
 	}
-	if err := b.Claim("the ejections", writes*float64(48+4*e.rank)+operands*64); err != nil {
-		return nil, err
-	}
-	if operands > math.MaxInt32 {
-		return nil, fmt.Errorf("the outputs read %.3g values, and the limit is %d", operands, math.MaxInt32)
-	}
+	writes, operands := mostWrites(d)
 	e.points, e.list, e.captures = make([]int32, 0, int(writes)*e.rank), make([]ejection, 0, int(writes)), make([]capture, 0, int(operands))
 
 	overwritten := e.countWrites()
@@ -99,7 +113,7 @@ func planEjections(d *ir.Domain, engine Engine, b *budget.Budget) (*ejections, e
 	}
 	e.list = sortByTick(e.list, engine.Cycles()+1, func(x *ejection) int32 { return x.tick })
 	e.captures = sortByTick(e.captures, engine.Cycles(), func(x *capture) int32 { return x.tick })
-	return e, nil
+	return e
 }
 
 // countWrites counts the writes to each element of the tensors that may get more than one.

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
@@ -28,10 +27,8 @@ type Fault struct {
 }
 
 // Prepare plans the ejections of a model whose engine is set.
-func (m *Model) Prepare(b *budget.Budget) (err error) {
-	m.Elements = NewElements(m.Domain)
-	m.ejections, err = planEjections(m.Domain, m.Engine, b)
-	return err
+func (m *Model) Prepare() {
+	m.Elements, m.ejections = NewElements(m.Domain), planEjections(m.Domain, m.Engine)
 }
 
 // Writes returns the number of output elements that the domain ejects.

@@ -19,7 +19,7 @@ func Decode(name string, raw []byte) (*File, error) {
 	f := &File{Name: name}
 	switch {
 	case len(raw) > MaxSize:
-		return nil, f.Errorf(Pos{}, "the program has %d bytes; the limit is %d MiB", len(raw), MaxSize>>20)
+		return nil, f.Errorf(Pos{}, "the program is too large; the limit is %d MiB", MaxSize>>20)
 	case bytes.HasPrefix(raw, []byte{0xff, 0xfe}):
 		f.Text = decodeUTF16(raw, binary.LittleEndian)
 	case bytes.HasPrefix(raw, []byte{0xfe, 0xff}):
