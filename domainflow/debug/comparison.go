@@ -90,6 +90,12 @@ func (c *comparison) notef(format string, args ...any) {
 
 func (s *side) hasProgram() bool { return s.info.Run.Program != "" }
 
+// isSimulated reports whether s is a run of a program, which gives each identity one event.
+func (s *side) isSimulated() bool {
+	_, err := compile(s.info.Run)
+	return err == nil
+}
+
 // narrowTo spares s reading what a twin run is known not to hold.
 func (s *side) narrowTo(twin *side) {
 	f := &twin.info.Filter

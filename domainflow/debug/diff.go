@@ -122,17 +122,14 @@ func Diff(want, got *trace.Reader, opts DiffOptions) (d *Difference, err error) 
 		c.findings = findings{}
 		err = c.join()
 	}
-	if err != nil {
-		return nil, err
-	}
-	if err = errors.Join(c.want.err, c.got.err); fatal(err) {
+	if err = cmp.Or(err, c.failure()); err != nil {
 		return nil, err
 	}
 	d = c.difference()
 	if d.First != nil {
 		c.explain(d)
 	}
-	return d, err
+	return d, errors.Join(c.want.err, c.got.err)
 }
 
 // explain adds the equation and the operands of the first difference.

@@ -2,6 +2,7 @@ package debug_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -139,6 +140,61 @@ func TestDiffCountsAsAPlainComparisonDoes(t *testing.T) {
 		}
 		if m := d.First; m != nil && (m.Reason == debug.Changed || m.Reason == debug.Retimed) && m.WantEvent.Point != m.GotEvent.Point {
 			t.Fatalf("round %d: paired %v with %v", round, m.WantEvent, m.GotEvent)
+		}
+	}
+}
+
+func TestDiffSeesRepeatsThatSwapValues(t *testing.T) {
+	for name, far := range map[string]int32{"dense": 3, "sparse": 1 << 20} {
+		want := grid(3)
+		want[8].Point = trace.At(3, far)
+		want = slices.Insert(want, 5, want[4])
+		want[5].Value = trace.Float(-1)
+		got := slices.Clone(want)
+		slices.Reverse(got[:3])
+		if d := must(debug.Diff(traceOf(t, want), traceOf(t, got), debug.DiffOptions{})); !d.Equal {
+			t.Errorf("%s: only the order differs, but got %+v", name, d.First)
+		}
+		got[4], got[5] = got[5], got[4]
+		d := must(debug.Diff(traceOf(t, want), traceOf(t, got), debug.DiffOptions{}))
+		if countsOf(d) != (counts{compared: 10, changed: 2}) || d.First.Name != "x(2,2)" || d.First.Got.Float() != -1 {
+			t.Errorf("%s: got %+v", name, d)
+		}
+	}
+}
+
+// Where most events differ they are paired in an array, in several rounds.
+func TestDiffOfManyDifferencesInAnotherOrder(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 2))
+	for round := range 60 {
+		debug.SetTableSize(t, 1+rng.IntN(8))
+		var want []trace.Event
+		for _, e := range grid(6) {
+			if p := e.Point.Slice(); p[1] <= p[0]+1 {
+				y := e
+				y.Re, y.Point, y.Value = "y", trace.At(-p[1], p[0]-3), trace.Int(int64(p[0]))
+				want = append(want, e, y)
+			}
+		}
+		want[len(want)-2].Value = trace.Float(math.NaN())
+		got, timing := slices.Clone(want), rng.IntN(2) == 0
+		got[len(got)-2].Value = trace.Float(math.Float64frombits(0xfff8000000000007))
+		first := rng.IntN(len(got) - 2)
+		for i := first; i < len(got)-2; i++ {
+			if i == first || rng.IntN(3) > 0 {
+				got[i].Value = map[string]trace.Value{"x": trace.Float(-1), "y": trace.Int(-1)}[got[i].Re]
+			} else if rng.IntN(2) == 0 {
+				got[i].PE = trace.At(-1)
+			}
+		}
+		partner := got[first]
+		slices.SortStableFunc(got, func(a, b trace.Event) int { return cmp.Or(cmp.Compare(a.Tick, b.Tick), b.Point.Compare(a.Point)) })
+		d := must(debug.Diff(traceOf(t, want), traceOf(t, got), debug.DiffOptions{Timing: timing}))
+		if plain := plainDiff(want, got, timing); countsOf(d) != plain {
+			t.Fatalf("round %d: got %+v, want %+v", round, countsOf(d), plain)
+		}
+		if m := d.First; m.WantEvent.Name() != partner.Name() || m.GotEvent.Name() != partner.Name() || *m.Got != partner.Value {
+			t.Fatalf("round %d: the first is %v and %v, want %v and %v", round, m.WantEvent, m.GotEvent, want[first], partner)
 		}
 	}
 }

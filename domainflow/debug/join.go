@@ -6,18 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
-	"sync"
 
 	"github.com/systole/systole/trace"
-)
-
-// Traces in different orders are compared in two stages. A sieve deals each
-// trace's events into buckets by identity, and sums a hash of each bucket and of
-// each class. Events are alike wherever either sum is. The rest, usually few, are
-// paired in a table, as many buckets at a time as it holds.
-const (
-	bucketShift = 48
-	buckets     = 1 << (64 - bucketShift)
 )
 
 // tableSize is the number of events that a round of pairing aims for.
@@ -26,82 +16,72 @@ var tableSize = 3 << 20
 // maxEntries bounds a round that has met a bucket far larger than the rest.
 const maxEntries = 1 << 22
 
-type digest struct{ sum, count uint64 }
-
-type sieve struct {
-	buckets [buckets]digest
-	classes []digest
-	events  uint64
-}
-
-func (c *comparison) sift(s *side) *sieve {
-	v := &sieve{classes: make([]digest, c.classes)}
-	for r := range c.runs(s, nil) {
-		key, keyStep, place, placeStep := r.key, r.keyStep, r.place, r.placeStep
-		isInt, timing, sum := r.class.typ.IsInt(), c.opts.Timing, uint64(0)
-		for _, value := range r.row.Bits() {
-			h := scramble(key + canonical(value, isInt))
-			if timing {
-				h = scramble(h + place)
-			}
-			b := &v.buckets[key>>bucketShift]
-			b.sum, b.count, sum = b.sum+h, b.count+1, sum+h
-			key, place = key+keyStep, place+placeStep
-		}
-		n, class := uint64(r.row.Len()), &v.classes[r.class.number]
-		class.sum, class.count, v.events = class.sum+sum, class.count+n, v.events+n
-	}
-	return v
-}
-
-// canonical gives equal numbers the same bits: all NaNs, and a small integer and its float.
-func canonical(bits uint64, isInt bool) uint64 {
-	const nan, exact = 0x7ff8 << 48, 1 << 53
-	switch x := int64(bits); {
-	case !isInt && isNaN(bits):
-		return nan
-	case !isInt:
-		return bits
-	case -exact <= x && x <= exact:
-		return math.Float64bits(float64(x))
-	}
-	return bits + weights[orderWeight]
-}
-
 // join compares traces whose events come in any order.
+//
+// Events are alike wherever the sieves agree on their class or on their bucket.
+// The rest, usually few, are paired in a table, as many buckets at a time as it
+// holds. If they are many, the classes that fill a box are paired in an array first.
 func (c *comparison) join() error {
-	var lead, other *sieve
-	var wg sync.WaitGroup
-	wg.Go(func() { other = c.sift(c.other) })
-	lead = c.sift(c.lead)
-	wg.Wait()
+	lead, other, err := c.siftBoth()
+	if err = errors.Join(err, c.failure()); err != nil {
+		return err
+	}
+	c.compared = lead.events // less each that turns out to have no partner
 
-	t := table{comparison: c, classes: make([]bool, c.classes)}
-	var inClasses, inBuckets uint64
-	for i, d := range other.classes {
-		if t.classes[i] = d != lead.classes[i]; t.classes[i] {
-			inClasses += d.count
-		}
+	// Two events of one identity can swap their values and leave every digest as it was.
+	distinct := func(int) bool { return true }
+	if !c.lead.isSimulated() {
+		marks := c.distinct(other)
+		distinct = func(class int) bool { return marks[class] }
+	}
+	classes, unsure := make([]bool, c.classes), false
+	for i, n := range other.classes {
+		mayRepeat := n.ordered && !distinct(i)
+		classes[i], unsure = mayRepeat || n.digest != lead.classes[i].digest, unsure || mayRepeat
 	}
 	var suspects []int
+	var inBuckets uint64
 	for i, d := range &other.buckets {
-		if d != lead.buckets[i] {
+		if d != lead.buckets[i] || unsure && d.count > 0 {
 			suspects, inBuckets = append(suspects, i), inBuckets+d.count
 		}
 	}
-	c.compared = lead.events // less each that turns out to have no partner
-	events := min(inClasses, inBuckets)
+	if min(other.count(classes), inBuckets) > uint64(tableSize) {
+		l := layOut(other.classes, func(i int) bool {
+			return classes[i] && distinct(i) && other.classes[i].identities == lead.classes[i].identities
+		})
+		c.pairDense(l)
+		for i := range classes {
+			classes[i] = classes[i] && !l.has(i)
+		}
+		collectBeside(l.size()) // the table takes the array's place
+	}
+	return c.pairSparse(classes, suspects, min(other.count(classes), inBuckets))
+}
+
+// failure returns what went wrong in reading, unless that left a part sound.
+func (c *comparison) failure() error {
+	if err := errors.Join(c.want.err, c.got.err); fatal(err) {
+		return err
+	}
+	return nil
+}
+
+// pairSparse compares the events that are in one of the classes and in one of
+// the suspect buckets. The other trace has at most so many.
+func (c *comparison) pairSparse(classes []bool, suspects []int, events uint64) error {
+	t := table{comparison: c, classes: classes}
 	rounds := min(int(events/uint64(tableSize))+1, len(suspects))
 	for round := range rounds {
-		if err := errors.Join(c.lead.err, c.other.err); fatal(err) {
+		if err := c.failure(); err != nil {
 			return err
 		}
 		if round == 0 {
 			size := min(events/uint64(rounds), maxEntries)
 			t.entries = make([]entry, 0, size+size/32)
 			t.slots = make([]int32, 2<<bits.Len64(min(events, maxEntries-1)))
-		} else if events > maxEntries {
-			runtime.GC() // or the readers' garbage would grow as large as the table
+		} else {
+			collectBeside(events)
 		}
 		clear(t.buckets[:])
 		for i := round; i < len(suspects); i += rounds {
@@ -113,6 +93,14 @@ func (c *comparison) join() error {
 		t.probe()
 	}
 	return nil
+}
+
+// collectBeside collects garbage between rounds over many events. It would
+// otherwise grow as large as the table or array that holds them.
+func collectBeside(events uint64) {
+	if events > maxEntries {
+		runtime.GC()
+	}
 }
 
 // A table holds the other trace's events of some buckets and classes, in order.
@@ -192,11 +180,7 @@ func (t *table) probe() {
 		at := t.entries[last].next
 		e := &t.entries[at]
 		e.paired, t.entries[last].next, unpaired = true, e.next, unpaired-1
-		value := trace.Float(math.Float64frombits(e.bits))
-		if e.typ.IsInt() {
-			value = trace.Int(int64(e.bits))
-		}
-		if t.pair(r, i, value, e.place, typeOf(r.class.typ, e.typ)) {
+		if t.pair(r, i, valueFrom(e.bits, e.typ), e.place, typeOf(r.class.typ, e.typ)) {
 			first = int(at)
 		}
 		return true
@@ -224,4 +208,11 @@ func (t *table) revisit(unpaired, first int) {
 		at++
 		return at < len(t.entries) && (unpaired > 0 || first >= 0)
 	})
+}
+
+func valueFrom(bits uint64, typ trace.Type) trace.Value {
+	if typ.IsInt() {
+		return trace.Int(int64(bits))
+	}
+	return trace.Float(math.Float64frombits(bits))
 }

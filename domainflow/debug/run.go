@@ -15,7 +15,7 @@ type run struct {
 	class            *class
 	key, keyStep     uint64
 	place, placeStep uint64 // 0 unless timing is compared
-	number           uint64 // of the first event, in this pass
+	number           uint64 // of the first event, among all those compared
 }
 
 func (r *run) keyAt(i int) uint64   { return r.key + uint64(i)*r.keyStep }
@@ -67,13 +67,14 @@ func (c *comparison) runs(s *side, wanted []bool) iter.Seq[*run] {
 				return
 			}
 			k := &s.classes[row.Series]
-			if k.skip || wanted != nil && !wanted[k.number] {
+			if k.skip {
 				continue
 			}
-			r = run{row: row, class: k, key: k.id, number: r.number}
-			c.identify(&r, counts[k.number])
-			if !yield(&r) {
-				return
+			if wanted == nil || wanted[k.number] {
+				r = run{row: row, class: k, key: k.id, number: r.number}
+				if c.identify(&r, counts[k.number]); !yield(&r) {
+					return
+				}
 			}
 			r.number += uint64(row.Len())
 			counts[k.number] += uint64(row.Len())

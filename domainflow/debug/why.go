@@ -36,7 +36,7 @@ type Step struct {
 	Altered bool `json:"altered,omitempty"`
 }
 
-// An Operand is a value that a statement read. [Operands] sets only its Value.
+// An Operand is a value that a statement read. Only [Why] traces it to a source.
 type Operand struct {
 	Value
 	// Source is the value that this one is a copy of, through so many Copies.
