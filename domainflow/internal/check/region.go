@@ -77,7 +77,11 @@ type constraints struct {
 	holes  []poly.Form // not 0
 }
 
-func (c *checker) constraints(conds []syntax.Cond, indices []string) constraints {
+func (c *checker) constraints(written []syntax.Cond, indices []string) constraints {
+	var conds []syntax.Cond
+	for _, cond := range written {
+		conds = c.unfold(conds, cond, indices)
+	}
 	if len(conds) > maxConditions {
 		c.failf(conds[maxConditions].Left.Start(), "more than %d conditions", maxConditions)
 	}
@@ -105,6 +109,35 @@ func (c *checker) constraints(conds []syntax.Cond, indices []string) constraints
 		panic(abandon{})
 	}
 	return k
+}
+
+// unfold appends cond with the convex uses of max, min and abs written out:
+// max(a,b) <= x is a <= x and b <= x. It stops once there are too many.
+func (c *checker) unfold(conds []syntax.Cond, cond syntax.Cond, indices []string) []syntax.Cond {
+	arguments := func(e syntax.Expr, name string) []syntax.Expr {
+		call, ok := e.(*syntax.Apply)
+		if !ok || call.Name != name || call.Brackets || c.funcs[name] != builtins[name] || !syntax.Mentions(e, indices) {
+			return nil
+		}
+		return call.Args
+	}
+	low, high := &cond.Left, &cond.Right
+	if cond.Op[0] == '>' {
+		low, high = high, low
+	}
+	side, bounds := low, arguments(*low, "max")
+	if x := arguments(*low, "abs"); len(x) == 1 {
+		bounds = []syntax.Expr{x[0], syntax.Negate(x[0])}
+	} else if bounds == nil {
+		side, bounds = high, arguments(*high, "min")
+	}
+	if len(bounds) < 2 || cond.Op == "==" || cond.Op == "!=" || len(conds) > maxConditions {
+		return append(conds, cond)
+	}
+	for _, *side = range bounds {
+		conds = c.unfold(conds, cond, indices)
+	}
+	return conds
 }
 
 // A set is disjoint, bounded, non-empty convex parts.

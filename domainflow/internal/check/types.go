@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/syntax"
 	"github.com/systole/systole/trace"
 )
@@ -125,6 +126,30 @@ func widest(types []trace.Type) trace.Type {
 func (c *checker) setType(p *piece, t trace.Type) {
 	p.Type = t
 	c.warnMisfits(p.numbers, t)
+	c.warnOfNarrowIndices(p)
+}
+
+// warnOfNarrowIndices warns if p uses an index as a value in a type too narrow
+// for it. Such a program is right at small sizes, and then k == 1 holds at k = 257.
+func (c *checker) warnOfNarrowIndices(p *piece) {
+	most := map[trace.Type]int64{trace.Int8: math.MaxInt8, trace.Int16: math.MaxInt16, trace.BFloat16: 1 << 8, trace.Float32: 1 << 24}[p.Type]
+	least := -most
+	if p.Type.IsInt() {
+		least--
+	}
+	for _, n := range p.Nodes {
+		if n.Op != ir.OpIndex || most == 0 {
+			continue
+		}
+		var b box
+		b.add(p.points, poly.Map{n.Form})
+		for _, x := range []int64{b.hi[0], b.lo[0]} {
+			if x > most || x < least {
+				c.warnings.Addf(p.pos, "an index reaches %d, past what %v holds exactly, and is used as a value of that type here", x, p.Type)
+				return
+			}
+		}
+	}
 }
 
 func (c *checker) warnMisfits(numbers []placedNumber, t trace.Type) {

@@ -208,6 +208,9 @@ func (b *builder) takesValues(e *syntax.Apply) bool {
 	})
 }
 
+// absentFuncs are functions of other languages, for which the nearest name here would be bad advice.
+var absentFuncs = []string{"sin", "cos", "tan", "tanh", "atan", "pow", "mod", "ceil", "round", "sign", "relu"}
+
 func (b *builder) unknown(e *syntax.Apply, s *scope) {
 	known, kinds := slices.Collect(maps.Keys(b.funcs)), "function"
 	if s.recurrences {
@@ -215,6 +218,12 @@ func (b *builder) unknown(e *syntax.Apply, s *scope) {
 	}
 	if !s.tensors && (b.tensorNamed[e.Name] != nil || e.Brackets) {
 		b.failf(e.Pos, "%s cannot read tensor %s", s.what, e.Name)
+	}
+	if s.constant && slices.ContainsFunc(b.domains, func(d *domain) bool { return d.named[e.Name] != nil }) {
+		b.failf(e.Pos, "only indices and parameters may stand here, not recurrence %s; to choose by a value, write c ? x : y", e.Name)
+	}
+	if slices.Contains(absentFuncs, e.Name) {
+		b.failf(e.Pos, "%s is not built in; define it with func, or register it from Go", e.Name)
 	}
 	hint := b.suggest(e.Name, known)
 	if hint == "" && !s.tensors && !b.takesValues(e) {

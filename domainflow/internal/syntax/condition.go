@@ -86,9 +86,4 @@ func (p *parser) indexList(bound Expr, op string) []Expr {
 	return list
 }
 
-func (p *parser) usesIndex(e Expr) bool {
-	return Contains(e, func(e Expr) bool {
-		n, ok := e.(*Name)
-		return ok && slices.Contains(p.scope, n.Text)
-	})
-}
+func (p *parser) usesIndex(e Expr) bool { return Mentions(e, p.scope) }

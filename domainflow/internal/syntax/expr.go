@@ -41,8 +41,12 @@ func (p *parser) sum() Expr { return p.binary(precedence["+"]) }
 
 func (p *parser) binary(weakest int) Expr {
 	e := p.operand()
-	for precedence[p.peek(0).text] >= weakest {
+	for last := ""; precedence[p.peek(0).text] >= weakest; {
 		op := p.next()
+		if direction(last) != 0 && direction(op.text) != 0 {
+			p.warnings.Addf(op.pos(), "this compares the 1 or 0 of the comparison before it; for a range, write a < x && x < b")
+		}
+		last = op.text
 		e = &Binary{node{e.Start()}, op.text, op.pos(), e, p.binary(precedence[op.text] + 1)}
 	}
 	return e

@@ -122,6 +122,8 @@ func (p *parser) wanted(what string) {
 		found = "the end of the file"
 	case t.text == "\ufffd" || t.text == "\x00":
 		found = "a byte that is not text; save the file as UTF-8"
+	case p.hint() != "":
+		found += "; " + p.hint()
 	}
 	p.failf(t.pos(), "expected %s, found %s", what, found)
 }

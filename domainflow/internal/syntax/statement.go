@@ -94,6 +94,9 @@ func (p *parser) data(name *Name) {
 		d.Indices = p.names("a subscript's name")
 	}
 	p.expect("=")
+	if p.is("[") {
+		p.wanted("a value, or a list in braces such as {1, 2}")
+	}
 	if p.is("{") && d.Indices == nil {
 		d.Values = p.values(nil)
 	} else {
@@ -180,13 +183,29 @@ func (p *parser) region(b *Block) {
 func (p *parser) body(b *Block, tests []Test) {
 	p.expect("{")
 	p.statements(func() {
-		if p.startsIf() {
+		switch {
+		case p.startsIf():
 			p.branches(b, tests)
-		} else {
+		case slices.Contains(keywords, p.peek(0).text) && p.peek(p.pastBrackets(1)).text == "{":
+			p.failf(p.pos(), `the block of line %d lacks its "}"`, b.Pos.Line)
+		default:
 			p.assign(b, tests)
+			p.endAssign()
 		}
 	}, func() bool { return p.startsIf() || p.startsAssign() })
 	p.expect("}")
+}
+
+// endAssign refuses what follows an assignment on its line and starts no other statement.
+func (p *parser) endAssign() {
+	switch t := p.peek(0); {
+	case t.kind == endToken || p.is(";") || p.is("}") || t.line > p.peek(-1).line:
+	case t.kind == nameToken && (p.startsIf() || p.startsAssign()):
+	case p.is("="):
+		p.failf(t.pos(), `a second "=" in one assignment; a comparison is ==`)
+	default:
+		p.wanted(`an operator, ";" or "}"`)
+	}
 }
 
 func (p *parser) startsAssign() bool {

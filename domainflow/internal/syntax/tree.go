@@ -3,7 +3,11 @@
 // [Apply], and a subscript is an expression like any other.
 package syntax
 
-import "github.com/systole/systole/domainflow/internal/source"
+import (
+	"slices"
+
+	"github.com/systole/systole/domainflow/internal/source"
+)
 
 // A File is a parsed program. Each list is in source order.
 type File struct {
@@ -192,3 +196,14 @@ func Contains(e Expr, match func(Expr) bool) bool {
 	}
 	return match(e)
 }
+
+// Mentions reports whether one of the names stands alone somewhere in e.
+func Mentions(e Expr, names []string) bool {
+	return Contains(e, func(e Expr) bool {
+		n, ok := e.(*Name)
+		return ok && slices.Contains(names, n.Text)
+	})
+}
+
+// Negate returns -e, at the place of e.
+func Negate(e Expr) Expr { return &Unary{node{e.Start()}, "-", e} }

@@ -1,0 +1,33 @@
+package syntax
+
+// hints say what to write for the spellings of other languages and of typeset formulas.
+var hints = map[string]string{
+	"^": noPower, "**": noPower, "²": noPower,
+	"%":  "there is no remainder; write x - y*floor(x/y)",
+	"&":  noBits + `, and "and" is &&`,
+	"<<": noBits, ">>": noBits, "~": noBits,
+	"+=": assignedOnce, "-=": assignedOnce, "*=": assignedOnce,
+	":=": "write =", "#": "a comment begins with //", "and": "write && or a comma", "or": "write ||",
+	"≤": "write <=", "≥": "write >=", "≠": "write !=", "−": "write -", "–": "write -", "×": "write *", "·": "write *", "÷": "write /",
+}
+
+const (
+	noPower      = "there are no powers; write x*x"
+	noBits       = "there are no bitwise operators"
+	assignedOnce = "each point has one value, so read the one before, as in s(i) = s(i-1) + x(i)"
+)
+
+// hint returns advice on the next token, which the grammar has no place for, or "".
+func (p *parser) hint() string {
+	before, t, after := p.peek(-1), p.peek(0), p.peek(1)
+	if h := hints[t.text+after.text]; h != "" && !after.spaced {
+		return h
+	}
+	if h := hints[before.text+t.text]; h != "" && !t.spaced {
+		return h
+	}
+	if before.kind == numberToken && before.line == t.line && (t.kind == nameToken && !t.spaced || t.text == "(") {
+		return "a product needs its *, and numbers are decimal with no suffix"
+	}
+	return hints[t.text]
+}
