@@ -21,8 +21,8 @@ type batch struct {
 	coords   []int32 // the start and the step of each piece
 	values   []uint64
 
-	packed bytes.Buffer  // the text under gzip
-	ready  chan struct{} // says that a worker is done with it
+	packed bytes.Buffer // the text under gzip
+	ready  chan error   // says that a worker is done with it
 }
 
 // A piece is a span whose numbers have been copied into a batch.
@@ -52,7 +52,7 @@ type batcher struct {
 func newBatcher(ctx context.Context, batches, maxLines, maxBytes int, full func(*batch) error) *batcher {
 	c := &batcher{ctx: ctx, maxLines: maxLines, maxBytes: maxBytes, free: make(chan *batch, batches), full: full}
 	for range batches {
-		c.free <- &batch{ready: make(chan struct{}, 1)}
+		c.free <- &batch{ready: make(chan error, 1)}
 	}
 	return c
 }

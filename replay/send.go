@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/replay/internal/influx"
 	"github.com/systole/systole/trace"
 )
@@ -168,19 +169,19 @@ func (p *plan) send(ctx context.Context, client *influx.Client, server *Server, 
 		}
 		return deliver(first)
 	}
-	group.Go(func() error {
+	group.Go(task.Guard(func() error {
 		defer close(toSend)
 		return source.run(p)
-	})
+	}))
 	for range server.Writers {
-		group.Go(func() error {
+		group.Go(task.Guard(func() error {
 			for b := range toSend {
 				if err := deliver(b); err != nil {
 					return err
 				}
 			}
 			return nil
-		})
+		}))
 	}
 	return group.Wait()
 }

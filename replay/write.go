@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/systole/systole/internal/atomicfile"
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/trace"
 )
 
@@ -66,26 +67,32 @@ func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Repo
 		toWrite <- b
 		return nil
 	})
-	group.Go(func() error {
+	group.Go(task.Guard(func() error {
 		defer close(toEncode)
 		defer close(toWrite)
 		return source.run(p)
-	})
+	}))
 	for range workers {
+		var zip packer
+		var b *batch
+		encode := task.Guard(func() error {
+			if b.encode(p); zipped {
+				zip.pack(b)
+			}
+			return nil
+		})
 		group.Go(func() error {
-			var zip packer
-			for b := range toEncode {
-				if b.encode(p); zipped {
-					zip.pack(b)
-				}
-				b.ready <- struct{}{}
+			for b = range toEncode {
+				b.ready <- encode()
 			}
 			return nil
 		})
 	}
-	group.Go(func() error {
+	group.Go(task.Guard(func() error {
 		for b := range toWrite {
-			<-b.ready
+			if err := <-b.ready; err != nil {
+				return err
+			}
 			out := b.text
 			if zipped {
 				out = b.packed.Bytes()
@@ -97,7 +104,7 @@ func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Repo
 			source.free <- b
 		}
 		return nil
-	})
+	}))
 	return group.Wait()
 }
 

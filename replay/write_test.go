@@ -312,6 +312,14 @@ func TestFailedWriter(t *testing.T) {
 	}
 }
 
+func TestAPanicOnAWorkerIsAnError(t *testing.T) {
+	opts := Options{Progress: func(_, _ int64) { panic("oops") }}
+	r := record(t, runNamed("r"), product(32))
+	if _, err := Write(t.Context(), io.Discard, r, opts); err == nil || !strings.Contains(err.Error(), "internal error: oops") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMemoryDoesNotGrowWithTheTrace(t *testing.T) {
 	allocated := func(ticks uint64, opts Options) (count, size int64) {
 		r := record(t, runNamed("r"), func(rec *trace.Recorder) {
