@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/replay/eventfile"
@@ -32,11 +35,29 @@ or the kinds that --kind names. With --ticks it reads only that part of the file
 				if c := r.Info().Events; len(filter.Kinds) == 0 && c.Total() > 0 && c.Total() == c.Arrival+c.Completion {
 					a.warnf("%s holds only arrivals and completions; add --kind arrival,completion", args[0])
 				}
-				return eventfile.Dump(a.stdout, r, filter, format)
+				out := lineCounter{w: a.stdout}
+				err := eventfile.Dump(&out, r, filter, format)
+				if err == nil && !filter.IsZero() && (out.lines == 0 || out.lines == 1 && format == eventfile.CSV) {
+					a.warnf("no event passed the filter: %v", filter)
+				}
+				return err
 			})
 		},
 	}
 	formatFlag(cmd, &formatName, "jsonl", "text", "jsonl", "csv")
 	filterFlags(cmd, &filter)
 	return cmd
+}
+
+// A lineCounter counts the lines that pass through it, until it has seen two.
+type lineCounter struct {
+	w     io.Writer
+	lines int
+}
+
+func (c *lineCounter) Write(p []byte) (int, error) {
+	if c.lines < 2 {
+		c.lines += bytes.Count(p, []byte("\n"))
+	}
+	return c.w.Write(p)
 }

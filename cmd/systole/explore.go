@@ -39,7 +39,7 @@ the flags that make 'systole run' simulate each.`,
 		ValidArgsFunction: completePrograms,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s.setProgram(args[0])
-			program, err := a.load(&s)
+			program, err := a.load(cmd.Context(), &s)
 			if err != nil {
 				return err
 			}

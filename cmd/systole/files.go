@@ -52,15 +52,6 @@ func (a *app) readTrace(ctx context.Context, path string, f trace.Filter, read f
 	return err
 }
 
-// orVerify returns err, or else any damage in r. A command that reads only the
-// summaries of a trace ends with it, so that a damaged file does not pass for whole.
-func orVerify(err error, r *trace.Reader) error {
-	if err == nil {
-		_, err = r.Verify()
-	}
-	return err
-}
-
 // completeTraces makes the shell offer trace files as arguments.
 func completeTraces(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return []cobra.Completion{"dft"}, cobra.ShellCompDirectiveFilterFileExt

@@ -74,7 +74,9 @@ func (a *app) printInfo(info *trace.Info) {
 	}
 	a.printFields("losses:", losses)
 	for _, key := range slices.Sorted(maps.Keys(run.Tags)) {
-		tags = append(tags, key+": "+run.Tags[key])
+		if key != "overrides" || run.Program == "" { // the simulator's note for why and diff
+			tags = append(tags, key+": "+run.Tags[key])
+		}
 	}
 	a.printFields("tags:", tags)
 	if run.ID != "" {

@@ -10,16 +10,18 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/golang/glog"
 	"github.com/spf13/cobra"
+
+	"github.com/systole/systole/internal/task"
 )
 
 func main() {
@@ -46,13 +48,12 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	return exitCode(err)
 }
 
-// guarded turns a panic of the command into an error.
-func guarded(ctx context.Context, root *cobra.Command) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			glog.V(2).Infof("panic: %v\n%s", cause, debug.Stack())
-			err = fmt.Errorf("internal error: %v; please report it, with the output of -v 2", cause)
-		}
-	}()
-	return root.ExecuteContext(ctx)
+// guarded turns a panic of the command into an error, as its goroutines do with theirs.
+func guarded(ctx context.Context, root *cobra.Command) error {
+	err := task.Guard(func() error { return root.ExecuteContext(ctx) })()
+	if p, ok := errors.AsType[*task.PanicError](err); ok {
+		glog.V(2).Infof("panic: %v\n%s", p.Cause, p.Stack)
+		return fmt.Errorf("%w; please report it, with the output of -v 2", p)
+	}
+	return err
 }

@@ -77,14 +77,14 @@ func (c *runCommand) destinations() []namedFile {
 }
 
 func (c *runCommand) run(ctx context.Context, record *report.Run) error {
-	program, err := c.load(&c.setup)
+	program, err := c.load(ctx, &c.setup)
 	if err != nil {
 		return err
 	}
 	if err := c.checkFiles(program); err != nil {
 		return err
 	}
-	config, err := c.configure(&c.setup, program)
+	config, err := c.configure(ctx, &c.setup, program)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if bar != nil {
 		config.Progress = bar.update
 	}
-	plan, err := program.Plan(config)
+	plan, err := makePlan(ctx, program, config)
 	if err != nil {
 		return err
 	}
@@ -101,6 +101,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if c.tracePath == "" && (!c.recording.Filter.IsZero() || c.recording.KeepLast > 0) {
 		c.warnf("filters and --keep-last apply to a trace, and none is kept without -o")
 	}
+	c.warnOfUnknown(c.recording.Filter, vocabularyOfPlan(program, plan))
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -109,7 +110,9 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if bar.finish(); err != nil {
 		return err
 	}
-	c.warnOfFilter(program, result)
+	if !c.recording.Filter.IsZero() && result.Events == (trace.EventCounts{}) {
+		c.warnf("no event passed the filter: %v", c.recording.Filter)
+	}
 	c.warnAll(warningsOf(result))
 	if err := c.save(ctx, result); err != nil {
 		return err
@@ -139,31 +142,6 @@ func (c *runCommand) checkFiles(program *domainflow.Program) error {
 		}
 	}
 	return nil
-}
-
-// warnOfFilter says if the filters selected nothing, or name what the program lacks.
-func (c *runCommand) warnOfFilter(program *domainflow.Program, result *domainflow.Result) {
-	if c.recording.Filter.IsZero() || !isFile(c.tracePath) {
-		return
-	}
-	r, err := trace.Open(c.tracePath)
-	if err != nil {
-		return // it is for whoever reads the trace to say why
-	}
-	defer r.Close()
-	// The trace has only the names that were selected. The others are what a slip may have meant.
-	v := vocabularyOf(c.tracePath, r.Series())
-	v.elements, v.outputs, v.partial = append(v.elements, tensorNames(program.Inputs())...), tensorNames(program.Outputs()), true
-	for _, d := range result.Domains {
-		v.domains = append(v.domains, d.Name)
-		for _, f := range d.Flows {
-			v.res, v.elements = append(v.res, f.Re), append(v.elements, f.Re)
-		}
-	}
-	c.warnOfUnknown(c.recording.Filter, v)
-	if result.Events == (trace.EventCounts{}) {
-		c.warnf("no event passed the filter: %v", c.recording.Filter)
-	}
 }
 
 // simulate runs the plan, and closes its trace however the run ends.

@@ -54,6 +54,30 @@ func hasEvents(path string) bool {
 	return r.Info().Events.Compute > 0
 }
 
+func TestInterruptionDoesNotWaitForTheSetup(t *testing.T) {
+	for _, args := range []string{"run fifo", "run matmul --input A=fifo -o run.dft", "trial fifo", "explore fifo"} {
+		t.Chdir(t.TempDir())
+		if err := syscall.Mkfifo("fifo", 0o600); err != nil {
+			t.Fatal(err)
+		}
+		child := exec.CommandContext(t.Context(), "systole", strings.Fields(args)...)
+		if err := child.Start(); err != nil {
+			t.Fatal(err)
+		}
+		silent, err := os.OpenFile("fifo", os.O_WRONLY, 0) // returns once the child is reading
+		if err != nil {
+			t.Fatal(err)
+		}
+		giveUp := time.AfterFunc(time.Minute, func() { silent.Close() })
+		_ = child.Process.Signal(syscall.SIGINT)
+		_ = child.Wait() // the exit code says more
+		if code := child.ProcessState.ExitCode(); !giveUp.Stop() || code != 1 || isFile("run.dft") {
+			t.Errorf("%s: it waited, or left a file, or its exit code %d is not 1", args, code)
+		}
+		silent.Close()
+	}
+}
+
 func TestInterruptedRun(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {

@@ -37,11 +37,7 @@ filtered or lost. With --ticks it counts the events of that window.`,
 		ValidArgsFunction: completeTraces,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.readTrace(cmd.Context(), args[0], trace.Filter{Ticks: opts.ticks}, func(r *trace.Reader) error {
-				err := a.stats(cmd.Context(), r, opts)
-				if opts.ticks != nil { // a window reads only its own part of the file
-					return err
-				}
-				return orVerify(err, r)
+				return a.stats(cmd.Context(), r, opts)
 			})
 		},
 	}
@@ -53,6 +49,12 @@ filtered or lost. With --ticks it counts the events of that window.`,
 
 func (a *app) stats(ctx context.Context, r *trace.Reader, opts statsOptions) error {
 	snapshot, damage := perfmonitor.FromTrace(r, opts.ticks)
+	if damage == nil && opts.ticks == nil {
+		// With a tally the whole file has been checked, but without one only the events that were counted.
+		if tally, _ := r.Tally(); tally == nil {
+			_, damage = r.Verify()
+		}
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ It flags those that never ended, which shows what a process was doing when it di
 		ValidArgsFunction: completeTraces,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.readTrace(cmd.Context(), args[0], trace.Filter{}, func(r *trace.Reader) error {
-				return orVerify(a.timeline(cmd.Context(), r, opts, asJSON), r)
+				return a.timeline(cmd.Context(), r, opts, asJSON)
 			})
 		},
 	}

@@ -70,15 +70,15 @@ func (c *trialCommand) run(ctx context.Context, record *report.Run) error {
 	if err := checkDestinations(c.sources(), namedFile{"-o", c.tracePath}); err != nil {
 		return err
 	}
-	program, err := c.load(&c.setup)
+	program, err := c.load(ctx, &c.setup)
 	if err != nil {
 		return err
 	}
-	config, err := c.configure(&c.setup, program)
+	config, err := c.configure(ctx, &c.setup, program)
 	if err != nil {
 		return err
 	}
-	plan, err := program.Plan(config) // so that a refusal comes before any file is made
+	plan, err := makePlan(ctx, program, config) // so that a refusal comes before any file is made
 	if err != nil {
 		return err
 	}
@@ -93,10 +93,10 @@ func (c *trialCommand) run(ctx context.Context, record *report.Run) error {
 	bar := c.startProgress("timing")
 	cycles, done := int64(c.trial.Iterations)*int64(c.trial.Warmup+c.trial.Measure), int64(0)
 	c.trial.Name, c.trial.Recorder = trialName(program.Name(), c.Params), rec
-	c.trial.Setup = func(context.Context, int) error {
+	c.trial.Setup = func(ctx context.Context, _ int) error {
 		fresh, err := domainflow.Compile(program.Name(), []byte(program.Source()), domainflow.LoadOptions{Params: c.Params})
 		if err == nil {
-			plan, err = fresh.Plan(config)
+			plan, err = makePlan(ctx, fresh, config)
 		}
 		return err
 	}

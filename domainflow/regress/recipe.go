@@ -27,8 +27,8 @@ type Recipe struct {
 	StopOnNonFinite bool
 }
 
-// ErrNoRecipe says that a baseline belongs to another simulator, which has to check it itself.
-var ErrNoRecipe = errors.New("it does not say how to rerun a program")
+// errNoRecipe says that a baseline belongs to another simulator, which has to check it itself.
+var errNoRecipe = errors.New("it does not say how to rerun a program")
 
 // A rerun is a recipe as a baseline holds it, with paths that are relative to
 // the baseline's folder and have forward slashes.
@@ -135,7 +135,7 @@ func (s *rerun) resolve(path string) string {
 func parseRerun(path string, text json.RawMessage) (*rerun, error) {
 	var keys map[string]json.RawMessage
 	if json.Unmarshal(text, &keys) != nil || keys["kernel"] == nil && keys["file"] == nil {
-		return nil, ErrNoRecipe
+		return nil, errNoRecipe
 	}
 	s := &rerun{dir: folderOf(path)}
 	dec := json.NewDecoder(bytes.NewReader(text))

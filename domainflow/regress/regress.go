@@ -47,7 +47,7 @@ type Options struct {
 // Save runs a recipe and writes its baseline to path, whole or not at all. If a
 // baseline is there already, its tolerance stays.
 func Save(ctx context.Context, path string, r Recipe, opts Options) error {
-	j, err := r.prepare(path, opts)
+	j, err := r.prepare(ctx, path, opts)
 	if err != nil {
 		return err
 	}
@@ -62,12 +62,12 @@ func Save(ctx context.Context, path string, r Recipe, opts Options) error {
 	return b.Write(path)
 }
 
-func (r Recipe) prepare(path string, opts Options) (*job, error) {
+func (r Recipe) prepare(ctx context.Context, path string, opts Options) (*job, error) {
 	s, err := r.rerunAt(path)
 	if err != nil {
 		return nil, err
 	}
-	return s.prepare(opts)
+	return s.prepare(ctx, opts)
 }
 
 // An Outcome is the result of checking one baseline.
@@ -92,7 +92,7 @@ func Check(ctx context.Context, path string, opts Options) (*Outcome, error) {
 	if err := opts.Tolerance.Validate(); err != nil {
 		return nil, err
 	}
-	j, err := s.prepare(opts)
+	j, err := s.prepare(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +171,7 @@ func isOther(path string) bool {
 		return err == nil && !info.Mode().IsRegular()
 	}
 	_, _, err := read(path)
-	return errors.Is(err, baseline.ErrNotBaseline) || errors.Is(err, ErrNoRecipe)
+	return errors.Is(err, baseline.ErrNotBaseline) || errors.Is(err, errNoRecipe)
 }
 
 // TB is the part of [testing.TB] that [Test] uses.
@@ -185,7 +185,7 @@ type TB interface {
 // failure it keeps the trace and says where. [Check] can rerun the same file.
 func Test(t TB, path string, r Recipe, opts Options) {
 	t.Helper()
-	j, err := r.prepare(path, opts)
+	j, err := r.prepare(t.Context(), path, opts)
 	if err != nil {
 		t.Errorf("%s: %v", path, err)
 		return

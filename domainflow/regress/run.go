@@ -11,6 +11,7 @@ import (
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
@@ -38,7 +39,12 @@ func (s *rerun) load(funcs map[string]domainflow.Func) (*domainflow.Program, err
 	return domainflow.Load(s.resolve(s.File), opts)
 }
 
-func (s *rerun) prepare(opts Options) (*job, error) {
+// prepare loads and plans a run, and stops waiting for that when ctx ends.
+func (s *rerun) prepare(ctx context.Context, opts Options) (*job, error) {
+	return task.Await(ctx, func() (*job, error) { return s.plan(opts) })
+}
+
+func (s *rerun) plan(opts Options) (*job, error) {
 	program, err := s.load(opts.Funcs)
 	if err != nil {
 		return nil, err
