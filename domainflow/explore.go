@@ -15,6 +15,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/internal/task"
 )
 
 // ExploreOptions fix the hardware that [Program.Explore] maps onto. They are as in [Mapping].
@@ -51,12 +52,12 @@ func (p *Program) Explore(ctx context.Context, opts ExploreOptions) ([]Design, e
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, m := range candidates {
-		group.Go(func() error {
+		group.Go(task.Guard(func() error {
 			if ctx.Err() == nil {
 				designs[i], refusals[i] = x.evaluate(m)
 			}
 			return ctx.Err()
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

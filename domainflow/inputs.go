@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -90,8 +91,36 @@ func (p *Plan) bindInputs() (err error) {
 				return err
 			}
 		}
+		if t.Input && t.Feeds.IsInt() {
+			p.warnOfMisfit(t)
+		}
 	}
 	return nil
+}
+
+// warnOfMisfit names the first element of t that changes when it is injected as it is.
+func (p *Plan) warnOfMisfit(t *ir.Tensor) {
+	injectsAsIs := func(d *ir.Domain) bool {
+		return slices.ContainsFunc(d.Injections, func(in *ir.Definition) bool {
+			last := in.Expr.Nodes[len(in.Expr.Nodes)-1]
+			return last.Op == ir.OpTensor && in.Expr.Tensors[last.Ref].Tensor == t && in.Rec.Type == t.Feeds
+		})
+	}
+	if !slices.ContainsFunc(p.program.ir.Domains, injectsAsIs) {
+		return
+	}
+	for i := range p.inputs[t].Len() {
+		v, _ := p.inputs[t].Value(i)
+		if fitted := int64(eval.Convert(math.Float64bits(v.Float()), trace.Float64, t.Feeds)); float64(fitted) != v.Float() {
+			index := t.Origin
+			for a, rest := len(t.Shape)-1, i; a >= 0; a, rest = a-1, rest/t.Shape[a] {
+				index[a] += int64(rest % t.Shape[a])
+			}
+			p.warnings = append(p.warnings, fmt.Sprintf("%s%v is %v, which %v cannot hold; it is injected as %d",
+				t.Name, ir.Coord(index, len(t.Shape)), v, t.Feeds, fitted))
+			return
+		}
+	}
 }
 
 // randomData returns floats from -1 up to 1, or integers from -128 through 127.

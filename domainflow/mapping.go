@@ -94,6 +94,7 @@ type mapper struct {
 
 	mapping.Mapping
 	searched bool
+	noLinear error // why it fell back to the free schedule
 	warnings []string
 }
 
@@ -187,7 +188,7 @@ func (m *mapper) search() (err error) {
 	case m.asked.Schedule == Linear || m.Array != nil:
 		return m.fail(source.Pos{}, "%v", err)
 	default:
-		m.Free, m.Tau = true, poly.Vec{}
+		m.Free, m.Tau, m.noLinear = true, poly.Vec{}, err
 		m.warn(source.Pos{}, "using the free schedule: %v", err)
 	}
 	return nil

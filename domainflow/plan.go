@@ -129,6 +129,8 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 		err := plan.chooseEngine(p.faulty(d), b)
 		if cycle, ok := errors.AsType[*mapping.CycleError](err); ok {
 			return m.fail(cycle.Reader.Pos, "%v", err)
+		} else if err != nil && m.noLinear != nil {
+			return m.fail(source.Pos{}, "%v; it needs the free schedule because %v", err, m.noLinear)
 		} else if err != nil {
 			return m.fail(source.Pos{}, "%v", err)
 		}
@@ -200,7 +202,7 @@ func (p *Plan) Identity() trace.Run {
 	return run
 }
 
-// Warnings returns what is doubtful about the mapping. The program has warnings of its own.
+// Warnings returns what is doubtful about the mapping and the data. The program has warnings of its own.
 func (p *Plan) Warnings() []string { return slices.Clone(p.warnings) }
 
 // RandomInputs returns the names of the inputs that were given random values.

@@ -168,7 +168,7 @@ func TestRefusals(t *testing.T) {
 		"there is no input C":                 {matmul, domainflow.Config{Inputs: map[string]*tensor.Tensor{"C": tensor.FromFloats(nil)}}},
 		"has 9 values, but A is 4x4":          {loadProgram(t, "../testdata/programs/evolve.dfa", map[string]float64{"N": 4}), domainflow.Config{}},
 		"TiB for tensor A":                    {loadProgram(t, "matmul", map[string]float64{"N": 1e6}), domainflow.Config{}},
-		"GiB for the general engine":          {loadProgram(t, "lu", map[string]float64{"N": 2000}), domainflow.Config{}},
+		"GiB for the general engine":          {loadProgram(t, "lu", map[string]float64{"N": 1500}), domainflow.Config{}},
 		"neither computes nor injects c(9,1":  {matmul, domainflow.Config{Faults: faults(t, "c(9,1,1)=0")}},
 		"int8, which cannot hold 300":         {loadProgram(t, "matmul_int8", nil), domainflow.Config{Faults: faults(t, "a(1,1,1)=300")}},
 		"write second.x(1,1)=0":               {compileText(t, twoStages), domainflow.Config{Faults: faults(t, "x(1,1)=0")}},
@@ -180,6 +180,14 @@ func TestRefusals(t *testing.T) {
 	plan := mustPlan(t, bothWays, domainflow.Config{})
 	if w := plan.Warnings(); len(w) != 1 || !strings.Contains(w[0], "using the free schedule") {
 		t.Errorf("warnings %q, want one about falling back", w)
+	}
+}
+
+func TestDataThatDoesNotFitItsTypeGetsAWarning(t *testing.T) {
+	p := loadProgram(t, "matmul_int8", map[string]float64{"N": 2})
+	plan := mustPlan(t, p, domainflow.Config{Inputs: map[string]*tensor.Tensor{"A": tensor.FromInts([]int64{1, -128, 300, 4})}})
+	if want := []string{"A(2,1) is 300, which int8 cannot hold; it is injected as 127"}; !slices.Equal(plan.Warnings(), want) {
+		t.Errorf("warnings %q, want %q", plan.Warnings(), want)
 	}
 }
 

@@ -163,13 +163,13 @@ func TestBytesInsertedAndRemoved(t *testing.T) {
 }
 
 func TestSalvageAfterAChunkThatNowRunsPastTheEnd(t *testing.T) {
-	scripts := []script{counting(0, 5000), counting(1, 3)}
+	scripts := []script{counting(0, 900), counting(1, 3)}
 	var file trace.Memory
 	rec := newRecorder(t, &file, trace.Options{})
 	ok(t, errors.Join(play(rec, scripts[0]), play(rec, scripts[1]), rec.Close()))
-	r := open(t, slices.Concat(file.Bytes()[:1000], file.Bytes()[40000:]))
+	r := open(t, slices.Concat(file.Bytes()[:1000], file.Bytes()[8000:]))
 	_, err := sent{scripts: []script{nil, scripts[1]}}.compare(t, r.Events(trace.Filter{}))
-	wantError(t, err, "a chunk has bytes missing; it held 5000 events in ticks 0:4999")
+	wantError(t, err, "a chunk has bytes missing; it held 900 events in ticks 0:899")
 }
 
 func TestChunksRepeatedMissingAndSwapped(t *testing.T) {
@@ -212,16 +212,29 @@ func TestTwoTracesInOneFile(t *testing.T) {
 func TestDamageCostsOnlyItsOwnGroup(t *testing.T) {
 	data := record(t, trace.Options{RingBytes: 256 << 10}, manyGroups())
 	events := slices.DeleteFunc(split(data), func(p piece) bool { return p.Type != typeEvents })
-	data[events[2].end()-1]++
-	want := events[0].events() + events[1].events()
-	for _, p := range events {
-		if p.Group > 0 {
+	hit := slices.IndexFunc(events, func(p piece) bool { return p.Number == p.Group+2 }) - 1
+	data[events[hit].end()-1]++
+	var want uint64
+	for i, p := range events {
+		if i < hit || p.Group != events[hit].Group {
 			want += p.events()
 		}
 	}
 	info, err := open(t, data).Verify()
 	if wantError(t, err, "depends on an earlier one that is damaged"); info.Events.Total() != want {
 		t.Errorf("%d events can be read, want %d", info.Events.Total(), want)
+	}
+}
+
+func TestDamageToAShortTraceCostsAPart(t *testing.T) {
+	s := newDice(1).forwarding(0, 400, 16)
+	data := record(t, trace.Options{}, s)
+	for _, at := range []int{len(data) / 10, len(data) / 2, len(data) * 8 / 10} {
+		damaged := slices.Clone(data)
+		damaged[at]++
+		if info, err := open(t, damaged).Verify(); err == nil || info.Events.Total() < countEvents(s)*2/3 {
+			t.Errorf("with byte %d of %d damaged, %d of %d events can be read: %v", at, len(data), info.Events.Total(), countEvents(s), err)
+		}
 	}
 }
 

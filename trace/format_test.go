@@ -53,8 +53,8 @@ func TestSpecCoversGroups(t *testing.T) {
 	filler := s[len(s)-1] // enough new values to end a group
 	filler.tick, filler.bits = s[500].tick, d.values(140000)
 	s = slices.Insert(s, 500, filler)
-	if f := checkBySpec(t, record(t, trace.Options{RingBytes: 64 << 10}, s), sent{scripts: []script{s}}); f.Groups != 2 {
-		t.Errorf("%d groups, want 2", f.Groups)
+	if f := checkBySpec(t, record(t, trace.Options{RingBytes: 64 << 10}, s), sent{scripts: []script{s}}); f.Groups < 2 {
+		t.Errorf("%d groups, want several", f.Groups)
 	}
 }
 

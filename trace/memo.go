@@ -179,10 +179,11 @@ func (m *memo) allot(l *line, first, last int64, stored int) bool {
 	return true
 }
 
-// endChunk ends a chunk that stored so many values, and perhaps the group.
-func (m *memo) endChunk(stored int, next uint64) {
+// endChunk ends a chunk that stored so many values, and the group if that is
+// long enough or has stored the most it may.
+func (m *memo) endChunk(stored int, next uint64, most int64) {
 	m.reach = 0
-	if m.stored += stored; m.stored >= min(max(seedShare*m.seeded, minGroupValues), maxGroupValues) {
+	if m.stored += stored; int64(m.stored) >= min(int64(max(seedShare*m.seeded, minGroupValues)), most, maxGroupValues) {
 		m.clear(next)
 	}
 }

@@ -135,12 +135,12 @@ func (r *Recorder) Writer() *Writer {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	w := &Writer{rec: r, id: r.writers, limit: r.blockBytes, streams: map[Series]*Stream{}}
+	w := &Writer{rec: r, id: r.writers, streams: map[Series]*Stream{}}
 	if r.writers++; r.closed {
 		w.closed, w.err = true, fmt.Errorf("trace: new writer: recorder %w", ErrClosed)
 		return w
 	}
-	w.ring, w.records = &ring{freed: make(chan struct{}, 1)}, make([]byte, w.limit+recordSlack)
+	w.ring, w.records = &ring{freed: make(chan struct{}, 1)}, make([]byte, r.blockBytes+recordSlack)
 	w.open()
 	r.rings = append(slices.Clip(r.rings), w.ring)
 	return w

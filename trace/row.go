@@ -77,6 +77,7 @@ type unroller struct {
 		step  int32
 	}
 	count int
+	dummy [4]int32
 }
 
 func (u *unroller) track(c, step *Coord) {
@@ -99,13 +100,22 @@ func (u *unroller) unroll(r *Row, yield func(*Event, error) bool) bool {
 	u.track(&e.Point, &r.Step.Point)
 	u.track(&e.Element.Index, &r.Step.Element)
 	u.track(&e.To.Index, &r.Step.To)
-	moving := u.moving[:u.count]
+	// Few coordinates move in most rows. Moving four, with dummies if need be, is
+	// cheaper than a loop.
+	for ; u.count < 4; u.count++ {
+		u.moving[u.count].coord = &u.dummy[u.count]
+	}
+	m, more := &u.moving, u.moving[4:u.count]
 	for _, bits := range r.bits {
 		e.Value.bits = bits
 		if !yield(e, nil) {
 			return false
 		}
-		for _, m := range moving {
+		*m[0].coord += m[0].step
+		*m[1].coord += m[1].step
+		*m[2].coord += m[2].step
+		*m[3].coord += m[3].step
+		for _, m := range more {
 			*m.coord += m.step
 		}
 	}

@@ -6,8 +6,15 @@ import (
 	"math"
 )
 
-// recordSlack is room past a block's limit for one more row record and value.
-const recordSlack = 512
+const (
+	// recordSlack is room past a block's limit for one more row record and value.
+	recordSlack = 512
+
+	// Chunks and groups start small and grow with the trace, to about this share
+	// of it at most, so that damage to a short trace also costs only a part.
+	damageShare     = 8
+	firstChunkBytes = 8 << 10
+)
 
 // A Writer records the events of one goroutine on a ring of its own. Only that
 // goroutine may use it or its streams. The ticks of its values must never go
@@ -23,11 +30,12 @@ type Writer struct {
 	limit   int    // on the payload
 	clock   uint64 // the tick of the last value
 
-	ticks  TickRange // of the chunk, but for clock
-	valued bool      // whether the chunk has a value, and so reaches clock
-	used   []*Stream // by the chunk
-	number uint64    // of the chunk
-	memo   memo
+	ticks   TickRange // of the chunk, but for clock
+	valued  bool      // whether the chunk has a value, and so reaches clock
+	used    []*Stream // by the chunk
+	number  uint64    // of the chunk
+	written int64     // bytes in the chunks before
+	memo    memo
 
 	rec     *Recorder
 	ring    *ring
@@ -178,7 +186,8 @@ func (w *Writer) publish(h header) {
 		swapOnBigEndian(w.values[:w.nvalues])
 		copy(bytesOf(w.values[w.nvalues:]), w.records[:w.nbytes])
 		w.number++
-		w.memo.endChunk(w.nvalues, w.number)
+		w.written += int64(b.length)
+		w.memo.endChunk(w.nvalues, w.number, max(w.written/damageShare, 2*firstChunkBytes)/8)
 	} else if len(b.losses) == 0 {
 		return
 	}
@@ -203,8 +212,9 @@ func (w *Writer) await(backlog uint64) {
 func (w *Writer) open() {
 	b := w.ring.current()
 	if b.words == nil {
-		b.words = make([]uint64, headerWords+(w.limit+recordSlack)/8+1)
+		b.words = make([]uint64, headerWords+(w.rec.blockBytes+recordSlack)/8+1)
 	}
+	w.limit = int(min(max(w.written/damageShare, firstChunkBytes), int64(w.rec.blockBytes)))
 	w.values, w.nvalues, w.nbytes = b.words[headerWords:], 0, 0
 	w.ticks, w.valued = TickRange{math.MaxUint64, 0}, false
 }

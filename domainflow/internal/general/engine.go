@@ -1,9 +1,8 @@
 // Package general runs any domain: affine reads, under the free schedule or a
-// linear one. It keeps every value, in dense arrays, and computes one at a time.
+// linear one. It keeps every value, in dense arrays.
 package general
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -15,169 +14,101 @@ import (
 	"github.com/systole/systole/domainflow/internal/sim"
 )
 
-// A node numbers a value that may exist. First come the computed recurrences at
-// each point of their bounding box, and then the box of each injection.
+// A node numbers a value: those of each equation, and then of each injection.
 type node = uint32
+
+// nodeBytes is what a node takes: its tick, its event's piece and point, its value and its element.
+const nodeBytes = 4 + 2 + 4 + 8 + 8
 
 // An Engine is a domain with a tick for each value. It implements [sim.Engine].
 type Engine struct {
 	Grid *mapping.Grid
-	Work int64
+	Work int64 // also the first node that is injected
 
 	domain  *ir.Domain
 	mapping mapping.Mapping
-	tau     poly.Affine
 	pe      poly.Affines
+	box     box // around the equations
+	pieces  []*piece
+	byRec   [][]*piece
 
-	box      box
-	slots    uint32 // computed recurrences, and so nodes for each point
-	computed node   // the first node that is not computed
-	sources  []source
-	inputs   []*input
-	reads    [][]read  // by equation
-	occupied []stretch // the points with an equation
+	stamp  []int32  // by node: its tick plus one, or 0 if it has no event
+	reader []uint32 // by injected node: the point of its first
 
-	equation []uint16 // by computed node: its place in the domain's, plus one; 0 if there is none
-	stamp    []int32  // by node: its tick plus one, or 0 if it has no event
-	reader   []node   // by injected node: its first
-	order    []node   // of the events
-	starts   []uint32 // in order, by tick
-	live     []int64
-	cycles   int64
+	// The events in order: each one's piece, and its point in the engine's box or,
+	// if it is an injection, in the piece's.
+	eventPiece []uint16
+	eventPoint []uint32
+	starts     []uint32 // the first event of each tick
+
+	live   []int64
+	cycles int64
 }
-
-// A source is where the values of one recurrence are.
-type source struct {
-	slot   int // -1 if it is never computed
-	inputs []*input
-}
-
-type input struct {
-	*ir.Definition
-	holds poly.Affines
-	box   box
-	first node
-}
-
-// A stretch is the points of the box from first up to but not including end.
-type stretch struct{ first, end uint32 }
-
-// nodeBytes is what a node takes: its equation, tick, place in the order, value and element.
-const nodeBytes = 2 + 4 + 4 + 8 + 8
 
 // New finds the tick of every value of d under a mapping that, if linear, is
 // legal. It fails with a [mapping.CycleError] if a value depends on itself.
-func New(d *ir.Domain, m mapping.Mapping, b *budget.Budget) (*Engine, error) {
+func New(d *ir.Domain, m mapping.Mapping, b *budget.Budget) (e *Engine, err error) {
+	e = &Engine{domain: d, mapping: m, pe: m.PE.Lean(), byRec: make([][]*piece, len(d.Recurrences))}
 	regions := mapping.Regions(d)
-	e := &Engine{
-		domain: d, mapping: m, tau: poly.Form{Coef: m.Tau}.Lean(), pe: m.PE.Lean(),
-		box: newBox(d.Rank(), regions...), sources: make([]source, len(d.Recurrences)),
-	}
-	for _, rec := range d.Recurrences {
-		if e.sources[rec.Index].slot = -1; slices.ContainsFunc(d.Equations, func(eq *ir.Definition) bool { return eq.Rec == rec }) {
-			e.sources[rec.Index].slot = int(e.slots)
-			e.slots++
-		}
-	}
-	nodes := e.box.volume * float64(e.slots)
-	e.computed = node(min(nodes, math.MaxInt32))
-	for _, def := range d.Injections {
-		in := &input{def, def.Region.Lean(), newBox(d.Rank(), def.Region), node(min(nodes, math.MaxInt32))}
-		from := &e.sources[def.Rec.Index]
-		e.inputs, from.inputs, nodes = append(e.inputs, in), append(from.inputs, in), nodes+in.box.volume
-	}
-	if err := b.Claim("the general engine, which keeps every value", nodes*nodeBytes); err != nil {
+	if e.box, err = newBox(d.Rank(), regions...); err != nil {
 		return nil, err
 	}
-	if nodes > math.MaxInt32 || len(d.Equations) >= math.MaxUint16 {
-		return nil, fmt.Errorf("the general engine takes at most %d values and %d equations", math.MaxInt32, math.MaxUint16-1)
-	}
-	var err error
 	if e.Grid, err = mapping.NewGrid(regions, m, b); err != nil {
 		return nil, err
 	}
-	e.equation, e.stamp = dense[uint16](int(e.computed)), dense[int32](int(nodes))
-	e.reader = make([]node, len(e.stamp)-int(e.computed))
-	for i, eq := range d.Equations {
-		e.reads = append(e.reads, e.compileReads(eq))
-		e.mark(eq, uint16(i+1))
+	nodes, err := e.placePieces(b)
+	if err != nil {
+		return nil, err
 	}
-	e.mergeOccupied()
+	e.stamp, e.reader = dense[int32](nodes), dense[uint32](nodes-int(e.Work))
+	for _, p := range e.equations() {
+		p.reads = e.compileReads(p.Definition)
+	}
 	return e, e.schedule(regions, b)
 }
 
-func (e *Engine) mark(eq *ir.Definition, mark uint16) {
-	for first, n := range eq.Region.Lines() {
-		p := first.Point()
-		at, _ := e.box.number(&p)
-		for i := range uint32(n) {
-			e.equation[(at+i)*e.slots+uint32(e.sources[eq.Rec.Index].slot)] = mark
+func (e *Engine) equations() []*piece { return e.pieces[:len(e.domain.Equations)] }
+
+func (e *Engine) placePieces(b *budget.Budget) (int, error) {
+	d, nodes := e.domain, 0.0
+	for i, def := range slices.Concat(d.Equations, d.Injections) {
+		p := &piece{Definition: def, number: uint16(i), injected: i >= len(d.Equations), holds: def.Region.Lean()}
+		var count float64
+		var err error
+		if p.box, err = newBox(d.Rank(), def.Region); err == nil {
+			count, err = p.place(node(nodes), b.Limit/nodeBytes, b)
 		}
-		if last := len(e.occupied) - 1; last >= 0 && e.occupied[last].end == at {
-			e.occupied[last].end += uint32(n)
-		} else {
-			e.occupied = append(e.occupied, stretch{at, at + uint32(n)})
+		if err == nil {
+			err = b.Claim("the general engine, which keeps every value", count*nodeBytes)
 		}
-		e.Work += n
+		if err != nil {
+			return 0, err
+		}
+		if nodes += count; nodes > math.MaxInt32 || i > math.MaxUint16 {
+			return 0, fmt.Errorf("the general engine takes at most %d values, in %d convex pieces", math.MaxInt32, math.MaxUint16+1)
+		}
+		if !p.injected {
+			e.Work = int64(nodes)
+		}
+		e.pieces, e.byRec[def.Rec.Index] = append(e.pieces, p), append(e.byRec[def.Rec.Index], p)
 	}
+	return int(nodes), nil
 }
 
-func (e *Engine) mergeOccupied() {
-	slices.SortFunc(e.occupied, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
-	merged := e.occupied[:1]
-	for _, s := range e.occupied[1:] {
-		if last := &merged[len(merged)-1]; s.first <= last.end {
-			last.end = max(last.end, s.end)
-		} else {
-			merged = append(merged, s)
+// find returns the node of a recurrence's value at q, or a nil piece.
+func (e *Engine) find(rec *ir.Recurrence, q *poly.Point) (*piece, node) {
+	for _, p := range e.byRec[rec.Index] {
+		if p.holds.Hold(q) {
+			return p, p.self.node(q)
 		}
 	}
-	e.occupied = merged
-}
-
-// points yields, in order, the first node of each point that has an equation,
-// and the point in one Point that it reuses.
-func (e *Engine) points(yield func(node, *poly.Point) bool) {
-	var p poly.Point
-	for _, s := range e.occupied {
-		e.box.point(&p, s.first)
-		for at := s.first; at < s.end; at++ {
-			if !yield(at*e.slots, &p) {
-				return
-			}
-			e.box.next(&p)
-		}
-	}
-}
-
-// find returns the node of a recurrence's value at q.
-func (e *Engine) find(s *source, q *poly.Point) (node, bool) {
-	if at, inside := e.box.number(q); inside && s.slot >= 0 {
-		if n := at*e.slots + uint32(s.slot); e.equation[n] != 0 {
-			return n, true
-		}
-	}
-	for _, in := range s.inputs {
-		if at, inside := in.box.number(q); inside && in.holds.Hold(q) {
-			return in.first + at, true
-		}
-	}
-	return 0, false
-}
-
-// input returns the injection of a node that is not computed.
-func (e *Engine) input(n node) *input {
-	at, found := slices.BinarySearchFunc(e.inputs, n, func(in *input, n node) int { return int(in.first) - int(n) })
-	if !found {
-		at--
-	}
-	return e.inputs[at]
+	return nil, 0
 }
 
 // shiftToReader sets the shift from the PE of an injected node at q to that of its first reader.
 func (e *Engine) shiftToReader(shift, q *poly.Point, n node) {
 	var p poly.Point
-	e.box.point(&p, e.reader[n-e.computed]/e.slots)
+	e.box.point(&p, e.reader[int64(n)-e.Work])
 	for a := range e.pe {
 		shift[a] = e.pe[a].Eval(&p) - e.pe[a].Eval(q)
 	}
@@ -188,31 +119,70 @@ func (e *Engine) Cycles() int64 { return e.cycles }
 
 // Locate implements [sim.Engine].
 func (e *Engine) Locate(place *sim.Place, rec *ir.Recurrence, q *poly.Point) bool {
-	n, ok := e.find(&e.sources[rec.Index], q)
-	if !ok {
+	p, n := e.find(rec, q)
+	if p == nil {
 		return false
 	}
-	*place = sim.Place{Unread: e.stamp[n] == 0}
-	if n >= e.computed {
-		place.Injection = e.input(n).Definition
-	}
-	if !place.Unread {
-		if place.Tick = int64(e.stamp[n] - 1); n >= e.computed {
+	*place = sim.Place{Tick: int64(max(e.stamp[n]-1, 0)), Unread: e.stamp[n] == 0}
+	if place.Release = place.Tick + 1; p.injected {
+		if place.Injection = p.Definition; !place.Unread {
 			e.shiftToReader(&place.Shift, q, n)
 		}
 	}
-	place.Release = place.Tick + 1
 	return true
 }
 
 // Injections implements [sim.Engine].
 func (e *Engine) Injections(visit func(in *ir.Definition, q *poly.Point, tick int64)) {
-	var q poly.Point
-	for _, in := range e.inputs {
-		for i, stamp := range e.stamp[in.first:][:int(in.box.volume)] {
-			if stamp != 0 {
-				in.box.point(&q, uint32(i))
-				visit(in.Definition, &q, int64(stamp-1))
+	for _, in := range e.pieces[len(e.domain.Equations):] {
+		n := in.first
+		for q := range in.Region.LeanPoints() {
+			if stamp := e.stamp[n]; stamp != 0 {
+				visit(in.Definition, q, int64(stamp-1))
+			}
+			n++
+		}
+	}
+}
+
+// A stretch is points in a line along the last axis at which the same equations apply.
+type stretch struct {
+	at     poly.Point // the first
+	point  uint32     // its number
+	length uint32
+	values []value // at the first point; the next point's nodes are one higher
+}
+
+type value struct {
+	piece *piece
+	node  node
+}
+
+// stretches yields the points that have an equation, in order. The caller may change the stretch.
+func (e *Engine) stretches(yield func(*stretch) bool) {
+	last, equations := e.box.rank-1, e.equations()
+	var s stretch
+	lines := make([]line, len(equations))
+	for first := int64(0); first < int64(e.box.volume); first += int64(e.box.extent[last]) {
+		e.box.point(&s.at, uint32(first))
+		for i, p := range equations {
+			lines[i] = p.lineAt(&s.at)
+		}
+		for from, end := e.box.lo[last], e.box.lo[last]+int64(e.box.extent[last]); from < end; {
+			to := end
+			s.values = s.values[:0]
+			for i, l := range lines {
+				switch lo, hi := int64(l.lo), int64(l.hi); {
+				case lo > hi || hi < from:
+				case lo > from:
+					to = min(to, lo)
+				default:
+					to, s.values = min(to, hi+1), append(s.values, value{equations[i], l.base + node(from)})
+				}
+			}
+			s.at[last], s.point, s.length = from, uint32(first+from-e.box.lo[last]), uint32(to-from)
+			if from = to; len(s.values) > 0 && !yield(&s) {
+				return
 			}
 		}
 	}

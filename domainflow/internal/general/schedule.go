@@ -24,32 +24,37 @@ const (
 // injected value with its time.
 type scheduler struct {
 	*Engine
-	origin      int64    // under a linear schedule, Tau·p less the time
-	first, last int32    // times
-	lastUse     []uint32 // by computed node: its last reader's time, or 0
-	stack       []node
+	linear      poly.Affine // a point's time under a linear schedule
+	number      poly.Affine // of a point in the box
+	first, last int32       // times
+	lastUse     []uint32    // by computed node: its last reader's time, or 0
+	stack       []frame
 	operands    []node
-	p           poly.Point
+	p, q        poly.Point
+}
+
+type frame struct {
+	point uint32
+	piece uint16
 }
 
 func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
-	s := &scheduler{Engine: e, first: math.MaxInt32, lastUse: dense[uint32](len(e.stamp))}
+	s := &scheduler{
+		Engine: e, number: e.box.numbering(poly.Identity(e.box.rank)).Lean(),
+		first: math.MaxInt32, lastUse: dense[uint32](len(e.stamp)),
+	}
 	if !e.mapping.Free {
 		lo, hi := mapping.Bounds(regions, poly.Map{{Coef: e.mapping.Tau}})
-		if s.origin = lo[0] - zero; hi[0]-lo[0] >= mapping.MaxCycles {
+		if s.linear = (poly.Form{Coef: e.mapping.Tau, Const: zero - lo[0]}).Lean(); hi[0]-lo[0] >= mapping.MaxCycles {
 			return fmt.Errorf("the run takes %d cycles, and the limit is %d", hi[0]-lo[0]+1, mapping.MaxCycles)
 		}
 	}
-	for first, p := range e.points {
-		for n := first; n < first+e.slots; n++ {
-			if e.equation[n] == 0 || e.stamp[n] != unseen {
-				continue
-			}
-			if _, ready := s.settle(n, first, p); !ready {
-				if err := s.search(n); err != nil {
-					return err
-				}
-			}
+	for _, p := range e.equations() {
+		s.operands = slices.Grow(s.operands, len(p.reads))
+	}
+	for line := range e.stretches {
+		if err := s.settleAll(line); err != nil {
+			return err
 		}
 	}
 	s.readShadowed()
@@ -62,40 +67,54 @@ func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
 	return nil
 }
 
-// search settles root, and first all that it needs.
-func (s *scheduler) search(root node) error {
-	for s.stack = append(s.stack[:0], root); len(s.stack) > 0; {
-		n := s.stack[len(s.stack)-1]
-		s.box.point(&s.p, n/s.slots)
-		switch next, ready := s.settle(n, n-n%s.slots, &s.p); {
-		case ready:
-			s.stack = s.stack[:len(s.stack)-1]
-		case s.stamp[next] == waiting:
-			return s.cycle(next)
-		default:
-			s.stack = append(s.stack, next)
+func (s *scheduler) settleAll(line *stretch) error {
+	for i := range line.length {
+		for _, v := range line.values {
+			if s.stamp[v.node+i] == unseen && s.settle(v.piece, v.node+i, &line.at) != nil {
+				if err := s.search(frame{line.point + i, v.piece.number}); err != nil {
+					return err
+				}
+			}
 		}
+		line.at[s.box.rank-1]++
 	}
 	return nil
 }
 
-// settle gives n its depth, or else returns an operand that needs one before.
-// The nodes of its point p begin at first.
-func (s *scheduler) settle(n, first node, p *poly.Point) (next node, ready bool) {
-	reads, stamp := s.reads[s.equation[n]-1], s.stamp
-	if len(s.operands) < len(reads) {
-		s.operands = make([]node, len(reads))
+// search settles root, and before it all that it needs.
+func (s *scheduler) search(root frame) error {
+	for s.stack = append(s.stack[:0], root); len(s.stack) > 0; {
+		top := s.stack[len(s.stack)-1]
+		s.box.point(&s.p, top.point)
+		reader := s.pieces[top.piece]
+		needed := s.settle(reader, reader.self.node(&s.p), &s.p)
+		if needed == nil {
+			s.stack = s.stack[:len(s.stack)-1]
+			continue
+		}
+		needed.index.Apply(&s.q, &s.p)
+		next := frame{uint32(s.number.Eval(&s.q)), needed.piece.number}
+		if s.stamp[needed.node(&s.p)] == waiting {
+			return s.cycle(next)
+		}
+		s.stack = append(s.stack, next)
 	}
-	depth, operands := int32(zero), s.operands[:len(reads)]
-	for i, r := range reads {
-		operand := r.operand(p)
+	return nil
+}
+
+// settle gives the node n at p its depth, or else returns an operand that needs one before.
+func (s *scheduler) settle(reader *piece, n node, p *poly.Point) *target {
+	stamp, computed := s.stamp, node(s.Work)
+	depth, operands := int32(zero), s.operands[:len(reader.reads)]
+	for i, r := range reader.reads {
+		t, operand := r.resolve(p)
 		switch operands[i] = operand; {
-		case operand >= s.computed:
+		case operand >= computed:
 			depth = max(depth, zero+1)
-		case !s.mapping.Free && operand-first >= s.slots:
+		case !s.mapping.Free && !t.isHere(p):
 		case stamp[operand] <= waiting:
 			stamp[n] = waiting
-			return operand, false
+			return t
 		default:
 			depth = max(depth, stamp[operand]+1)
 		}
@@ -104,13 +123,16 @@ func (s *scheduler) settle(n, first node, p *poly.Point) (next node, ready bool)
 	time := s.time(n, p)
 	s.first, s.last = min(s.first, time), max(s.last, time)
 	for _, operand := range operands {
-		if operand < s.computed {
+		if operand < computed {
 			s.lastUse[operand] = max(s.lastUse[operand], uint32(time))
-		} else if reader, old := &s.reader[operand-s.computed], stamp[operand]; old == unseen || time-1 < old || time-1 == old && n < *reader {
-			stamp[operand], *reader = time-1, n
+			continue
+		}
+		point, first := uint32(s.number.Eval(p)), &s.reader[operand-computed]
+		if old := stamp[operand]; old == unseen || time-1 < old || time-1 == old && point < *first {
+			stamp[operand], *first = time-1, point
 		}
 	}
-	return 0, true
+	return nil
 }
 
 // time returns the time of a node at p that has its depth.
@@ -118,16 +140,14 @@ func (s *scheduler) time(n node, p *poly.Point) int32 {
 	if s.mapping.Free {
 		return s.stamp[n]
 	}
-	return s.linearTime(p)
+	return int32(s.linear.Eval(p))
 }
 
-func (s *scheduler) linearTime(p *poly.Point) int32 { return int32(s.tau.Eval(p) - s.origin) }
-
-func (s *scheduler) cycle(start node) error {
-	err := &mapping.CycleError{Reader: s.domain.Equations[s.equation[start]-1]}
-	for _, n := range s.stack[slices.Index(s.stack, start):] {
-		s.box.point(&s.p, n/s.slots)
-		err.Values = append(err.Values, s.domain.ValueName(s.domain.Equations[s.equation[n]-1].Rec, s.p.Vec()))
+func (s *scheduler) cycle(start frame) error {
+	err := &mapping.CycleError{Reader: s.pieces[start.piece].Definition}
+	for _, f := range s.stack[slices.Index(s.stack, start):] {
+		s.box.point(&s.p, f.point)
+		err.Values = append(err.Values, s.domain.ValueName(s.pieces[f.piece].Rec, s.p.Vec()))
 	}
 	return err
 }
@@ -138,9 +158,9 @@ func (s *scheduler) readShadowed() {
 		for _, r := range eq.Expr.Reads {
 			index := r.Index.Lean()
 			for p := range eq.Region.LeanPoints() {
-				index.Apply(&s.p, p)
-				n, _ := s.find(&s.sources[eq.Rec.Index], p)
-				if operand, ok := s.find(&s.sources[r.Rec.Index], &s.p); ok && operand < s.computed {
+				index.Apply(&s.q, p)
+				_, n := s.find(eq.Rec, p)
+				if from, operand := s.find(r.Rec, &s.q); from != nil && !from.injected {
 					s.lastUse[operand] = max(s.lastUse[operand], uint32(s.time(n, p)))
 				}
 			}
@@ -151,20 +171,20 @@ func (s *scheduler) readShadowed() {
 // count finds the live values of each tick, and where its events start, two places on in starts.
 func (s *scheduler) count() {
 	live, starts, before := make([]int64, s.cycles+2), make([]uint32, s.cycles+4), s.first-1
-	for first, p := range s.points {
-		for n := first; n < first+s.slots; n++ {
-			if s.stamp[n] == unseen {
-				continue
+	for line := range s.stretches {
+		for i := range line.length {
+			for _, v := range line.values {
+				time := s.time(v.node+i, &line.at)
+				starts[time-before+2]++
+				if last := int32(s.lastUse[v.node+i]); last >= time {
+					live[time-before]++
+					live[last-before+1]--
+				}
 			}
-			time := s.time(n, p)
-			starts[time-before+2]++
-			if last := int32(s.lastUse[n]); last >= time {
-				live[time-before]++
-				live[last-before+1]--
-			}
+			line.at[s.box.rank-1]++
 		}
 	}
-	for _, time := range s.stamp[s.computed:] {
+	for _, time := range s.stamp[s.Work:] {
 		if time != unseen {
 			starts[time-before+2]++
 		}
@@ -178,33 +198,35 @@ func (s *scheduler) count() {
 // sort gives the final stamps, and orders the events by tick, then computes
 // before injections, then by point, then by depth.
 func (s *scheduler) sort() {
-	order, starts, stamp := s.lastUse[:s.starts[len(s.starts)-1]], s.starts, s.stamp
-	place := func(n node, time int32) {
-		stamp[n] = time - s.first + 2
-		order[starts[stamp[n]]] = n
-		starts[stamp[n]]++
-	}
-	group := make([]node, 0, s.slots)
-	for first, p := range s.points {
-		for n := first; n < first+s.slots; n++ {
-			if stamp[n] != unseen && s.mapping.Free {
-				place(n, stamp[n])
-			} else if stamp[n] != unseen {
-				group = append(group, n)
-				for i := len(group) - 1; i > 0 && stamp[group[i]] < stamp[group[i-1]]; i-- {
-					group[i], group[i-1] = group[i-1], group[i]
+	s.eventPoint, s.eventPiece = s.lastUse, dense[uint16](len(s.stamp))
+	for line := range s.stretches {
+		for i := range line.length {
+			values := line.values
+			for j := 1; j < len(values) && !s.mapping.Free; j++ {
+				for k := j; k > 0 && s.stamp[values[k].node+i] < s.stamp[values[k-1].node+i]; k-- {
+					values[k], values[k-1] = values[k-1], values[k]
 				}
 			}
-		}
-		for _, n := range group {
-			place(n, s.linearTime(p))
-		}
-		group = group[:0]
-	}
-	for n := s.computed; n < node(len(stamp)); n++ {
-		if stamp[n] != unseen {
-			place(n, stamp[n])
+			for _, v := range values {
+				s.place(v.node+i, s.time(v.node+i, &line.at), frame{line.point + i, v.piece.number})
+			}
+			line.at[s.box.rank-1]++
 		}
 	}
-	s.order = order
+	for _, in := range s.pieces[len(s.domain.Equations):] {
+		n, number := in.first, in.box.numbering(poly.Identity(s.box.rank)).Lean()
+		for q := range in.Region.LeanPoints() {
+			if s.stamp[n] != unseen {
+				s.place(n, s.stamp[n], frame{uint32(number.Eval(q)), in.number})
+			}
+			n++
+		}
+	}
+}
+
+func (s *scheduler) place(n node, time int32, event frame) {
+	s.stamp[n] = time - s.first + 2
+	at := &s.starts[time-s.first+2]
+	s.eventPoint[*at], s.eventPiece[*at] = event.point, event.piece
+	*at++
 }

@@ -223,13 +223,13 @@ func (e *Engine) Injections(visit func(in *ir.Definition, q *poly.Point, tick in
 	for place := range e.Folds {
 		e.planFold(&f, place)
 		for i := range f.fetches {
-			task := &f.fetches[i]
-			for tick := task.first; task.announces && tick <= task.last; tick++ {
-				rows = task.rows(rows[:0], tick)
+			x := &f.fetches[i]
+			for tick := x.first; x.announces && tick <= x.last; tick++ {
+				rows = x.rows(rows[:0], tick)
 				for _, row := range rows {
 					for range row.N {
-						visit(task.cell.Injection, &row.At, tick)
-						row.At.Advance(task.step, 1)
+						visit(x.cell.Injection, &row.At, tick)
+						row.At.Advance(x.step, 1)
 					}
 				}
 			}

@@ -30,8 +30,8 @@ type store struct {
 // at returns the address of p, for which Tau·p is t.
 func (s *store) at(t int64, p *poly.Point) int64 { return s.origin + s.base(t) + s.address.Eval(p) }
 
-// A task visits one slice of a region in each tick from first through last.
-type task struct {
+// A scan visits one slice of a region in each tick from first through last.
+type scan struct {
 	cursor      poly.Cursor
 	step        *poly.Point
 	first, last int64
@@ -39,8 +39,8 @@ type task struct {
 	pace        int64 // slices for each tick: 1, or -1
 }
 
-// bind starts a task on a region's points in one tile, and fails if there are none.
-func (t *task) bind(sweep *poly.Sweep, f mapping.FoldIndex, origin, pace int64) bool {
+// bind starts a scan on a region's points in one tile, and fails if there are none.
+func (t *scan) bind(sweep *poly.Sweep, f mapping.FoldIndex, origin, pace int64) bool {
 	if !sweep.Bind(&t.cursor, f[:]) || !t.cursor.Trim() {
 		return false
 	}
@@ -50,12 +50,12 @@ func (t *task) bind(sweep *poly.Sweep, f mapping.FoldIndex, origin, pace int64) 
 	return true
 }
 
-func (t *task) due(tick int64) bool { return t.first <= tick && tick <= t.last }
+func (t *scan) due(tick int64) bool { return t.first <= tick && tick <= t.last }
 
-func (t *task) slice(tick int64) int64 { return (tick - t.origin) * t.pace }
+func (t *scan) slice(tick int64) int64 { return (tick - t.origin) * t.pace }
 
 // rows returns a tick's rows in buffer, none longer than sim.Width.
-func (t *task) rows(buffer []poly.Row, tick int64) []poly.Row {
+func (t *scan) rows(buffer []poly.Row, tick int64) []poly.Row {
 	rows := t.cursor.Rows(buffer[:0], t.slice(tick))
 	for i := 0; i < len(rows); i++ { //nolint:intrange // the loop appends
 		if rows[i].N > sim.Width {
@@ -70,14 +70,14 @@ func (t *task) rows(buffer []poly.Row, tick int64) []poly.Row {
 
 // A job computes a zone.
 type job struct {
-	task
+	scan
 	zone int
 }
 
 // A product is computed values that are read: it counts them, and spills those
 // that other folds need.
 type product struct {
-	task
+	scan
 	cell   *mapping.SweptCell
 	number int   // of the cell
 	life   int64 // ticks from a value to its last reader
@@ -88,7 +88,7 @@ type product struct {
 // A fetch brings values into a fold in the tick before it first reads them, or
 // announces values that are preloaded.
 type fetch struct {
-	task
+	scan
 	cell      *mapping.SweptCell
 	from      queueKey
 	shift     poly.Point // to the reader's PE
@@ -100,7 +100,7 @@ type fetch struct {
 	injector *sim.Injector
 }
 
-// planFold lists the tasks of a fold, reusing f's memory.
+// planFold lists the scans of a fold, reusing f's memory.
 func (e *Engine) planFold(f *fold, place int) {
 	f.Fold, f.place = &e.Folds[place], place
 	f.shift, f.jobs, f.products, f.fetches = e.Shift(f.Index), f.jobs[:0], f.products[:0], f.fetches[:0]

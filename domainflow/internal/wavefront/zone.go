@@ -1,6 +1,8 @@
 package wavefront
 
 import (
+	"cmp"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/systole/systole/domainflow/internal/eval"
@@ -8,6 +10,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/trace"
 )
 
@@ -133,7 +136,10 @@ func (s *stepper) computeZone(f *fold, j *job, tick int64) error {
 	number, base := s.Grid.Numbering(&f.shift)
 	stride, points := number.Step(z.step), int64(0)
 
-	shared := len(s.workers) > 1 && s.share(z, rows)
+	shared, err := s.share(z, rows)
+	if err != nil {
+		return err
+	}
 	for i := range rows {
 		row := &rows[i]
 		if !shared {
@@ -163,16 +169,17 @@ func (s *stepper) computeZone(f *fold, j *job, tick int64) error {
 
 // share computes rows on several workers, if they are work enough, and leaves
 // the earliest findings with the first.
-func (s *stepper) share(z *zone, rows []poly.Row) bool {
+func (s *stepper) share(z *zone, rows []poly.Row) (bool, error) {
 	var points int64
-	for i := range rows {
+	for i := 0; i < len(rows) && len(s.workers) > 1; i++ {
 		points += rows[i].N
 	}
 	workers := s.workers[:min(len(s.workers), int(points)*len(z.computed)/minWorkerValues)]
 	if len(workers) < 2 {
-		return false
+		return false, nil
 	}
 	var group errgroup.Group
+	var err error
 	from, taken := 0, int64(0)
 	for i, w := range workers {
 		first := from
@@ -180,19 +187,19 @@ func (s *stepper) share(z *zone, rows []poly.Row) bool {
 			taken += rows[from].N
 		}
 		part := rows[:from]
-		work := func() error {
+		work := task.Guard(func() error {
 			for row := first; row < len(part) && w.zeroDivisor.equation == nil; row++ {
 				s.computeRow(w, z, &part[row], row)
 			}
 			return nil
-		}
+		})
 		if i < len(workers)-1 {
 			group.Go(work)
 		} else {
-			_ = work()
+			err = work()
 		}
 	}
-	_ = group.Wait() // workers report through their findings
+	err = cmp.Or(group.Wait(), err)
 	for _, w := range workers[1:] {
 		if workers[0].zeroDivisor.equation == nil {
 			workers[0].zeroDivisor = w.zeroDivisor
@@ -201,7 +208,7 @@ func (s *stepper) share(z *zone, rows []poly.Row) bool {
 			workers[0].nonFinite = w.nonFinite
 		}
 	}
-	return true
+	return true, err
 }
 
 func (s *stepper) computeRow(w *worker, z *zone, row *poly.Row, number int) {
