@@ -58,7 +58,7 @@ func handMatmul[In int8 | float64, Sum int32 | float64](n int, a, b []In, visit 
 			above, bs := down[i*n+lo:][:len(sums)], down[(i+1)*n+lo:][:len(sums)]
 			for j := len(sums) - 1; j >= 0; j-- {
 				x, y := left[j], above[j]
-				as[j], bs[j], sums[j] = x, y, sums[j]+Sum(Sum(x)*Sum(y))
+				as[j], bs[j], sums[j] = x, y, sums[j]+Sum(Sum(x)*Sum(y)) //nolint:unconvert // it forbids a fused multiply-add
 			}
 			if visit != nil {
 				visit(t+1, i, lo, as, bs, sums)

@@ -212,6 +212,23 @@ func TestExploreFindsTheClassicDesigns(t *testing.T) {
 	}
 }
 
+func TestAConvolutionLayerFoldsOntoAPlane(t *testing.T) {
+	p := compileText(t, `
+		input ((o,c,y,x,r,s) | o = 0, 1 <= c <= 6, 1 <= y,x <= 5, 1 <= r,s <= 3) { a(o,c,y,x,r,s) = In(c,y+r,x+s) }
+		input ((o,c,y,x,r,s) | 1 <= o,c <= 6, 1 <= y <= 5, x = 0, 1 <= r,s <= 3) { w(o,c,y,x,r,s) = W(o,c,r,s) }
+		input ((o,c,y,x,r,s) | 1 <= o <= 6, c = 0, 1 <= y,x <= 5, 1 <= r,s <= 3) { sum(o,c,y,x,r,s) = 0 }
+		compute ((o,c,y,x,r,s) | 1 <= o,c <= 6, 1 <= y,x <= 5, 1 <= r,s <= 3) {
+			a: a(o-1,c,y,x,r,s); w: w(o,c,y,x-1,r,s); sum: sum(o,c-1,y,x,r,s) + a(o,c,y,x,r,s) * w(o,c,y,x,r,s)
+		}
+		output ((o,c,y,x,r,s) | 1 <= o <= 6, c = 6, 1 <= y,x <= 5, 1 <= r,s <= 3) { Out(o,y,x,r,s) = sum(o,c,y,x,r,s) }`)
+	got := mustRun(t, p, mapped(domainflow.Mapping{PE: "c,o", Array: []int{3, 3}}))
+	want := mustRun(t, p, mapped(domainflow.Mapping{Schedule: domainflow.Free}))
+	// A fold preloads, fills and drains, and has each PE's 5·5·3·3 jobs back to back.
+	if !slices.Equal(got.Outputs["Out"].Floats, want.Outputs["Out"].Floats) || got.Cycles != 4*(3+4+225) {
+		t.Errorf("%+v", got.Domains[0])
+	}
+}
+
 func TestSearchServesALineOfPEs(t *testing.T) {
 	p := compileText(t, `
 		input ((i,j,k) | 1 <= i,k <= 6, j = 0) { a(i,j,k) = A(i,k) }

@@ -146,11 +146,13 @@ func (m *model) text() string {
 	domain := box(0)
 	var outside [][]string // disjoint parts of the halo
 	for a, name := range indexNames[:m.rank] {
-		inner := append(box(0)[:a], box(modelHalo)[a:]...)
-		outside = append(outside, append(slices.Clone(inner), name+" <= 0"), append(inner, fmt.Sprintf("%s > %d", name, m.extent[a])))
+		for _, side := range []string{name + " <= 0", fmt.Sprintf("%s > %d", name, m.extent[a])} {
+			outside = append(outside, slices.Concat(box(0)[:a], box(modelHalo)[a:], []string{side}))
+		}
 	}
 	if m.triangular {
-		if domain = append(domain, "j <= i"); m.extent[1] > 1 {
+		domain = append(domain, "j <= i")
+		if m.extent[1] > 1 {
 			outside = append(outside, append(box(0), "j > i"))
 		}
 	}
@@ -297,7 +299,7 @@ func combine[T int16 | float64](x []T, p vec) T {
 	case 2:
 		return x[0] - x[1]
 	}
-	return min(x[0]+T(x[1]*x[2]), 99)
+	return min(x[0]+T(x[1]*x[2]), 99) //nolint:unconvert // it forbids a fused multiply-add
 }
 
 // A placement is the tick and the PE of a value.

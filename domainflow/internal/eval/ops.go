@@ -142,7 +142,7 @@ func divide(dst, a, b, _ []uint64) {
 func mulAdd[T number](dst, a, b, c []uint64) {
 	d, x, y := operands[T](dst, a, b)
 	for i, z := range view[T](c)[:len(d)] {
-		d[i] = T(x[i]*y[i]) + z // the conversion forbids a fused multiply-add
+		d[i] = T(x[i]*y[i]) + z //nolint:unconvert // the conversion forbids a fused multiply-add
 	}
 }
 

@@ -64,7 +64,7 @@ func directions(rank int) []poly.Vec {
 		}
 		all = append(all, slices.Collect(poly.NewBox(rank, lo, hi).Points())...)
 	}
-	slices.SortStableFunc(all, func(a, b poly.Vec) int { return cmp.Compare(size(a), size(b)) })
+	slices.SortStableFunc(all, func(a, b poly.Vec) int { return cmp.Compare(a.Size(), b.Size()) })
 	return all[:min(len(all), maxProjections)]
 }
 

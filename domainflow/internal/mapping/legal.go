@@ -101,7 +101,7 @@ func (e *Edge) Explain(tau poly.Vec) string {
 func (c *Checker) Collision(tau poly.Vec, pe poly.Map) string {
 	d := c.domain
 	kernel := poly.Kernel(d.Rank(), append(pe.Normals(), tau)...)
-	if len(kernel) == 0 {
+	if len(kernel) == 0 || counts(tau, c.digits(pe)) {
 		return ""
 	}
 	// The unknowns are a multiple of each kernel vector, then the first point.

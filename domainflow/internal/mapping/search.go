@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	maxTau       = 1 << 24 // on each entry of a schedule that is searched for
-	maxCuts      = 256
-	maxOrderings = 48
+	maxTau            = 1 << 24 // on each entry of a schedule that is searched for
+	maxCuts           = 256
+	maxSearchedDigits = 2 // with more, only one schedule is tried
 )
 
 // A search is an integer program in the entries of tau. Its constraints, one for
@@ -28,13 +28,13 @@ type search struct {
 // limits narrow a search. Negative ones do not apply.
 type limits struct {
 	extra              []poly.Form
-	entry, width, size int64 // size is the sum of the entries' magnitudes
+	entry, width, size int64 // on each entry, on the cycles less one, and on Vec.Size
 }
 
 // Search returns the legal linear schedule with the fewest cycles, and of those
 // the one with the smallest entries. If pe is not nil, it also gives no PE two
 // jobs in a tick; where a PE's points span a plane or more, only schedules that
-// take them line by line are considered.
+// take them line by line are considered, and past a plane only one of those.
 func (c *Checker) Search(pe poly.Map) (tau poly.Vec, err error) {
 	defer poly.Recover(&err)
 	s := &search{Checker: c}
@@ -45,11 +45,17 @@ func (c *Checker) Search(pe poly.Map) (tau poly.Vec, err error) {
 	if pe == nil || c.Collision(tau, pe) == "" {
 		return tau, nil
 	}
-	found := false
-	for _, ordering := range s.orderings(pe) {
-		candidate, ok := s.best(ordering)
+	shortest, found := tau, false
+	consider := func(candidate poly.Vec, ok bool) {
 		if ok && (!found || s.better(candidate, tau)) && c.Collision(candidate, pe) == "" {
 			tau, found = candidate, true
+		}
+	}
+	digits := c.digits(pe)
+	consider(c.countThrough(digits, shortest))
+	if len(digits) <= maxSearchedDigits {
+		for _, ordering := range s.orderings(digits) {
+			consider(s.best(ordering))
 		}
 	}
 	if !found {
@@ -62,14 +68,7 @@ func (s *search) better(a, b poly.Vec) bool {
 	if ca, cb := s.Cycles(a), s.Cycles(b); ca != cb {
 		return ca < cb
 	}
-	return size(a) < size(b) || size(a) == size(b) && a.Compare(b) > 0
-}
-
-func size(v poly.Vec) (sum int64) {
-	for _, c := range &v {
-		sum += poly.Abs(c)
-	}
-	return sum
+	return a.Size() < b.Size() || a.Size() == b.Size() && a.Compare(b) > 0
 }
 
 // best minimizes the width, and then the size, by bisection.
@@ -98,7 +97,7 @@ func (s *search) best(extra []poly.Form) (poly.Vec, bool) {
 		}
 	}
 	minimize(&l.width, func(t poly.Vec) int64 { return s.Cycles(t) - 1 })
-	minimize(&l.size, size)
+	minimize(&l.size, poly.Vec.Size)
 	return s.solve(l)
 }
 
@@ -109,7 +108,7 @@ func (s *search) solve(l limits) (poly.Vec, bool) {
 		if !ok {
 			return tau, false
 		}
-		if l.size >= 0 && size(tau) > l.size {
+		if l.size >= 0 && tau.Size() > l.size {
 			var signs poly.Vec
 			for i, c := range &tau {
 				signs[i] = min(max(c, -1), 1)
@@ -176,42 +175,4 @@ func (s *search) conflict() error {
 		texts = append(texts, fmt.Sprintf("%v, along (%s)", e, FormatVec(e.dependence(), s.domain.Rank())))
 	}
 	return errors.New("no linear schedule is legal, since these dependences conflict: " + strings.Join(texts, "; "))
-}
-
-// orderings returns sets of constraints, each of which makes a schedule count
-// through a PE's points like the digits of a number.
-func (s *search) orderings(pe poly.Map) [][]poly.Form {
-	b, fixed := poly.StandardBasis(s.domain.Rank()), 0
-	for _, normal := range pe.Normals() {
-		if b.Isolate(normal, fixed) != 0 {
-			fixed++
-		}
-	}
-	type digit struct {
-		along poly.Vec
-		most  int64
-	}
-	var digits []digit
-	for i := fixed; i < len(b.Vectors); i++ {
-		if lo, hi := Bounds(s.regions, poly.Map{{Coef: b.Duals[i]}}); hi[0] > lo[0] {
-			digits = append(digits, digit{b.Vectors[i], hi[0] - lo[0]})
-		}
-	}
-	var all [][]poly.Form
-	var extend func(forms []poly.Form, below poly.Vec, rest []digit)
-	extend = func(forms []poly.Form, below poly.Vec, rest []digit) {
-		if len(rest) == 0 {
-			all = append(all, forms)
-		}
-		for i, d := range slices.Backward(rest) {
-			for _, along := range []poly.Vec{d.along, d.along.Neg()} {
-				next := append(slices.Clone(forms), poly.Form{Coef: along.Sub(below), Const: -1})
-				if _, ok := s.relaxation(s.edges, limits{next, maxTau, -1, -1}); ok && len(all) < maxOrderings {
-					extend(next, below.AddScaled(d.most, along), slices.Delete(slices.Clone(rest), i, i+1))
-				}
-			}
-		}
-	}
-	extend(nil, poly.Vec{}, digits)
-	return all
 }

@@ -308,9 +308,9 @@ func (t *Timetable) Traffic() (words int64) {
 		}
 		switch {
 		case c.Injection != nil && len(c.Injection.Expr.Tensors) > 0:
-			words += c.Sweep.Count() * (int64(len(c.Injection.Expr.Tensors)) + fetches - 1)
+			words += t.SweepBy(c.Region, poly.Vec{}).Count() * (int64(len(c.Injection.Expr.Tensors)) + fetches - 1)
 		case c.Injection == nil && fetches > 0:
-			words += c.Sweep.Count() * (1 + fetches)
+			words += t.SweepBy(c.Region, poly.Vec{}).Count() * (1 + fetches)
 		}
 	}
 	return words

@@ -144,6 +144,14 @@ func (v Vec) GCD() int64 {
 	return g
 }
 
+// Size returns the sum of the components' magnitudes.
+func (v Vec) Size() (sum int64) {
+	for _, c := range &v {
+		sum += Abs(c)
+	}
+	return sum
+}
+
 // Primitive returns the shortest integer vector in the direction of v.
 func (v Vec) Primitive() Vec {
 	if g := v.GCD(); g > 1 {

@@ -1,6 +1,7 @@
 package poly
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -44,6 +45,9 @@ func NewSweep(p Poly, rank int, lead, step Vec) *Sweep {
 		b.Dual().Isolate(step, rest)
 		rest++
 	}
+	// Long vectors go outside. Like the high digits of a number, they leave the
+	// loops inside few values that lead to no point.
+	slices.SortStableFunc(b.Vectors[rest:], func(u, v Vec) int { return cmp.Compare(v.Size(), u.Size()) })
 	vectors = append(append(vectors, b.Vectors[rest:]...), step)
 
 	loops := p.inBasis(vectors)

@@ -57,7 +57,7 @@ func (t *scan) slice(tick int64) int64 { return (tick - t.origin) * t.pace }
 // rows returns a tick's rows in buffer, none longer than sim.Width.
 func (t *scan) rows(buffer []poly.Row, tick int64) []poly.Row {
 	rows := t.cursor.Rows(buffer[:0], t.slice(tick))
-	for i := 0; i < len(rows); i++ { //nolint:intrange // the loop appends
+	for i := 0; i < len(rows); i++ { // the loop appends
 		if rows[i].N > sim.Width {
 			rest := poly.Row{At: rows[i].At, N: rows[i].N - sim.Width}
 			rest.At.Advance(t.step, sim.Width)
