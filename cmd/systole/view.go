@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/replay/viewer"
 	"github.com/systole/systole/trace"
 )
@@ -81,7 +82,7 @@ func (a *app) view(ctx context.Context, r *trace.Reader, opts viewer.Options, po
 	}
 	if open {
 		go func() {
-			if err := browserCommand(address).Run(); err != nil {
+			if err := task.Guard(browserCommand(address).Run)(); err != nil {
 				a.warnf("cannot open a browser: %v", err)
 			}
 		}()

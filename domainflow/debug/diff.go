@@ -167,8 +167,9 @@ func (c *comparison) explain(d *Difference) {
 func (c *comparison) pairs(operands []node, m *Mismatch) []Pair {
 	// The comparison has met any fault already.
 	s := searchFor(operands)
-	want, _ := s.fetchNear(c.want.r, cmp.Or(m.WantEvent, m.GotEvent).Tick)
-	got, _ := s.fetchNear(c.got.r, m.Tick)
+	wantTick := cmp.Or(m.WantEvent, m.GotEvent).Tick
+	want, _ := s.fetchNear(c.want.r, trace.TickRange{First: wantTick, Last: wantTick})
+	got, _ := s.fetchNear(c.got.r, trace.TickRange{First: m.Tick, Last: m.Tick})
 	var pairs []Pair
 	for _, n := range operands {
 		p := Pair{Name: n.String(), Want: valueIn(want[n]), Got: valueIn(got[n]), Input: n.isInput()}

@@ -2,7 +2,8 @@
 //
 // [Diff] finds the first event at which two runs part. [Why] walks from a value
 // back through its equations to the inputs, or forward to all that it affects.
-// [Follow] lists the journey of one element.
+// [Follow] lists the journey of one element, and a [Graph] gives the operands of
+// any events.
 //
 // A trace from the simulator holds its program's text, which gives the equations
 // and says what each one reads. Values always come from the trace and are never

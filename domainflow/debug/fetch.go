@@ -152,10 +152,11 @@ func (s search) fetch(r *trace.Reader, ticks *trace.TickRange) (map[node]*trace.
 	})
 }
 
-// fetchNear is fetch for events that most likely come just before a tick.
-func (s search) fetchNear(r *trace.Reader, tick uint64) (map[node]*trace.Event, error) {
+// fetchNear is fetch for events that most likely come in or just before some ticks.
+func (s search) fetchNear(r *trace.Reader, ticks trace.TickRange) (map[node]*trace.Event, error) {
 	const window = 16
-	events, err := s.fetch(r, &trace.TickRange{First: tick - min(tick, window), Last: tick})
+	ticks.First -= min(ticks.First, window)
+	events, err := s.fetch(r, &ticks)
 	wanted := 0
 	for _, p := range s {
 		wanted += len(p.nodes)

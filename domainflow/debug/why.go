@@ -100,30 +100,6 @@ func Why(r *trace.Reader, name trace.Element, opts WhyOptions) (x *Explanation, 
 	return w.explanation(), err
 }
 
-// Operands returns the statement behind an event of r, and the events that it read.
-func Operands(r *trace.Reader, e trace.Event) (step *Step, err error) {
-	defer poly.Recover(&err)
-	p, err := compile(r.Info().Run)
-	if err != nil {
-		return nil, err
-	}
-	n, ok := p.nodeOf(&e)
-	if !ok {
-		return nil, fmt.Errorf("the program has no %v event for %s", e.Kind, nameOf(&e))
-	}
-	rule, _ := p.rule(n)
-	operands := p.operands(n, &rule)
-	events, err := searchFor(operands).fetchNear(r, e.Tick)
-	if fatal(err) {
-		return nil, err
-	}
-	step = &Step{Value: Value{Name: n.String(), Event: &e}, Equation: rule.text, Line: rule.pos.Line}
-	for _, m := range operands {
-		step.Operands = append(step.Operands, Operand{Value: valueOf(m, events)})
-	}
-	return step, err
-}
-
 func searchFor(nodes []node) search {
 	s := search{}
 	for _, n := range nodes {

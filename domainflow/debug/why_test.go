@@ -173,8 +173,11 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 	for _, p := range append(programs, surePrograms(t)...) {
 		r := run(p)
 		events, operands := eventsOf(r), map[trace.Event][]debug.Operand{}
-		for _, e := range events {
-			operands[e] = must(debug.Operands(r, e)).Operands
+		for _, step := range must(must(debug.NewGraph(r)).Steps(events...)) {
+			e := *step.Event
+			if operands[e] = step.Operands; step.Equation == "" || step.Name != nameOf(e) {
+				t.Fatalf("%s: the step of %s is %+v", p.Name(), nameOf(e), step)
+			}
 			for _, o := range operands[e] {
 				if !o.Input && (o.Event == nil || nameOf(*o.Event) != o.Name || o.Event.Tick > e.Tick) {
 					t.Fatalf("%s: an operand of %s is %+v", p.Name(), nameOf(e), o)

@@ -85,13 +85,10 @@ func shapeOf(row *trace.Row) rowShape {
 	return rowShape{identityOf(&row.First), row.Step.Point, row.Step.To, row.Len()}
 }
 
-// otherValues returns nil if there is no other run.
-func (s *subject) otherValues(ctx context.Context, tick uint64) (*otherValues, error) {
-	if s.Diff == nil {
-		return nil, nil
-	}
+// readOtherValues takes in the rows of one tick.
+func readOtherValues(ctx context.Context, rows rowSeq) (*otherValues, error) {
 	o := &otherValues{rows: map[rowShape][]trace.Value{}}
-	for row, err := range s.Diff.Rows(inTick(tick)) {
+	for row, err := range rows {
 		if isDamage(err) {
 			break
 		}
@@ -136,16 +133,27 @@ func (o *otherValues) appendDiffering(list []differing, row *trace.Row, first in
 		}
 		return list
 	}
-	if o.events == nil {
-		o.indexEvents()
-	}
 	for e := range row.Events() {
-		if other, ok := o.events[identityOf(e)]; ok && !agree(other, e.Value) {
-			list = append(list, differing{first, other.String()})
+		if other := o.instead(e); other != "" {
+			list = append(list, differing{first, other})
 		}
 		first++
 	}
 	return list
+}
+
+// instead returns the other run's value of e, if it has one that differs.
+func (o *otherValues) instead(e *trace.Event) string {
+	if o == nil {
+		return ""
+	}
+	if o.events == nil {
+		o.indexEvents()
+	}
+	if other, ok := o.events[identityOf(e)]; ok && !agree(other, e.Value) {
+		return other.String()
+	}
+	return ""
 }
 
 // agree takes all NaNs alike, and an integer for the float that equals it.

@@ -111,28 +111,49 @@ func (s *subject) step(key eventKey) (*stepView, error) {
 	if e == nil {
 		return &stepView{Error: fmt.Sprintf("This trace has no %v event for %s at tick %d.", key.Kind, key.Name, key.Tick)}, nil
 	}
-	return s.explain(e)
+	steps, err := s.explain([]trace.Event{*e})
+	if err != nil {
+		return nil, err
+	}
+	if s.Diff == nil {
+		return steps[0], nil
+	}
+	other, err := find(s.Diff, key)
+	if other != nil && !agree(other.Value, e.Value) {
+		steps[0].Other = other.Value.String()
+	}
+	return steps[0], err
 }
 
-func (s *subject) explain(e *trace.Event) (*stepView, error) {
-	v := &stepView{Event: viewEvent(e), Operands: []*eventView{}, Absent: []string{}}
-	if s.Diff != nil {
-		other, err := find(s.Diff, v.Event.eventKey)
-		if err != nil {
-			return nil, err
-		}
-		if other != nil && !agree(other.Value, e.Value) {
-			v.Other = other.Value.String()
+// explain gives events their equations and operands.
+func (s *subject) explain(events []trace.Event) ([]*stepView, error) {
+	views := make([]*stepView, len(events))
+	graph, unknown := s.graph()
+	for i := range events {
+		views[i] = &stepView{Event: viewEvent(&events[i]), Operands: []*eventView{}, Absent: []string{}}
+		if errors.Is(unknown, debug.ErrNoProgram) {
+			views[i].Note = "Operands are unknown, as the trace holds no program."
+		} else if unknown != nil {
+			views[i].Note = "Operands are unknown: " + unknown.Error() + "."
 		}
 	}
-	step, err := debug.Operands(s.events, *e)
-	if step == nil {
-		if v.Note = "Operands are unknown: " + errorText(err) + "."; errors.Is(err, debug.ErrNoProgram) {
-			v.Note = "Operands are unknown, as the trace holds no program."
-		}
-		return v, nil
+	if graph == nil {
+		return views, nil
 	}
-	v.Equation = step.Equation
+	steps, err := graph.Steps(events...)
+	if err != nil && !isDamage(err) {
+		return nil, err
+	}
+	for i := range steps {
+		views[i].add(&steps[i])
+	}
+	return views, nil
+}
+
+func (v *stepView) add(step *debug.Step) {
+	if v.Equation = step.Equation; v.Equation == "" {
+		v.Note = "Operands are unknown, as the program does not define " + step.Name + "."
+	}
 	for _, o := range step.Operands {
 		if o.Event != nil {
 			v.Operands = append(v.Operands, viewEvent(o.Event))
@@ -140,7 +161,6 @@ func (s *subject) explain(e *trace.Event) (*stepView, error) {
 			v.Absent = append(v.Absent, o.Name)
 		}
 	}
-	return v, nil
 }
 
 // find returns the event that a key names, or nil.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/systole/systole/trace"
@@ -32,21 +33,34 @@ func inTick(tick uint64) trace.Filter {
 	return trace.Filter{Ticks: &trace.TickRange{First: tick, Last: tick}, Kinds: valueKinds}
 }
 
-// frame encodes one tick, at little more than eight bytes an event. Numbers are
+type rowSeq = iter.Seq2[*trace.Row, error]
+
+// frame seeks one tick, and encodes it.
+func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
+	jobs, err := s.jobsAt(ctx, tick)
+	if err != nil && !isDamage(err) {
+		return nil, err
+	}
+	var others *otherValues
+	if s.Diff != nil {
+		if others, err = readOtherValues(ctx, s.Diff.Rows(inTick(tick))); err != nil {
+			return nil, err
+		}
+	}
+	return s.encodeFrame(ctx, s.events.Rows(inTick(tick)), others, jobs)
+}
+
+// encodeFrame encodes one tick, at little more than eight bytes an event. Numbers are
 // little-endian, and 32 bits wide except for values.
 //
 //	frame = length of head, head as JSON, rows
 //	row   = series, count, first coordinates, their steps, values
 //
 // The coordinates are those of [ranksOf]. Damage is left to the survey to report.
-func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
-	others, err := s.otherValues(ctx, tick)
-	if err != nil {
-		return nil, err
-	}
-	var head frameHead
+func (s *subject) encodeFrame(ctx context.Context, rows rowSeq, others *otherValues, jobs []int64) ([]byte, error) {
+	head := frameHead{Jobs: jobs}
 	var body []byte
-	for row, err := range s.events.Rows(inTick(tick)) {
+	for row, err := range rows {
 		if isDamage(err) {
 			break
 		}
@@ -60,9 +74,6 @@ func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
 		head.Differs = others.appendDiffering(head.Differs, row, head.Events)
 		head.Events += row.Len()
 		body = appendRow(body, row, ranksOf(&s.events.Series()[row.Series]))
-	}
-	if head.Jobs, err = s.jobsAt(ctx, tick); err != nil && !isDamage(err) {
-		return nil, err
 	}
 	text, err := json.Marshal(head)
 	return slices.Concat(binary.LittleEndian.AppendUint32(nil, uint32(len(text))), text, body), err

@@ -1,7 +1,6 @@
 package viewer
 
 import (
-	"bytes"
 	"cmp"
 	"compress/gzip"
 	"context"
@@ -10,12 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"runtime"
-	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/systole/systole/trace"
 )
@@ -136,98 +130,4 @@ func jobsBefore(ctx context.Context, r *trace.Reader, f trace.Filter) ([]trace.E
 		}
 	}
 	return events, nil
-}
-
-// A bundle is the answer to every request that the page can make.
-type bundle struct {
-	Run      *overview      `json:"run"`
-	Survey   *surveyView    `json:"survey"`
-	Frames   []bundledFrame `json:"frames"`
-	Journeys []*journeyView `json:"journeys"`
-	Steps    []*stepView    `json:"steps"`
-}
-
-// A bundledFrame stands for its tick, and those up to the next frame's.
-type bundledFrame struct {
-	Tick uint64 `json:"tick,string"`
-	Data []byte `json:"data"`
-}
-
-func (s *subject) bundle(ctx context.Context, progress func(done, total int64)) (b *bundle, err error) {
-	b = &bundle{Journeys: []*journeyView{}}
-	if b.Run, err = s.overview(); err != nil {
-		return nil, err
-	}
-	if b.Survey, err = s.viewSurvey(); err != nil {
-		return nil, err
-	}
-	ticks := map[uint64]bool{s.events.Info().Ticks.First: true}
-	var values []trace.Event
-	for e, err := range s.events.Events(trace.Filter{}) {
-		if err != nil {
-			return nil, err
-		}
-		if ticks[e.Tick], ticks[max(e.Tick, e.Tick+1)] = true, true; e.Kind.HasValue() {
-			values = append(values, *e)
-		}
-	}
-	if err := b.addFrames(ctx, s, slices.Sorted(maps.Keys(ticks))); err != nil {
-		return nil, err
-	}
-	if err := b.addSteps(ctx, s, values, progress); err != nil {
-		return nil, err
-	}
-	return b, b.addJourneys(ctx, s)
-}
-
-// addSteps explains every event, which is most of the work, on all processors.
-func (b *bundle) addSteps(ctx context.Context, s *subject, events []trace.Event, progress func(done, total int64)) error {
-	b.Steps = make([]*stepView, len(events))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := 0; i < len(events) && ctx.Err() == nil; i++ {
-		group.Go(func() (err error) {
-			b.Steps[i], err = s.explain(&events[i])
-			return err
-		})
-		if progress != nil {
-			progress(int64(i+1), int64(len(events)))
-		}
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
-}
-
-func (b *bundle) addJourneys(ctx context.Context, s *subject) error {
-	followed := map[[2]string]bool{}
-	for _, step := range b.Steps {
-		key := [2]string{step.Event.Element, step.Event.Domain}
-		if followed[key] {
-			continue
-		}
-		journey, err := s.journey(ctx, key[0], key[1])
-		if err != nil {
-			return err
-		}
-		followed[key], b.Journeys = true, append(b.Journeys, journey)
-	}
-	return nil
-}
-
-func (b *bundle) addFrames(ctx context.Context, s *subject, ticks []uint64) error {
-	var previous []byte
-	size := 0
-	for _, tick := range ticks {
-		data, err := s.frame(ctx, tick)
-		if err != nil {
-			return err
-		}
-		if bytes.Equal(data, previous) {
-			continue
-		}
-		if size += len(data); size > mostBundledBytes {
-			return fmt.Errorf("an HTML file holds up to %d MiB of ticks, and this one would have more: %s", mostBundledBytes>>20, narrowHint)
-		}
-		b.Frames, previous = append(b.Frames, bundledFrame{tick, data}), data
-	}
-	return nil
 }

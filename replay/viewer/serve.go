@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/trace"
 )
 
@@ -33,7 +34,7 @@ func Serve(ctx context.Context, l net.Listener, r *trace.Reader, opts Options) e
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := newSubject(ctx, r, r, trace.Filter{}, opts)
-	go s.survey() //nolint:errcheck // it starts while the browser does, and requests get its error
+	go s.survey() //nolint:errcheck // it starts while the browser does, and requests get its error, even for a panic
 	server := &http.Server{
 		Handler:           guard(addr.IP.String(), s.routes()),
 		ReadHeaderTimeout: 30 * time.Second,
@@ -67,7 +68,10 @@ func guard(ip string, next http.Handler) http.Handler {
 		case req.URL.Path != "/" && (site == "cross-site" || site == "same-site"):
 			http.Error(w, "the viewer answers only its own page", http.StatusForbidden)
 		default:
-			next.ServeHTTP(w, req)
+			// The server would only drop the connection, and leave the page with no reason to show.
+			if err := task.Guard(func() error { next.ServeHTTP(w, req); return nil })(); err != nil {
+				reply(w, "", nil, err)
+			}
 		}
 	})
 }

@@ -3,18 +3,14 @@ package viewer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 
-	"github.com/systole/systole/perfmonitor"
+	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/trace"
 )
-
-// mostStrips bounds the queues whose history is sent to the page.
-const mostStrips = 500
 
 // Options say what the page shows besides the trace.
 type Options struct {
@@ -36,14 +32,27 @@ type subject struct {
 
 	overview func() (*overview, error)
 	survey   func() (*survey, error)
+	graph    func() (*debug.Graph, error)
 }
 
 // newSubject reads nothing until asked. The context bounds the work that all requests share.
 func newSubject(ctx context.Context, whole, events *trace.Reader, filter trace.Filter, opts Options) *subject {
 	s := &subject{Options: opts, whole: whole, filter: filter, events: events}
-	s.overview = sync.OnceValues(s.takeOverview)
-	s.survey = sync.OnceValues(func() (*survey, error) { return takeSurvey(ctx, events) })
+	s.overview = once(s.takeOverview)
+	s.survey = once(func() (*survey, error) { return takeSurvey(ctx, events) })
+	s.graph = once(func() (*debug.Graph, error) { return debug.NewGraph(events) })
 	return s
+}
+
+// once is [sync.OnceValues], but gives each caller a panic of f as an error.
+func once[T any](f func() (T, error)) func() (T, error) {
+	return sync.OnceValues(func() (result T, err error) {
+		err = task.Guard(func() (err error) {
+			result, err = f()
+			return err
+		})()
+		return result, err
+	})
 }
 
 // An overview is what the page needs to open. It takes no pass over the events,
@@ -161,163 +170,4 @@ func errorText(err error) string {
 		return ""
 	}
 	return err.Error()
-}
-
-// An inventory is the PEs and the other resources, and how busy each was.
-type inventory struct {
-	Cycles    uint64         `json:"cycles,string"`
-	Arrays    []*array       `json:"arrays"`
-	Resources []resourceView `json:"resources"`
-	PeakJobs  uint64         `json:"peakJobs"` // at any PE
-
-	floor    floor
-	mappings []trace.Mapping
-}
-
-type resourceView struct {
-	Domain      string  `json:"domain"`
-	Name        string  `json:"name"`
-	Kind        string  `json:"kind"`
-	Utilization float64 `json:"utilization"`
-	Arrivals    uint64  `json:"arrivals"`
-	Completions uint64  `json:"completions"`
-	Peak        uint64  `json:"peak"`
-	Queue       int     `json:"queue"` // or -1
-}
-
-func (s *subject) takeInventory(tally *trace.Tally) *inventory {
-	info := s.whole.Info()
-	inv := &inventory{Resources: []resourceView{}, mappings: info.Run.Mappings}
-	if tally == nil {
-		return inv
-	}
-	queues := map[trace.Resource]int{} // counted from 1
-	for i, resource := range queuedResources(s.events.Series()) {
-		queues[resource] = i + 1
-	}
-	inv.Cycles = tally.Ticks
-	for _, c := range tally.Counts {
-		res, busy := c.Resource, share(c.Busy, tally.Ticks)
-		at, isPE := siteOf(res)
-		if isPE && at.selectedBy(s.filter) && at.selectedBy(info.Filter) {
-			inv.floor.add(at, busy)
-			inv.PeakJobs = max(inv.PeakJobs, c.Peak)
-		}
-		if queues[res] > 0 || !isPE && at.selectedBy(trace.Filter{Domains: s.filter.Domains}) {
-			inv.Resources = append(inv.Resources, resourceView{
-				res.Domain, res.String(), res.Kind, busy, c.Arrivals, c.Completions, c.Peak, queues[res] - 1,
-			})
-		}
-	}
-	return inv
-}
-
-func (inv *inventory) finish() *inventory {
-	inv.Arrays = inv.floor.arrays(inv.mappings)
-	return inv
-}
-
-// A surveyView is what the page adds once the events have all been read.
-type surveyView struct {
-	BucketWidth uint64                 `json:"bucketWidth,string"`
-	Unit        string                 `json:"unit"`
-	Activity    []activityView         `json:"activity"`
-	Ranges      map[string]*valueRange `json:"ranges"`
-	NonFinite   nonFiniteView          `json:"nonFinite"`
-	Strips      [][]float32            `json:"strips"`    // the mean jobs over time, by queue
-	Inventory   *inventory             `json:"inventory"` // nil if the overview's stands
-	Example     string                 `json:"example"`   // an element to search for
-	Damage      string                 `json:"damage"`
-}
-
-type activityView struct {
-	Domain string    `json:"domain"`
-	Means  []float32 `json:"means"` // by bucket
-}
-
-type nonFiniteView struct {
-	Count   int        `json:"count"`
-	First   *eventView `json:"first"`
-	Buckets []int      `json:"buckets"`
-}
-
-func (s *subject) viewSurvey() (*surveyView, error) {
-	found, err := s.survey()
-	o, overviewErr := s.overview()
-	if err := errors.Join(err, overviewErr); err != nil {
-		return nil, err
-	}
-	v := &surveyView{
-		Activity: []activityView{}, Strips: [][]float32{}, Ranges: found.ranges, Damage: errorText(found.damage),
-		Example: found.example.String(),
-	}
-	if v.addActivity(found); found.nonFinite.count > 0 {
-		v.NonFinite = nonFiniteView{Count: found.nonFinite.count, First: viewEvent(&found.nonFinite.first)}
-		for _, tick := range found.nonFinite.ticks {
-			v.NonFinite.Buckets = append(v.NonFinite.Buckets, scale{found.chart.ticks, v.BucketWidth}.bucket(tick))
-		}
-	}
-	for _, q := range found.queues.all[:min(len(found.queues.all), mostStrips)] {
-		strip := make([]float32, len(q.mean))
-		for b, mean := range q.mean {
-			strip[b] = float32(mean)
-		}
-		v.Strips = append(v.Strips, strip)
-	}
-	v.Inventory, err = s.completeInventory(o, found)
-	return v, err
-}
-
-// addActivity charts the PEs that compute or, if none do, the jobs present.
-func (v *surveyView) addActivity(found *survey) {
-	v.BucketWidth, v.Unit = found.chart.width, "active PEs"
-	for _, d := range found.domains {
-		if d.computes.First > d.computes.Last {
-			continue
-		}
-		means := make([]float32, len(d.active))
-		for b, busy := range d.active {
-			means[b] = float32(busy / found.chart.length(b))
-		}
-		v.Activity = append(v.Activity, activityView{d.name, means})
-	}
-	if q := found.queues; len(v.Activity) == 0 && len(q.all) > 0 {
-		means := make([]float32, q.scale.count())
-		for _, one := range q.all {
-			if one.resource.Kind == "system" && len(q.all) > 1 {
-				continue // its jobs are those of the others
-			}
-			for b, mean := range one.mean {
-				means[b] += float32(mean)
-			}
-		}
-		v.BucketWidth, v.Unit, v.Activity = q.scale.width, "jobs present", []activityView{{Means: means}}
-	}
-}
-
-// completeInventory adds what the stored tally lacks. It returns nil if that is nothing.
-func (s *subject) completeInventory(o *overview, found *survey) (*inventory, error) {
-	tally, changed := o.tally, false
-	if tally == nil && len(found.queues.all) > 0 {
-		snapshot, err := perfmonitor.FromTrace(s.events, nil)
-		if err != nil && !isDamage(err) {
-			return nil, err
-		}
-		tally, changed = new(snapshot.Tally()), true
-	}
-	inv := s.takeInventory(tally)
-	computes := trace.TickRange{First: math.MaxUint64}
-	for _, d := range found.domains {
-		computes = trace.TickRange{First: min(computes.First, d.computes.First), Last: max(computes.Last, d.computes.Last)}
-	}
-	if tally == nil && computes.First <= computes.Last {
-		inv.Cycles = computes.Last - computes.First + 1
-	}
-	for _, d := range found.domains {
-		changed = d.addTo(&inv.floor, s.filter, inv.Cycles) || changed
-	}
-	if !changed {
-		return nil, nil
-	}
-	return inv.finish(), nil
 }

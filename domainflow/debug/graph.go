@@ -1,0 +1,69 @@
+package debug
+
+import (
+	"math"
+	"sync"
+
+	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/trace"
+)
+
+// A Graph says what each event of one trace was computed from. Its methods may
+// be called from several goroutines at once.
+type Graph struct {
+	r  *trace.Reader
+	mu sync.Mutex // guards what p works out on demand
+	p  *program
+}
+
+// NewGraph compiles the program that r holds, or returns [ErrNoProgram]. The
+// graph is good until r is closed.
+func NewGraph(r *trace.Reader) (g *Graph, err error) {
+	defer poly.Recover(&err)
+	p, err := compile(r.Info().Run)
+	if err != nil {
+		return nil, err
+	}
+	return &Graph{r: r, p: p}, nil
+}
+
+// Steps returns, for each event, the statement behind it and the events that it
+// read. An event that the program does not define has a step with no equation.
+//
+// A call reads the trace at most twice, however many events it is given.
+func (g *Graph) Steps(events ...trace.Event) (steps []Step, err error) {
+	defer poly.Recover(&err)
+	steps, operands := g.plan(events)
+	wanted, ticks := search{}, trace.TickRange{First: math.MaxUint64}
+	for i, nodes := range operands {
+		for _, n := range nodes {
+			wanted.add(n)
+		}
+		ticks = trace.TickRange{First: min(ticks.First, events[i].Tick), Last: max(ticks.Last, events[i].Tick)}
+	}
+	found, err := wanted.fetchNear(g.r, ticks)
+	if fatal(err) {
+		return nil, err
+	}
+	for i, nodes := range operands {
+		for _, n := range nodes {
+			steps[i].Operands = append(steps[i].Operands, Operand{Value: valueOf(n, found)})
+		}
+	}
+	return steps, err
+}
+
+// plan returns what the program alone says of each event.
+func (g *Graph) plan(events []trace.Event) (steps []Step, operands [][]node) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	steps, operands = make([]Step, len(events)), make([][]node, len(events))
+	for i, e := range events {
+		steps[i].Value = Value{Name: nameOf(&e), Event: &e}
+		if n, ok := g.p.nodeOf(&e); ok {
+			rule, _ := g.p.rule(n)
+			steps[i].Equation, steps[i].Line, operands[i] = rule.text, rule.pos.Line, g.p.operands(n, &rule)
+		}
+	}
+	return steps, operands
+}

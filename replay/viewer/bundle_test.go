@@ -1,0 +1,68 @@
+package viewer
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/task"
+	"github.com/systole/systole/trace"
+)
+
+// A bundle is made in a few passes, so it is held to the server, which seeks for each answer.
+func TestABundleHasTheAnswersOfTheServer(t *testing.T) {
+	hexagon, folded := domainflow.Mapping{PE: "i-k,j-k"}, domainflow.Mapping{Array: []int{2, 2}}
+	good := simulate(t, "matmul", 3, domainflow.Mapping{})
+	for name, c := range map[string]struct{ r, other *trace.Reader }{
+		"a fault":         {simulate(t, "matmul", 3, domainflow.Mapping{}, "a(1,1,1)=7"), good},
+		"another mapping": {simulate(t, "matmul", 3, hexagon, "a(1,1,1)=7"), good},
+		"folds":           {simulate(t, "matmul", 3, folded), good},
+		"a pipeline":      {r: simulate(t, "mlp", 3, domainflow.Mapping{})},
+		"a host":          {r: hostTrace(t)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSubject(t.Context(), c.r, c.r, trace.Filter{}, Options{Diff: c.other})
+			b, err := s.bundle(t.Context(), nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, got := range b.Steps {
+				if want, err := s.step(got.Event.eventKey); err != nil || !reflect.DeepEqual(got, want) {
+					t.Fatalf("the step of %+v is %+v, want %+v (%v)", got.Event, got, want, err)
+				}
+				if !slices.ContainsFunc(b.Journeys, func(j *journeyView) bool {
+					return j.Element == got.Event.Element && j.Domain == got.Event.Domain
+				}) {
+					t.Fatalf("%+v has no journey", got.Event)
+				}
+			}
+			for _, got := range b.Journeys {
+				if want, err := s.journey(t.Context(), got.Element, got.Domain); err != nil || !reflect.DeepEqual(got, want) {
+					t.Fatalf("a journey is %+v, want %+v (%v)", got, want, err)
+				}
+			}
+			frames, ticks := b.Frames, c.r.Info().Ticks
+			for tick := ticks.First; tick <= ticks.Last; tick++ {
+				if len(frames) > 1 && frames[1].Tick == tick {
+					frames = frames[1:]
+				}
+				if want, err := s.frame(t.Context(), tick); err != nil || !bytes.Equal(frames[0].Data, want) {
+					t.Fatalf("the frame of tick %d is %q, want %q (%v)", tick, frames[0].Data, want, err)
+				}
+			}
+		})
+	}
+}
+
+func TestAPanicInSharedWorkIsAnErrorToEachCaller(t *testing.T) {
+	f := once(func() (int, error) { panic(io.EOF) })
+	for range 2 {
+		if _, err := f(); !errors.As(err, new(*task.PanicError)) {
+			t.Errorf("got %v", err)
+		}
+	}
+}

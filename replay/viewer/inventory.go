@@ -1,0 +1,89 @@
+package viewer
+
+import (
+	"math"
+
+	"github.com/systole/systole/perfmonitor"
+	"github.com/systole/systole/trace"
+)
+
+// An inventory is the PEs and the other resources, and how busy each was.
+type inventory struct {
+	Cycles    uint64         `json:"cycles,string"`
+	Arrays    []*array       `json:"arrays"`
+	Resources []resourceView `json:"resources"`
+	PeakJobs  uint64         `json:"peakJobs"` // at any PE
+
+	floor    floor
+	mappings []trace.Mapping
+}
+
+type resourceView struct {
+	Domain      string  `json:"domain"`
+	Name        string  `json:"name"`
+	Kind        string  `json:"kind"`
+	Utilization float64 `json:"utilization"`
+	Arrivals    uint64  `json:"arrivals"`
+	Completions uint64  `json:"completions"`
+	Peak        uint64  `json:"peak"`
+	Queue       int     `json:"queue"` // or -1
+}
+
+func (s *subject) takeInventory(tally *trace.Tally) *inventory {
+	info := s.whole.Info()
+	inv := &inventory{Resources: []resourceView{}, mappings: info.Run.Mappings}
+	if tally == nil {
+		return inv
+	}
+	queues := map[trace.Resource]int{} // counted from 1
+	for i, resource := range queuedResources(s.events.Series()) {
+		queues[resource] = i + 1
+	}
+	inv.Cycles = tally.Ticks
+	for _, c := range tally.Counts {
+		res, busy := c.Resource, share(c.Busy, tally.Ticks)
+		at, isPE := siteOf(res)
+		if isPE && at.selectedBy(s.filter) && at.selectedBy(info.Filter) {
+			inv.floor.add(at, busy)
+			inv.PeakJobs = max(inv.PeakJobs, c.Peak)
+		}
+		if queues[res] > 0 || !isPE && at.selectedBy(trace.Filter{Domains: s.filter.Domains}) {
+			inv.Resources = append(inv.Resources, resourceView{
+				res.Domain, res.String(), res.Kind, busy, c.Arrivals, c.Completions, c.Peak, queues[res] - 1,
+			})
+		}
+	}
+	return inv
+}
+
+func (inv *inventory) finish() *inventory {
+	inv.Arrays = inv.floor.arrays(inv.mappings)
+	return inv
+}
+
+// completeInventory adds what the stored tally lacks. It returns nil if that is nothing.
+func (s *subject) completeInventory(o *overview, found *survey) (*inventory, error) {
+	tally, changed := o.tally, false
+	if tally == nil && len(found.queues.all) > 0 {
+		snapshot, err := perfmonitor.FromTrace(s.events, nil)
+		if err != nil && !isDamage(err) {
+			return nil, err
+		}
+		tally, changed = new(snapshot.Tally()), true
+	}
+	inv := s.takeInventory(tally)
+	computes := trace.TickRange{First: math.MaxUint64}
+	for _, d := range found.domains {
+		computes = trace.TickRange{First: min(computes.First, d.computes.First), Last: max(computes.Last, d.computes.Last)}
+	}
+	if tally == nil && computes.First <= computes.Last {
+		inv.Cycles = computes.Last - computes.First + 1
+	}
+	for _, d := range found.domains {
+		changed = d.addTo(&inv.floor, s.filter, inv.Cycles) || changed
+	}
+	if !changed {
+		return nil, nil
+	}
+	return inv.finish(), nil
+}
