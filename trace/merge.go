@@ -46,11 +46,11 @@ func (r *Reader) Rows(f Filter) iter.Seq2[*Row, error] {
 func (r *Reader) Events(f Filter) iter.Seq2[*Event, error] {
 	rows := r.Rows(f)
 	return func(yield func(*Event, error) bool) {
-		u := new(unroller)
+		e := new(Event)
 		for row, err := range rows {
 			if err != nil {
 				yield(nil, err)
-			} else if !u.unroll(row, yield) {
+			} else if !unroll(row, e, yield) {
 				return
 			}
 		}

@@ -25,8 +25,8 @@ type Options struct {
 	// and for the sink at Close, and counts the older ones as lost.
 	KeepLast int64
 
-	// OnRow, if set, is a second sink. It sees each writer's rows in order, soon
-	// after they are published, on one goroutine at a time. It must not call the
+	// OnRow, if set, is a second sink. It sees each writer's rows in order, a
+	// block at a time, on one goroutine at a time. It must not call the
 	// recorder. An error from it fails the recorder.
 	OnRow func(*Row) error
 }

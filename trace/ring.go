@@ -14,9 +14,10 @@ import "sync/atomic"
 //     store that passes a block on is the last thing its owner does with it.
 //  3. The writer fills block number published, and only while that is its own.
 //     Nothing is ever overwritten while it is read.
-//  4. A side that sleeps checks the cursors first, and the other side signals
-//     after each store on a channel with room for one signal. No wake-up is
-//     lost, and an idle recorder does not poll.
+//  4. A side that sleeps checks the cursors first, and is signalled on a channel
+//     with room for one signal: the writer after each release, the consumer at
+//     the latest before the writer waits. No wake-up is lost, and an idle
+//     recorder does not poll.
 //
 // What a recorder costs is the cache lines that cross between cores. So the
 // cursors have lines of their own, and the writer fills a block with the

@@ -65,59 +65,33 @@ func (e *Event) advance(step *Step, n int32) {
 // Events yields each event in turn, in one Event that it reuses.
 func (r *Row) Events() iter.Seq[*Event] {
 	return func(yield func(*Event) bool) {
-		new(unroller).unroll(r, func(e *Event, _ error) bool { return yield(e) })
+		unroll(r, new(Event), func(e *Event, _ error) bool { return yield(e) })
 	}
 }
 
-// An unroller turns rows into events, touching only the coordinates that move.
-type unroller struct {
-	event  Event
-	moving [4 * MaxRank]struct {
-		coord *int32
-		step  int32
-	}
-	count int
-	dummy [4]int32
-}
-
-func (u *unroller) track(c, step *Coord) {
-	for i, d := range step.Slice() {
-		if d != 0 {
-			u.moving[u.count].coord, u.moving[u.count].step = &c.at[i], d
-			u.count++
-		}
-	}
-}
-
-func (u *unroller) unroll(r *Row, yield func(*Event, error) bool) bool {
-	e := &u.event
+// unroll yields the events of a row in e.
+func unroll(r *Row, e *Event, yield func(*Event, error) bool) bool {
 	*e = r.First
-	if len(r.bits) == 1 {
-		return yield(e, nil)
-	}
-	u.count = 0
-	u.track(&e.PE, &r.Step.PE)
-	u.track(&e.Point, &r.Step.Point)
-	u.track(&e.Element.Index, &r.Step.Element)
-	u.track(&e.To.Index, &r.Step.To)
-	// Few coordinates move in most rows. Moving four, with dummies if need be, is
-	// cheaper than a loop.
-	for ; u.count < 4; u.count++ {
-		u.moving[u.count].coord = &u.dummy[u.count]
-	}
-	m, more := &u.moving, u.moving[4:u.count]
+	step := &r.Step
+	// Most events have only a few coordinates, which need no loop.
+	few := step.PE.rank <= 2 && max(step.Point.rank, step.Element.rank) <= 3 && step.To.rank == 0
 	for _, bits := range r.bits {
 		e.Value.bits = bits
 		if !yield(e, nil) {
 			return false
 		}
-		*m[0].coord += m[0].step
-		*m[1].coord += m[1].step
-		*m[2].coord += m[2].step
-		*m[3].coord += m[3].step
-		for _, m := range more {
-			*m.coord += m.step
+		if !few {
+			e.advance(step, 1)
+			continue
 		}
+		e.PE.at[0] += step.PE.at[0]
+		e.PE.at[1] += step.PE.at[1]
+		e.Point.at[0] += step.Point.at[0]
+		e.Point.at[1] += step.Point.at[1]
+		e.Point.at[2] += step.Point.at[2]
+		e.Element.Index.at[0] += step.Element.at[0]
+		e.Element.Index.at[1] += step.Element.at[1]
+		e.Element.Index.at[2] += step.Element.at[2]
 	}
 	return true
 }

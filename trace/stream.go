@@ -3,7 +3,6 @@ package trace
 import (
 	"fmt"
 	"math"
-	mathbits "math/bits"
 	"unsafe"
 )
 
@@ -77,14 +76,14 @@ func newStream(w *Writer, series Series) *Stream {
 // Float records one event of a series of floats.
 func (s *Stream) Float(tick uint64, value float64, coords ...int32) {
 	if s != nil {
-		s.single(tick, math.Float64bits(value), floatClass, coords)
+		s.single(tick, math.Float64bits(value), floatClass+len(coords), unsafe.SliceData(coords))
 	}
 }
 
 // Int records one event of a series of integers.
 func (s *Stream) Int(tick uint64, value int64, coords ...int32) {
 	if s != nil {
-		s.single(tick, uint64(value), intClass, coords)
+		s.single(tick, uint64(value), intClass+len(coords), unsafe.SliceData(coords))
 	}
 }
 
@@ -111,98 +110,6 @@ func (s *Stream) Mark(tick uint64) {
 	}
 }
 
-// single is the event path, where every instruction counts. Each call in it is
-// its last act, so that nothing has to be saved on the stack, and the loop over
-// the coordinates is written out, from the last, which tends to move most.
-//
-//go:nosplit
-func (s *Stream) single(tick, bits uint64, class int, coords []int32) {
-	w := s.w
-	if s.ready != class+len(coords) || tick < w.clock || w.size() >= w.limit {
-		s.checkedSingle(tick, bits, class, coords)
-		return
-	}
-	*unchecked(w.values, w.nvalues) = bits // the limit leaves slack
-	w.nvalues++
-	w.clock = tick
-	s.count++
-	switch a := &s.axes; len(coords) {
-	default:
-		for i, x := range coords {
-			if x != a[i%len(a)].next {
-				goto moved
-			}
-		}
-	case 8:
-		if *unchecked(coords, 7) != a[7].next {
-			goto moved
-		}
-		fallthrough
-	case 7:
-		if *unchecked(coords, 6) != a[6].next {
-			goto moved
-		}
-		fallthrough
-	case 6:
-		if *unchecked(coords, 5) != a[5].next {
-			goto moved
-		}
-		fallthrough
-	case 5:
-		if *unchecked(coords, 4) != a[4].next {
-			goto moved
-		}
-		fallthrough
-	case 4:
-		if *unchecked(coords, 3) != a[3].next {
-			goto moved
-		}
-		fallthrough
-	case 3:
-		if *unchecked(coords, 2) != a[2].next {
-			goto moved
-		}
-		fallthrough
-	case 2:
-		if *unchecked(coords, 1) != a[1].next {
-			goto moved
-		}
-		fallthrough
-	case 1:
-		if *unchecked(coords, 0) != a[0].next {
-			goto moved
-		}
-	case 0:
-	}
-	if tick == s.nextTick {
-		s.putRepeat(w)
-		for moving := s.moving; moving != 0; moving &= moving - 1 {
-			a := unchecked(s.axes[:], mathbits.TrailingZeros32(moving))
-			a.next += a.delta
-		}
-		return
-	}
-moved:
-	s.putPlace(formSingle, tick, coords)
-}
-
-// unchecked is &s[i] for an i that is known to be in range.
-func unchecked[T byte | int32 | uint64 | axis](s []T, i int) *T {
-	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s)), uintptr(i)*unsafe.Sizeof(s[0])))
-}
-
-func (s *Stream) checkedSingle(tick, bits uint64, class int, coords []int32) {
-	if !s.admit(tick, 1, class, len(coords), len(coords)) ||
-		s.selector != nil && len(s.selector.cut(tick, coords, s.step, 1)) == 0 {
-		return
-	}
-	s.reserve(tick, 1)
-	ready := s.ready
-	s.ready = class + len(coords)
-	s.single(tick, bits, class, coords)
-	s.ready = ready
-}
-
 func (s *Stream) mark(tick uint64) {
 	w := s.w
 	if s.ready != markClass || w.size() >= w.limit {
@@ -214,7 +121,7 @@ func (s *Stream) mark(tick uint64) {
 	w.ticks = TickRange{min(w.ticks.First, tick), max(w.ticks.Last, tick)}
 	s.count++
 	if tick == s.nextTick {
-		s.putRepeat(w)
+		s.putRepeat(w, w.nbytes)
 	} else {
 		s.putPlace(formSingle, tick, nil)
 	}
@@ -299,68 +206,4 @@ func (s *Stream) rest() {
 	s.moving = 0
 	clear(s.axes[:len(s.step)])
 	clear(s.step)
-}
-
-// putRepeat records that the last move was made again.
-func (s *Stream) putRepeat(w *Writer) {
-	at := w.nbytes
-	*(*[4]byte)(unsafe.Pointer(unchecked(w.records, at))) = s.head
-	w.nbytes = at + s.headLen
-	s.nextTick += s.tickDelta
-}
-
-// putPlace starts a record with the move to an event.
-func (s *Stream) putPlace(form, tick uint64, coords []int32) {
-	w, axes := s.w, s.axes[:len(coords)]
-	s.tickDelta += tick - s.nextTick
-	s.nextTick = tick + s.tickDelta
-	b := (*[recordSlack]byte)(w.records[w.nbytes:])
-	le.PutUint32(b[:], le.Uint32(s.head[:])|uint32(form))
-	at := putUvarint(b[:], s.headLen, zigzag(int64(s.tickDelta)))
-	var moving uint32
-	for i, x := range coords {
-		a := &axes[i]
-		delta := a.delta + x - a.next
-		a.delta, a.next = delta, x+delta
-		moving |= uint32(delta|-delta) >> 31 << (i & 31)
-		at = putNumber(b, at, uint32(delta<<1^delta>>31))
-	}
-	s.moving = moving
-	w.nbytes += at
-}
-
-func (s *Stream) putRow(tick uint64, values []uint64, start, step []int32) {
-	w, form := s.w, uint64(formRow)
-	last := s.step[:len(step)]
-	for i, d := range step {
-		if last[i] != d {
-			last[i], form = d, formNewRow
-		}
-	}
-	known, viaMemo := w.memo.recall(s, values, start, step)
-	if viaMemo {
-		form |= flagMemo
-	}
-	b, begin := (*[recordSlack]byte)(w.records[w.nbytes:]), w.nbytes
-	s.putPlace(form, tick, start)
-	at := putNumber(b, w.nbytes-begin, uint32(len(values)))
-	if form&formMask == formNewRow {
-		for _, d := range step {
-			at = putNumber(b, at, uint32(d<<1^d>>31))
-		}
-	}
-	if viaMemo {
-		at = putNumber(b, at, uint32(zigzag(int64(known.address-s.address))))
-		at = putNumber(b, at, uint32(known.from))
-		at = putNumber(b, at, uint32(len(values)-known.to))
-		s.address = known.address
-	}
-	if known.from > 0 {
-		w.nvalues += copy(w.values[w.nvalues:], values[:known.from])
-	}
-	if known.to < len(values) {
-		w.nvalues += copy(w.values[w.nvalues:], values[known.to:])
-	}
-	w.nbytes, w.clock = begin+at, tick
-	s.count += uint32(len(values))
 }

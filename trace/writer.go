@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"time"
+	"unsafe"
 )
 
 const (
@@ -37,13 +39,14 @@ type Writer struct {
 	written int64     // bytes in the chunks before
 	memo    memo
 
-	rec     *Recorder
-	ring    *ring
-	id      int
-	streams map[Series]*Stream
-	losses  [Refused + 1]Loss // not yet published
-	closed  bool
-	err     error
+	rec       *Recorder
+	ring      *ring
+	id        int
+	streams   map[Series]*Stream
+	losses    [Refused + 1]Loss // not yet published
+	published time.Time         // when a block last was
+	closed    bool
+	err       error
 
 	_ [cacheLine]byte
 }
@@ -84,7 +87,7 @@ func (w *Writer) Record(e *Event) {
 		at := make([]int32, 0, 4*MaxRank)
 		at = append(append(at, e.PE.Slice()...), e.Point.Slice()...)
 		at = append(append(at, e.Element.Index.Slice()...), e.To.Index.Slice()...)
-		s.single(e.Tick, e.Value.bits, s.class, at)
+		s.single(e.Tick, e.Value.bits, s.class+len(at), unsafe.SliceData(at))
 	}
 }
 
@@ -192,13 +195,26 @@ func (w *Writer) publish(h header) {
 		return
 	}
 	w.ring.published.Add(1)
-	signal(w.rec.wake)
+	if w.shouldWake() {
+		signal(w.rec.wake)
+	}
 	w.await(ringBlocks - 1)
+}
+
+// shouldWake reports whether to wake the consumer for a block just published.
+// That can cost a tenth of what filling the block did, so a writer at full speed
+// that may wait lets half the ring fill first.
+func (w *Writer) shouldWake() bool {
+	const fullSpeed = time.Millisecond // for a block
+	before := w.published
+	w.published = time.Now()
+	return w.rec.dropWhenFull || w.ring.backlog() >= ringBlocks/2 || w.limit < defaultBlockBytes || w.published.Sub(before) > fullSpeed
 }
 
 // await waits until the consumer holds at most backlog blocks.
 func (w *Writer) await(backlog uint64) {
 	for w.ring.backlog() > backlog {
+		signal(w.rec.wake)
 		select {
 		case <-w.ring.freed:
 		case <-w.rec.stopped:

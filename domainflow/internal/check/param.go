@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
@@ -169,8 +170,8 @@ var floatOps = map[ir.Op]func(x, y float64) float64{
 	ir.OpNot:    func(x, _ float64) float64 { return truth(x == 0) },
 	ir.OpAbs:    func(x, _ float64) float64 { return math.Abs(x) },
 	ir.OpSqrt:   func(x, _ float64) float64 { return math.Sqrt(x) },
-	ir.OpExp:    func(x, _ float64) float64 { return math.Exp(x) },
-	ir.OpLog:    func(x, _ float64) float64 { return math.Log(x) },
+	ir.OpExp:    func(x, _ float64) float64 { return eval.Exp(x) },
+	ir.OpLog:    func(x, _ float64) float64 { return eval.Log(x) },
 	ir.OpFloor:  func(x, _ float64) float64 { return math.Floor(x) },
 	ir.OpAdd:    func(x, y float64) float64 { return x + y },
 	ir.OpSub:    func(x, y float64) float64 { return x - y },

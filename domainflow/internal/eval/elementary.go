@@ -36,7 +36,8 @@ func series(x float64, divisors ...float64) float64 {
 	return s
 }
 
-func exp(x float64) float64 {
+// Exp returns e to the power x.
+func Exp(x float64) float64 {
 	switch {
 	case x > 710:
 		return math.Inf(1)
@@ -53,7 +54,8 @@ func exp(x float64) float64 {
 	return math.Ldexp(e.hi, int(k))
 }
 
-func log(x float64) float64 {
+// Log returns the natural logarithm of x.
+func Log(x float64) float64 {
 	if !(x > 0) || math.IsInf(x, 1) {
 		return math.Log(x)
 	}

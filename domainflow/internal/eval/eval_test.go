@@ -157,15 +157,15 @@ func TestExpAndLogAreWithinAnUlp(t *testing.T) {
 	for range 3000 {
 		x := r.NormFloat64() * []float64{1e-5, 1, 200}[r.IntN(3)]
 		want, _ := bigExp(x).Float64()
-		if got := exp(x); got != want && math.Nextafter(got, want) != want {
+		if got := Exp(x); got != want && math.Nextafter(got, want) != want {
 			t.Fatalf("exp(%v) = %v, want %v", x, got, want)
 		}
-		if y := log(want); want > 0 && !math.IsInf(want, 0) &&
+		if y := Log(want); want > 0 && !math.IsInf(want, 0) &&
 			(bigExp(math.Nextafter(y, -1e9)).Cmp(big.NewFloat(want)) > 0 || bigExp(math.Nextafter(y, 1e9)).Cmp(big.NewFloat(want)) < 0) {
 			t.Fatalf("log(%v) = %v", want, y)
 		}
 	}
-	if exp(0) != 1 || log(1) != 0 || !math.IsInf(exp(709.8), 1) || exp(-800) != 0 || !math.IsInf(log(0), -1) || !math.IsNaN(log(-1)) {
+	if Exp(0) != 1 || Log(1) != 0 || !math.IsInf(Exp(709.8), 1) || Exp(-800) != 0 || !math.IsInf(Log(0), -1) || !math.IsNaN(Log(-1)) {
 		t.Error("a special case is wrong")
 	}
 }

@@ -34,7 +34,7 @@ func common[T number]() opSet {
 
 // portable returns the operations of type t in plain Go, but for integer division.
 func portable(t trace.Type) opSet {
-	functions := map[ir.Op]func(float64) float64{ir.OpSqrt: math.Sqrt, ir.OpExp: exp, ir.OpLog: log}
+	functions := map[ir.Op]func(float64) float64{ir.OpSqrt: math.Sqrt, ir.OpExp: Exp, ir.OpLog: Log}
 	if t.IsInt() {
 		set := common[int64]()
 		set.ops[ir.OpAbs] = unary(func(x int64) int64 { return max(x, -x) })

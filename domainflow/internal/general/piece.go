@@ -3,6 +3,7 @@ package general
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/systole/systole/domainflow/internal/budget"
@@ -16,14 +17,16 @@ type box struct {
 	rank   int
 	lo     poly.Point
 	extent [poly.MaxRank]uint32
-	volume float64
+	// inverse is 2⁶⁴-1 over each extent, since multiplying is faster than dividing.
+	inverse [poly.MaxRank]uint64
+	volume  float64
 }
 
 func newBox(rank int, regions ...poly.Poly) (box, error) {
 	lo, hi := mapping.Bounds(regions, poly.Identity(rank))
 	b := box{rank: rank, lo: lo.Point(), volume: budget.Volume(lo[:], hi[:])}
 	for i := range rank {
-		b.extent[i] = uint32(hi[i] - lo[i] + 1)
+		b.extent[i], b.inverse[i] = uint32(hi[i]-lo[i]+1), math.MaxUint64/uint64(hi[i]-lo[i]+1)
 	}
 	if b.volume > math.MaxUint32 {
 		return b, fmt.Errorf("the lattice spans %.3g points, and the general engine takes at most %d", b.volume, uint32(math.MaxUint32))
@@ -43,7 +46,8 @@ func (b *box) numbering(index poly.Map) (number poly.Form) {
 // point sets p to the point with a number.
 func (b *box) point(p *poly.Point, n uint32) {
 	for i := b.rank - 1; i > 0; i-- {
-		n, p[i] = n/b.extent[i], b.lo[i]+int64(n%b.extent[i])
+		quotient, _ := bits.Mul64(b.inverse[i], uint64(n)+1)
+		n, p[i] = uint32(quotient), b.lo[i]+int64(n-uint32(quotient)*b.extent[i])
 	}
 	p[0] = b.lo[0] + int64(n)
 }
