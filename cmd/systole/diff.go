@@ -114,8 +114,8 @@ func (a *app) printDifference(d *debug.Difference, want, got string) {
 		a.printf("\n%s.\n", laterWords(d))
 		a.printWrongOutputs(d)
 	}
-	for _, note := range d.Notes {
-		a.printf("note: %s\n", printable(note))
+	for _, caveat := range d.Caveats {
+		a.printf("note: %s\n", printable(caveat))
 	}
 }
 

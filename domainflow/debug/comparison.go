@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/trace"
@@ -23,7 +24,7 @@ type comparison struct {
 	sameClock bool // a tick and a PE mean the same in both
 	comparePE bool
 	classes   int
-	notes     []string
+	caveats   []string
 	findings
 }
 
@@ -32,9 +33,16 @@ type side struct {
 	name    string
 	r       *trace.Reader
 	info    trace.Info
+	program func() (*program, error) // compiled once
 	read    trace.Filter
 	classes []class // by series
 	err     error   // of reading
+}
+
+func newSide(name string, r *trace.Reader, read trace.Filter) *side {
+	s := &side{name: name, r: r, info: r.Info(), read: read}
+	s.program = sync.OnceValues(func() (*program, error) { return compile(s.info.Run) })
+	return s
 }
 
 // A class says how the events of a series are identified. Series of either
@@ -52,8 +60,8 @@ type class struct {
 func newComparison(want, got *trace.Reader, opts DiffOptions) *comparison {
 	c := &comparison{
 		opts: opts,
-		want: &side{name: "want", r: want, info: want.Info(), read: opts.Filter},
-		got:  &side{name: "got", r: got, info: got.Info(), read: opts.Filter},
+		want: newSide("want", want, opts.Filter),
+		got:  newSide("got", got, opts.Filter),
 	}
 	c.lead, c.other = c.want, c.got
 	if !c.want.hasProgram() && c.got.hasProgram() {
@@ -67,7 +75,7 @@ func newComparison(want, got *trace.Reader, opts DiffOptions) *comparison {
 	}
 	for _, s := range c.sides() {
 		for _, caveat := range s.info.Caveats() {
-			c.notef("%s: %s", s.name, caveat)
+			c.caveatf("%s: %s", s.name, caveat)
 		}
 	}
 	c.comparePE = c.bothHave("PEs", opts.Timing, func(s trace.Series) bool { return s.PERank > 0 })
@@ -84,15 +92,15 @@ func (c *comparison) opposite(s *side) *side {
 	return c.want
 }
 
-func (c *comparison) notef(format string, args ...any) {
-	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+func (c *comparison) caveatf(format string, args ...any) {
+	c.caveats = append(c.caveats, fmt.Sprintf(format, args...))
 }
 
 func (s *side) hasProgram() bool { return s.info.Run.Program != "" }
 
 // isSimulated reports whether s is a run of a program, which gives each identity one event.
 func (s *side) isSimulated() bool {
-	_, err := compile(s.info.Run)
+	_, err := s.program()
 	return err == nil
 }
 
@@ -122,7 +130,7 @@ func (c *comparison) bothHave(what string, matters bool, has func(trace.Series) 
 		foreign := !s.hasProgram() && (other.hasProgram() || s.info.Run.Name != other.info.Run.Name)
 		if foreign && !slices.ContainsFunc(s.r.Series(), has) && slices.ContainsFunc(other.r.Series(), has) {
 			if matters {
-				c.notef("%s has no %s, so they were not compared", s.name, what)
+				c.caveatf("%s has no %s, so they were not compared", s.name, what)
 			}
 			return false
 		}
@@ -142,7 +150,7 @@ func (c *comparison) kinds() []trace.Kind {
 		if kinds = valueKinds(); c.opts.Timing || values == 0 {
 			kinds = append(kinds, trace.Arrival, trace.Completion)
 		} else if marks > 0 {
-			c.notef("arrivals and completions are compared only with timing")
+			c.caveatf("arrivals and completions are compared only with timing")
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(kinds), func(k trace.Kind) bool {
@@ -155,7 +163,7 @@ func (c *comparison) kinds() []trace.Kind {
 func (c *comparison) computedOutputs() map[string]bool {
 	names := map[string]bool{}
 	for _, s := range c.sides() {
-		if p, err := compile(s.info.Run); err == nil {
+		if p, err := s.program(); err == nil {
 			for _, d := range p.Domains {
 				for _, out := range d.Outputs {
 					names[out.Tensor.Name] = names[out.Tensor.Name] || len(out.Expr.Reads) > 1

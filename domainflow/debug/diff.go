@@ -47,8 +47,8 @@ type Difference struct {
 	WrongOutputs uint64 `json:"wrong_outputs"`
 	Outputs      []Pair `json:"outputs,omitempty"`
 
-	// Notes say what could not be compared. They call the traces want and got.
-	Notes []string `json:"notes,omitempty"`
+	// Caveats say what could not be compared. They call the traces want and got.
+	Caveats []string `json:"caveats,omitempty"`
 }
 
 // A Pair is one value as each trace has it, nil where it does not.
@@ -108,7 +108,7 @@ type Statement struct {
 // if their values are. Events that share an identity pair off in order.
 //
 // An event that only one trace has is a difference, unless the other was
-// filtered, lost events or was cut there; the notes then say so.
+// filtered, lost events or was cut there; the caveats then say so.
 //
 // Traces whose events come in the same order take one pass, and others a few.
 // Memory is bounded either way.
@@ -137,10 +137,10 @@ func (c *comparison) explain(d *Difference) {
 	m := d.First
 	e := cmp.Or(m.GotEvent, m.WantEvent)
 	for _, s := range []*side{c.got, c.want} {
-		p, err := compile(s.info.Run)
+		p, err := s.program()
 		if err != nil {
 			if !errors.Is(err, ErrNoProgram) {
-				d.Notes = append(d.Notes, fmt.Sprintf("%s: %v", s.name, err))
+				d.Caveats = append(d.Caveats, fmt.Sprintf("%s: %v", s.name, err))
 			}
 			continue
 		}

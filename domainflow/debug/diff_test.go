@@ -282,7 +282,7 @@ func TestDiffOfPartialTraces(t *testing.T) {
 					if errors.Is(err, trace.ErrTruncated) != (c.keep < 1) || held == n*n || countsOf(d) != (counts{compared: held, changed: changes}) {
 						t.Fatalf("got %+v and %v, of %d events held", d, err, held)
 					}
-					if notes := strings.Join(d.Notes, "\n"); !strings.Contains(notes, c.note) || !strings.Contains(notes, "only where both have events") {
+					if notes := strings.Join(d.Caveats, "\n"); !strings.Contains(notes, c.note) || !strings.Contains(notes, "only where both have events") {
 						t.Errorf("the notes are %q", notes)
 					}
 				}
@@ -300,7 +300,7 @@ func TestAFilterExcusesOnlyWhatItLeftOut(t *testing.T) {
 
 func TestNothingComparedIsNotEqual(t *testing.T) {
 	d := must(debug.Diff(traceOf(t, grid(2)), traceOf(t, grid(2)), debug.DiffOptions{Filter: trace.Filter{Res: []string{"y"}}}))
-	if d.Equal || len(d.Notes) != 1 {
+	if d.Equal || len(d.Caveats) != 1 {
 		t.Errorf("got %+v", d)
 	}
 }

@@ -55,3 +55,24 @@ func ExampleDiff() {
 	// c(2,1,2) is 19 in c(i,j,k) = c(i,j,k-1) + a(i,j-1,k) * b(i-1,j,k)
 	// 3 later events differ, up to C(2,1)
 }
+
+func ExampleGraph_Steps() {
+	r := record(domainflow.Config{})
+	graph, err := debug.NewGraph(r)
+	if err != nil {
+		log.Fatal(err)
+	}
+	steps, err := graph.Steps(trace.Event{Tick: 3, Kind: trace.Compute, Re: "c", Point: trace.At(2, 1, 2)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(steps[0].Equation)
+	for _, o := range steps[0].Operands {
+		fmt.Println(o.Name, "from tick", o.Event.Tick)
+	}
+	// Output:
+	// c(i,j,k) = c(i,j,k-1) + a(i,j-1,k) * b(i-1,j,k)
+	// c(2,1,1) from tick 2
+	// a(2,0,2) from tick 2
+	// b(1,1,2) from tick 2
+}

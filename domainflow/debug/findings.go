@@ -125,17 +125,17 @@ func (c *comparison) difference() *Difference {
 	}
 	for _, s := range c.sides() {
 		if s.err != nil {
-			c.notef("%s is cut or damaged", s.name)
+			c.caveatf("%s is cut or damaged", s.name)
 		}
 		c.partial = c.partial || s.err != nil || s.info.Events.Lost > 0 || !s.info.Filter.IsZero()
 	}
 	if c.partial {
-		c.notef("the traces were compared only where both have events")
+		c.caveatf("the traces were compared only where both have events")
 	}
 	if d.Equal && d.Compared == 0 && c.want.info.Events.Total()+c.got.info.Events.Total() > 0 {
 		d.Equal = false
-		c.notef("the traces have no event in common, so nothing was compared")
+		c.caveatf("the traces have no event in common, so nothing was compared")
 	}
-	d.Notes = c.notes
+	d.Caveats = c.caveats
 	return d
 }

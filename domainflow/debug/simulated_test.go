@@ -135,7 +135,7 @@ func TestDiffWithAnImportedTrace(t *testing.T) {
 	model, imported := run(kernel("lu", nil)), traceOf(t, events)
 	for _, pair := range [][2]*trace.Reader{{model, imported}, {imported, model}} {
 		d := must(debug.Diff(pair[0], pair[1], debug.DiffOptions{Timing: true}))
-		if d.First.Name != "l(3,2,2)" || len(d.First.Operands) != 2 || d.Missing+d.Extra+d.Retimed > 0 || len(d.Notes) != 3 {
+		if d.First.Name != "l(3,2,2)" || len(d.First.Operands) != 2 || d.Missing+d.Extra+d.Retimed > 0 || len(d.Caveats) != 3 {
 			t.Errorf("got %+v in %+v", d.First, d)
 		}
 	}

@@ -41,8 +41,8 @@ func (s *subject) compare() (*diffView, error) {
 	default:
 		v.Text = "no event could be compared with " + v.Name
 	}
-	if len(d.Notes) > 0 {
-		v.Text += fmt.Sprintf(" (with %s as want: %s)", v.Name, strings.Join(d.Notes, "; "))
+	if len(d.Caveats) > 0 {
+		v.Text += fmt.Sprintf(" (with %s as want: %s)", v.Name, strings.Join(d.Caveats, "; "))
 	}
 	return v, err
 }
