@@ -153,6 +153,16 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 	m.checkDelivers(t, server)
 }
 
+func TestAnotherKindOfServerIsNamed(t *testing.T) {
+	t.Parallel()
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	_, err := Send(t.Context(), Server{URL: other.URL, Database: "d", Version: 2}, record(t, runNamed("r"), product(2)), Options{})
+	if err == nil || !strings.Contains(err.Error(), "does not answer as InfluxDB 2 does") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRetryAfterIsHonoured(t *testing.T) {
 	t.Parallel()
 	var refused time.Time

@@ -322,7 +322,8 @@ func TestAPanicOnAWorkerIsAnError(t *testing.T) {
 
 func TestMemoryDoesNotGrowWithTheTrace(t *testing.T) {
 	allocated := func(ticks uint64, opts Options) (count, size int64) {
-		r := record(t, runNamed("r"), func(rec *trace.Recorder) {
+		// Chunks grow with a trace up to a share of the ring, and a reader's buffers with them.
+		r := record(t, trace.Options{RingBytes: 64 << 10}, func(rec *trace.Recorder) {
 			w, values := rec.Writer(), make([]float64, 100)
 			defer w.Close()
 			for tick := range ticks {
@@ -338,8 +339,8 @@ func TestMemoryDoesNotGrowWithTheTrace(t *testing.T) {
 		return int64(after.Mallocs - before.Mallocs), int64(after.TotalAlloc - before.TotalAlloc)
 	}
 	for _, opts := range []Options{{}, {Schema: Compact}} {
-		count, size := allocated(2000, opts)
-		if moreCount, moreSize := allocated(12000, opts); moreCount-count > 200 || moreSize-size > 1<<20 {
+		count, size := allocated(12000, opts)
+		if moreCount, moreSize := allocated(22000, opts); moreCount-count > 200 || moreSize-size > 1<<20 {
 			t.Errorf("%v schema: a million more events took %d more allocations and %d bytes", opts.Schema, moreCount-count, moreSize-size)
 		}
 	}

@@ -78,6 +78,7 @@ func (c *exportCommand) run(ctx context.Context, source string) error {
 		return err
 	}
 	return c.readWithOther(source, c.other, c.opts.Filter, func(r *trace.Reader, page viewer.Options) error {
+		c.warnIfNonePass(r, c.opts.Filter)
 		bar := c.startProgress("exporting")
 		defer bar.finish()
 		c.opts.Progress = bar.update
@@ -88,7 +89,7 @@ func (c *exportCommand) run(ctx context.Context, source string) error {
 		err := atomicfile.Write(c.path, func(w io.Writer) error {
 			file := &output{w: w}
 			err := c.write(ctx, file, r, page)
-			if errors.Is(err, trace.ErrTruncated) || errors.Is(err, trace.ErrDamaged) {
+			if isDamage(err) {
 				damage, err = fmt.Errorf("%w; %s holds what is sound", err, c.path), nil
 			}
 			if file.err == nil {

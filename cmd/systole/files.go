@@ -32,7 +32,7 @@ func (a *app) openTrace(path string, f trace.Filter) (*trace.Reader, error) {
 	}
 	a.warnOfUnknown(f, vocabularyOf(path, r.Series()))
 	if f.Ticks != nil && info.Events.Total() > 0 && !f.Ticks.Overlaps(info.Ticks) {
-		a.warnf("%s has events in ticks %v only", path, info.Ticks)
+		a.warnf("%s", describeExtent(path, info))
 	}
 	return r, nil
 }

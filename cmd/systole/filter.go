@@ -194,3 +194,23 @@ func (a *app) warnOfUnknown(f trace.Filter, v vocabulary) {
 		check("element named", e.Name, v.elements)
 	}
 }
+
+// warnIfNonePass reads up to the first event that f selects, and warns if there
+// is none. Damage is left for the command's own reading to report.
+func (a *app) warnIfNonePass(r *trace.Reader, f trace.Filter) {
+	if f.IsZero() || !f.Ticks.Overlaps(r.Info().Ticks) { // opening the trace has warned of that
+		return
+	}
+	for range r.Rows(f) {
+		return
+	}
+	a.warnf("no event passed the filter: %v", f)
+}
+
+// describeExtent says in which ticks a trace has events.
+func describeExtent(path string, info trace.Info) string {
+	if c := info.Events; c.Inject+c.Compute+c.Eject+c.Arrival+c.Completion == 0 {
+		return path + " has no events"
+	}
+	return fmt.Sprintf("%s has events in ticks %d:%d only", path, info.Ticks.First, info.Ticks.Last)
+}

@@ -157,6 +157,7 @@ func (c *replayCommand) run(ctx context.Context, path string) error {
 		return err
 	}
 	defer r.Close()
+	c.warnIfNonePass(r, c.opts.Filter)
 	info := r.Info()
 	if c.fromRunStart {
 		c.opts.Start = info.Run.Start

@@ -42,6 +42,7 @@ it. Long floats are rounded to six digits; 'systole dump' gives them exactly.`,
 			everyTick := filter
 			everyTick.Ticks = nil
 			return a.readTrace(cmd.Context(), args[0], everyTick, func(r *trace.Reader) error {
+				a.warnIfNonePass(r, everyTick)
 				return a.show(cmd, args[0], r, filter)
 			})
 		},
@@ -55,7 +56,7 @@ func (a *app) show(cmd *cobra.Command, path string, r *trace.Reader, filter trac
 	info := r.Info()
 	if !filter.Ticks.Overlaps(info.Ticks) {
 		_, damage := r.Operations()
-		return errors.Join(fmt.Errorf("%s has events in ticks %v only", path, info.Ticks), damage)
+		return errors.Join(errors.New(describeExtent(path, info)), damage)
 	}
 	first, last := max(filter.Ticks.First, info.Ticks.First), min(filter.Ticks.Last, info.Ticks.Last)
 	if last-first >= mostShown {
@@ -67,7 +68,7 @@ func (a *app) show(cmd *cobra.Command, path string, r *trace.Reader, filter trac
 			a.printf("\n")
 		}
 		err := viewer.WriteGrid(cmd.Context(), a.stdout, r, first+i, filter, viewer.TextOptions{Color: a.color(), Width: a.width()})
-		if errors.Is(err, trace.ErrTruncated) || errors.Is(err, trace.ErrDamaged) {
+		if isDamage(err) {
 			damage = err
 		} else if err != nil {
 			return err

@@ -223,6 +223,7 @@ func TestStreamingProgressAndStopping(t *testing.T) {
 }
 
 func TestTurnsAreSortedAWindowAtATime(t *testing.T) {
+	t.Parallel()
 	const jobs = 2 * windowTurns
 	arrival := func(i uint64) uint64 { return 2*i + i/(jobs-10)<<60 } // dense, then a leap
 	r := open(t, record(t, trace.Options{}, func(_ *trace.Recorder, w *trace.Writer) {

@@ -107,6 +107,7 @@ func TestParquetReadsBack(t *testing.T) {
 }
 
 func TestParquetRowGroupsKnowTheirTicks(t *testing.T) {
+	t.Parallel()
 	const ticks = parquetGroup/100 + 50
 	f, events := readParquet(t, mustExport(t, Parquet, open(t, wavefronts(t, ticks, trace.Options{})), Options{}))
 	for i, e := range events {

@@ -36,7 +36,8 @@ func Perfetto(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) e
 		p.origin = s.ticks.First
 	}
 	if s.ticks.Last-p.origin >= maxPerfettoTick {
-		return fmt.Errorf("ticks %v are more than the %d that Perfetto can tell apart: %s", s.ticks, uint64(maxPerfettoTick), narrowHint)
+		return fmt.Errorf("ticks %d:%d are more than the %d that Perfetto can tell apart: %s",
+			s.ticks.First, s.ticks.Last, uint64(maxPerfettoTick), narrowHint)
 	}
 	if err := p.chooseFlows(); err != nil {
 		return err

@@ -139,6 +139,8 @@ func (c *Client) explain(err error) error {
 	switch code := Status(err); {
 	case code == http.StatusUnauthorized && c.authorization() == "":
 		advice = "; set INFLUX_TOKEN, or INFLUX_USERNAME and INFLUX_PASSWORD, or give --credentials"
+	case code == http.StatusNotFound && Status(c.notCreated) == http.StatusNotFound:
+		advice = fmt.Sprintf("; it does not answer as InfluxDB %d does, so check --url and --influx-version", c.config.Version)
 	case code == http.StatusNotFound && c.notCreated != nil:
 		advice = fmt.Sprintf("; it could not be created either: %v", c.notCreated)
 	case code == http.StatusBadRequest && c.config.Version == 2 && c.config.Org == "":
