@@ -155,8 +155,9 @@ func (e Element) Compare(f Element) int {
 func (e Element) String() string { return string(e.Append(nil)) }
 
 // Append appends the text of [Element.String].
-func (e Element) Append(b []byte) []byte {
-	b = append(b, e.Name...)
+func (e Element) Append(b []byte) []byte { return e.appendIndex(append(b, e.Name...)) }
+
+func (e *Element) appendIndex(b []byte) []byte {
 	if e.Index.rank == 0 && !strings.ContainsAny(e.Name, "([") {
 		return b
 	}

@@ -1,10 +1,8 @@
 package trace
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"unicode/utf8"
 )
 
@@ -72,57 +70,6 @@ type Event struct {
 
 // Name returns the name of the event's value, such as c(1,1,2).
 func (e *Event) Name() Element { return Element{e.Re, e.Point} }
-
-// MarshalJSON writes the text of [Event.AppendJSON].
-func (e Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil), nil }
-
-// AppendJSON appends e as one JSON object, without the keys that do not apply to it:
-//
-//	{"tick":2,"kind":"compute","pe":[1,2],"point":[1,1,2],"re":"a","element":"A(1,1)","value":2}
-//	{"tick":7,"kind":"arrival","resource":"disk","resource_kind":"queue"}
-func (e *Event) AppendJSON(b []byte) []byte {
-	b = strconv.AppendUint(append(b, `{"tick":`...), e.Tick, 10)
-	b = appendMember(b, "kind", e.Kind.String())
-	b = appendMember(b, "domain", e.Domain)
-	if e.Kind.HasValue() || e.PE.rank > 0 {
-		b = e.PE.appendList(append(b, `,"pe":`...), '[', ",", ']')
-	}
-	if !e.Kind.HasValue() {
-		b = appendMember(b, "resource", e.Resource.Name)
-		return append(appendMember(b, "resource_kind", e.Resource.Kind), '}')
-	}
-	b = e.Point.appendList(append(b, `,"point":`...), '[', ",", ']')
-	b = appendMember(b, "re", e.Re)
-	b = e.Element.appendMember(b, "element")
-	b = e.To.appendMember(b, "to")
-	return append(e.Value.appendJSON(append(b, `,"value":`...)), '}')
-}
-
-func (e *Element) appendMember(b []byte, key string) []byte {
-	if e.Index.rank == 0 {
-		return appendMember(b, key, e.String())
-	}
-	b = appendMember(b, key, e.Name)
-	if e.Name == "" {
-		return b
-	}
-	return append(e.Index.AppendPoint(b[:len(b)-1]), '"')
-}
-
-// appendMember appends ,"key":"text" unless text is empty.
-func appendMember(b []byte, key, text string) []byte {
-	if text == "" {
-		return b
-	}
-	b = append(append(append(b, `,"`...), key...), `":`...)
-	for _, c := range []byte(text) {
-		if c < ' ' || c == '"' || c == '\\' || c >= 0x7f {
-			quoted, _ := json.Marshal(text) // a string always marshals
-			return append(b, quoted...)
-		}
-	}
-	return append(append(append(b, '"'), text...), '"')
-}
 
 // A Series is all that a family of events has in common: their kind, their
 // names, and how many coordinates of each sort they have.

@@ -95,7 +95,7 @@ func TestEventJSON(t *testing.T) {
 			Tick: 4, Kind: trace.Eject, PE: trace.At(1, 3), Point: trace.At(1, 1, 3), Re: "a", Value: trace.Float(3),
 			Element: trace.Element{Name: "A", Index: trace.At(1, 1)}, To: trace.Element{Name: "Aprime", Index: trace.At(1, 1)},
 		},
-		`{"tick":0,"kind":"inject","domain":"d\n","pe":[],"point":[],"re":"\"","element":"\\(1)","value":"NaN"}`: {
+		`{"tick":0,"kind":"inject","domain":"d\u000a","pe":[],"point":[],"re":"\"","element":"\\(1)","value":"NaN"}`: {
 			Domain: "d\n", Re: `"`, Element: trace.Element{Name: `\`, Index: trace.At(1)}, Value: trace.Float(math.NaN()),
 		},
 		`{"tick":7,"kind":"arrival","resource":"disk","resource_kind":"queue"}`: {

@@ -122,7 +122,8 @@ func (v Value) Append(b []byte) []byte {
 		return strconv.AppendInt(b, int64(v.bits), 10)
 	}
 	x, format := v.Float(), byte('f')
-	if a := math.Abs(x); a != 0 && (a < 1e-6 || a >= 1e21) {
+	// From 2⁵³ on, the shortest digits padded with zeros would spell another integer.
+	if a := math.Abs(x); a != 0 && (a < 1e-6 || a >= 1<<53) {
 		format = 'e'
 	}
 	return strconv.AppendFloat(b, x, format, -1, 64)

@@ -75,7 +75,7 @@ var readCases = []struct{ name, shape, file, want, note string }{
 	{"nan-first.csv", "2", "NaN\n1\n", "NaN 1", ""},
 	{"accounts.csv", "2", "(5),3-\n", "-5 -3", "negative"},
 	{"long.csv", "2", "9007199254740993,-9223372036854775807\n", "9007199254740993 -9223372036854775807", ""},
-	{"long-mixed.csv", "2", "9007199254740993,0.5\n", "9007199254740992 0.5", "rounded"},
+	{"long-mixed.csv", "2", "9007199254740993,0.5\n", "9.007199254740992e+15 0.5", "rounded"},
 
 	{"nested.json", "2x3", "[[1.5,2,3],\r\n [4,-5.25,6e3]]", sample, ""},
 	{"flat.json", "2x3", "[1.5,2,3,4,-5.25,6000]", sample, "row-major"},
