@@ -31,7 +31,7 @@ func TestABundleHasTheAnswersOfTheServer(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, got := range b.Steps {
-				if want, err := s.step(got.Event.eventKey); err != nil || !reflect.DeepEqual(got, want) {
+				if want, err := s.step(t.Context(), got.Event.eventKey); err != nil || !reflect.DeepEqual(got, want) {
 					t.Fatalf("the step of %+v is %+v, want %+v (%v)", got.Event, got, want, err)
 				}
 				if !slices.ContainsFunc(b.Journeys, func(j *journeyView) bool {
@@ -55,6 +55,14 @@ func TestABundleHasTheAnswersOfTheServer(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestOnlyTheNamesakeThatDiffersIsMarked(t *testing.T) {
+	r := namesakes(t, 8)
+	frame, err := newSubject(t.Context(), r, r, trace.Filter{}, Options{Diff: namesakes(t, 9)}).frame(t.Context(), 1)
+	if want := `"differs":[{"event":1,"other":"9"}]`; err != nil || !bytes.Contains(frame, []byte(want)) {
+		t.Errorf("got %q and %v, want %s", frame, err, want)
 	}
 }
 

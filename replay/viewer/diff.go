@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/systole/systole/domainflow/debug"
@@ -62,32 +63,42 @@ func describeMismatch(m *debug.Mismatch, other string) string {
 // otherValues are the values that the other run has in one tick. Two runs of one
 // mapping have rows of the same shapes, so single events are indexed only on demand.
 type otherValues struct {
-	rows   map[rowShape][]trace.Value
-	events map[identity]trace.Value
+	rows   map[rowShape][][]trace.Value
+	events map[identity][]trace.Value // a host may repeat an identity
 }
 
 type identity struct {
 	domain, re string
 	kind       trace.Kind
-	point      trace.Coord
+	point, pe  trace.Coord // the PE only if there is no point
 	to         trace.Element
 }
 
 type rowShape struct {
-	first             identity
-	pointStep, toStep trace.Coord
-	length            int
+	first                     identity
+	pointStep, peStep, toStep trace.Coord
+	length                    int
 }
 
-func identityOf(e *trace.Event) identity { return identity{e.Domain, e.Re, e.Kind, e.Point, e.To} }
+func identityOf(e *trace.Event) identity {
+	id := identity{domain: e.Domain, re: e.Re, kind: e.Kind, point: e.Point, to: e.To}
+	if e.Point.Rank() == 0 {
+		id.pe = e.PE
+	}
+	return id
+}
 
 func shapeOf(row *trace.Row) rowShape {
-	return rowShape{identityOf(&row.First), row.Step.Point, row.Step.To, row.Len()}
+	shape := rowShape{first: identityOf(&row.First), pointStep: row.Step.Point, toStep: row.Step.To, length: row.Len()}
+	if shape.first.pe.Rank() > 0 {
+		shape.peStep = row.Step.PE
+	}
+	return shape
 }
 
 // readOtherValues takes in the rows of one tick.
 func readOtherValues(ctx context.Context, rows rowSeq) (*otherValues, error) {
-	o := &otherValues{rows: map[rowShape][]trace.Value{}}
+	o := &otherValues{rows: map[rowShape][][]trace.Value{}}
 	for row, err := range rows {
 		if isDamage(err) {
 			break
@@ -99,7 +110,8 @@ func readOtherValues(ctx context.Context, rows rowSeq) (*otherValues, error) {
 		for i := range values {
 			values[i] = row.Value(i)
 		}
-		o.rows[shapeOf(row)] = values
+		shape := shapeOf(row)
+		o.rows[shape] = append(o.rows[shape], values)
 	}
 	return o, nil
 }
@@ -110,12 +122,16 @@ func (o *otherValues) indexEvents() {
 			c.Slice()[axis] += d
 		}
 	}
-	o.events = map[identity]trace.Value{}
-	for shape, values := range o.rows {
-		for _, v := range values {
-			o.events[shape.first] = v
-			advance(&shape.first.point, &shape.pointStep)
-			advance(&shape.first.to.Index, &shape.toStep)
+	o.events = map[identity][]trace.Value{}
+	for shape, rows := range o.rows {
+		id := shape.first
+		for i := range shape.length {
+			for _, values := range rows {
+				o.events[id] = append(o.events[id], values[i])
+			}
+			advance(&id.point, &shape.pointStep)
+			advance(&id.pe, &shape.peStep)
+			advance(&id.to.Index, &shape.toStep)
 		}
 	}
 }
@@ -125,8 +141,8 @@ func (o *otherValues) appendDiffering(list []differing, row *trace.Row, first in
 	if o == nil {
 		return list
 	}
-	if values, ok := o.rows[shapeOf(row)]; ok {
-		for i, other := range values {
+	if rows := o.rows[shapeOf(row)]; len(rows) == 1 {
+		for i, other := range rows[0] {
 			if !agree(other, row.Value(i)) {
 				list = append(list, differing{first + i, other.String()})
 			}
@@ -150,10 +166,11 @@ func (o *otherValues) instead(e *trace.Event) string {
 	if o.events == nil {
 		o.indexEvents()
 	}
-	if other, ok := o.events[identityOf(e)]; ok && !agree(other, e.Value) {
-		return other.String()
+	others := o.events[identityOf(e)]
+	if len(others) == 0 || slices.ContainsFunc(others, func(v trace.Value) bool { return agree(v, e.Value) }) {
+		return ""
 	}
-	return ""
+	return others[0].String()
 }
 
 // agree takes all NaNs alike, and an integer for the float that equals it.

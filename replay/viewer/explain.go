@@ -16,25 +16,25 @@ const mostHops = 2000
 
 // An eventKey is how the page names an event.
 type eventKey struct {
-	Tick   uint64     `json:"tick,string"`
-	Domain string     `json:"domain"`
-	Kind   trace.Kind `json:"kind"`
-	Name   string     `json:"name"` // such as c(1,1,2)
-	To     string     `json:"to"`
+	Tick   uint64      `json:"tick,string"`
+	Domain string      `json:"domain"`
+	Kind   trace.Kind  `json:"kind"`
+	Name   string      `json:"name"` // such as c(1,1,2)
+	To     string      `json:"to"`
+	PE     trace.Coord `json:"pe"` // a host may use one name on several
 }
 
 type eventView struct {
 	eventKey
-	Re      string      `json:"re"`
-	PE      trace.Coord `json:"pe"`
-	Element string      `json:"element"`
-	Value   string      `json:"value"`
-	Finite  bool        `json:"finite"`
+	Re      string `json:"re"`
+	Element string `json:"element"`
+	Value   string `json:"value"`
+	Finite  bool   `json:"finite"`
 }
 
 func viewEvent(e *trace.Event) *eventView {
-	key := eventKey{e.Tick, e.Domain, e.Kind, e.Name().String(), e.To.String()}
-	return &eventView{key, e.Re, e.PE, e.Element.String(), e.Value.String(), e.Value.IsFinite()}
+	key := eventKey{e.Tick, e.Domain, e.Kind, e.Name().String(), e.To.String(), e.PE}
+	return &eventView{key, e.Re, e.Element.String(), e.Value.String(), e.Value.IsFinite()}
 }
 
 // A journeyView is the events of an element, or else why there are none.
@@ -103,7 +103,7 @@ type stepView struct {
 	Error    string       `json:"error,omitempty"`
 }
 
-func (s *subject) step(key eventKey) (*stepView, error) {
+func (s *subject) step(ctx context.Context, key eventKey) (*stepView, error) {
 	e, err := find(s.events, key)
 	if err != nil {
 		return nil, err
@@ -118,10 +118,10 @@ func (s *subject) step(key eventKey) (*stepView, error) {
 	if s.Diff == nil {
 		return steps[0], nil
 	}
-	other, err := find(s.Diff, key)
-	if other != nil && !agree(other.Value, e.Value) {
-		steps[0].Other = other.Value.String()
-	}
+	f := inTick(e.Tick)
+	f.Kinds, f.Res = []trace.Kind{e.Kind}, []string{e.Re}
+	others, err := readOtherValues(ctx, s.Diff.Rows(f))
+	steps[0].Other = others.instead(e)
 	return steps[0], err
 }
 
@@ -163,8 +163,8 @@ func (v *stepView) add(step *debug.Step) {
 	}
 }
 
-// find returns the event that a key names, or nil.
-func find(r *trace.Reader, key eventKey) (*trace.Event, error) {
+// find returns the event that a key names, or nil. If the key's PE has none, any PE will do.
+func find(r *trace.Reader, key eventKey) (found *trace.Event, err error) {
 	if !slices.Contains(valueKinds, key.Kind) {
 		return nil, nil
 	}
@@ -180,8 +180,13 @@ func find(r *trace.Reader, key eventKey) (*trace.Event, error) {
 			return nil, err
 		}
 		if err == nil && strings.HasPrefix(key.Name, e.Re) && spells(e.Name(), key.Name) && spells(e.To, key.To) {
-			return new(*e), nil
+			if e.PE == key.PE {
+				return new(*e), nil
+			}
+			if found == nil {
+				found = new(*e)
+			}
 		}
 	}
-	return nil, nil
+	return found, nil
 }

@@ -108,6 +108,15 @@ func hostTrace(t testing.TB) *trace.Reader {
 	return open(t, recordEvents(t, events...))
 }
 
+// namesakes has values with no lattice point: x is 7 on PE [0], as given on [1], and both 1 and 2 on [2].
+func namesakes(t testing.TB, second int64) *trace.Reader {
+	t.Helper()
+	x := func(pe int32, value int64) trace.Event {
+		return trace.Event{Tick: 1, Kind: trace.Compute, Re: "x", PE: trace.At(pe), Value: trace.Int(value)}
+	}
+	return open(t, recordEvents(t, x(0, 7), x(1, second), x(2, 1), x(2, 2)))
+}
+
 // lineTrace has a line of 100 PEs, whose value at each tick is 1000·tick + PE + 0.5.
 func lineTrace(t testing.TB, ticks int, opts trace.Options) []byte {
 	t.Helper()

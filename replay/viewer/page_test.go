@@ -49,6 +49,7 @@ func TestPage(t *testing.T) {
 		{"step", testStep, false}, {"search", testSearch, true}, {"click", testClick, false}, {"diff", testDiff, true},
 		{"markup", testMarkup, true}, {"non-finite", testNonFinite, false}, {"loss", testLoss, false}, {"damage", testDamage, true},
 		{"host", testHost, true}, {"exact", testExact, false}, {"shapes", testShapes, false}, {"empty", testEmpty, true},
+		{"one name on two PEs", testNamesakes, true}, {"search in a domain", testSearchInADomain, true},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, served) })
 		if c.inFile {
@@ -264,6 +265,20 @@ func testExact(t *testing.T, show opener) {
 	p.press("w", kb.ArrowRight)
 	p.isAt("18446744073709551615")
 	p.sees("#pe", "-9223372036854775807")
+}
+
+func testNamesakes(t *testing.T, show opener) {
+	p := show(t, namesakes(t, 8), Options{Diff: namesakes(t, 9)})
+	p.search("[1]")
+	p.sees("#pe h2", "PE [1]")
+	p.click("#pe tbody tr")
+	p.sees("#event", "x = 8", "on PE [1]", "9 in the other run")
+}
+
+func testSearchInADomain(t *testing.T, show opener) {
+	p := show(t, simulate(t, "mlp", 2, domainflow.Mapping{}), Options{})
+	p.search("final.s(2,1,1)")
+	p.sees("#event", "s(2,1,1) = ", "on PE final [2][1]")
 }
 
 // testShapes clicks arrays of each shape, and one whose PEs are too small for shapes.

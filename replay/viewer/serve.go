@@ -95,7 +95,8 @@ func (s *subject) routes() http.Handler {
 		if err := cmp.Or(err, key.Kind.UnmarshalText([]byte(req.FormValue("kind")))); err != nil {
 			return &stepView{Error: err.Error()}, nil //nolint:nilerr // it came from the address, and the page shows it
 		}
-		return s.step(key)
+		key.PE, _ = trace.ParseCoord("(" + req.FormValue("pe") + ")") // it only breaks a tie
+		return s.step(req.Context(), key)
 	}))
 	mux.HandleFunc("GET /_/frame", func(w http.ResponseWriter, req *http.Request) {
 		tick, err := tickOf(req)

@@ -5,7 +5,7 @@ export function readAddress() {
   const tickOf = (text) => (/^\d{1,20}$/.test(text ?? "") ? BigInt(text) : null);
   const { view, shade, element = "", domain = "", kind = "compute", value, to = "", pe = "" } = fields;
   const at = tickOf(fields.at ?? fields.tick);
-  const event = value && at !== null ? { tick: String(at), domain: fields.in ?? "", kind, name: value, to } : null;
+  const event = value && at !== null ? { tick: String(at), domain: fields.in ?? "", kind, name: value, to, pe } : null;
   return { tick: tickOf(fields.tick), view, shade, element, domain, event, pe, peDomain: fields.in ?? "" };
 }
 

@@ -19,7 +19,7 @@ function served() {
     survey: () => json("survey"),
     frame: async (tick) => (await get("frame", { tick })).arrayBuffer(),
     journey: (name, domain, signal) => json("journey", { name, domain }, signal),
-    step: ({ tick, domain, kind, name, to }, signal) => json("step", { tick, domain, kind, name, to }, signal),
+    step: ({ tick, domain, kind, name, to, pe }, signal) => json("step", { tick, domain, kind, name, to, pe }, signal),
   };
 }
 
@@ -29,7 +29,10 @@ function unpack(base64) {
   return new Response(new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-export const sameEvent = (a, b) => Boolean(a && b) && ["tick", "domain", "kind", "name", "to"].every((key) => a[key] === b[key]);
+const sameName = (a, b) => ["tick", "domain", "kind", "name", "to"].every((key) => a[key] === b[key]);
+
+// A host may use one name on several PEs.
+export const sameEvent = (a, b) => Boolean(a && b) && sameName(a, b) && String(a.pe) === String(b.pe);
 
 function bundled({ run, survey, frames, journeys, steps }) {
   const bare = (name) => name.replace(/\s/g, "").replace(/\]\[/g, ",").replace(/\[([^[]*)\]$/, "($1)").replace(/\(\)$/, "");
@@ -41,14 +44,17 @@ function bundled({ run, survey, frames, journeys, steps }) {
     async journey(name, domain) {
       const wanted = bare(name);
       const within = (e) => !domain || e.domain === domain;
-      const own = journeys.find((j) => within(j) && bare(j.element) === wanted);
+      const calls = (e, text) => text && (bare(text) === wanted || bare(`${e.domain}.${text}`) === wanted);
+      const own = journeys.find((j) => within(j) && calls(j, j.element));
       if (own) return own;
       const events = steps.map((s) => s.event).filter(within);
-      const focus = events.findLast((e) => bare(e.to) === wanted) ?? events.find((e) => bare(e.name) === wanted);
+      const focus = events.findLast((e) => calls(e, e.to)) ?? events.find((e) => calls(e, e.name));
       if (!focus) return { error: `This file holds nothing named ${name}.` };
       return { ...journeys.find((j) => j.domain === focus.domain && j.element === focus.element), focus };
     },
-    step: async (event) => steps.find((s) => sameEvent(s.event, event)) ?? { error: "This file does not hold that event." },
+    step: async (event) => steps.find((s) => sameEvent(s.event, event))
+      ?? steps.find((s) => sameName(s.event, event))
+      ?? { error: "This file does not hold that event." },
   };
 }
 
