@@ -201,7 +201,7 @@ func (a *app) warnIfNonePass(r *trace.Reader, f trace.Filter) {
 	if f.IsZero() || !f.Ticks.Overlaps(r.Info().Ticks) { // opening the trace has warned of that
 		return
 	}
-	for range r.Rows(f) {
+	for range r.Rows(f) { //nolint:errcheck // the command meets the same error
 		return
 	}
 	a.warnf("no event passed the filter: %v", f)

@@ -1,7 +1,6 @@
 package eventfile
 
 import (
-	"math"
 	"strconv"
 	"strings"
 
@@ -33,52 +32,7 @@ var columnNames = [numColumns]string{
 	"tick", "kind", "domain", "pe", "point", "re", "element", "to", "value", "resource", "resource_kind",
 }
 
-// appendValue appends text that reads back as v. A large float takes an
-// exponent, since its shortest digits padded with zeros spell another integer.
-func appendValue(b []byte, v trace.Value) []byte {
-	if !v.IsInt() && math.Abs(v.Float()) >= 1<<53 {
-		return strconv.AppendFloat(b, v.Float(), 'e', -1, 64)
-	}
-	return v.Append(b)
-}
-
-// appendJSONLine appends the object of [trace.Event.AppendJSON]. Unlike that,
-// it allocates for no name, escapes every character that a terminal would obey
-// or hide, and gives a large float its exponent.
-func appendJSONLine(b []byte, e *trace.Event) []byte {
-	b = strconv.AppendUint(append(b, `{"tick":`...), e.Tick, 10)
-	b = append(append(append(b, `,"kind":"`...), e.Kind.String()...), '"')
-	b = appendNameMember(b, `,"domain":"`, e.Domain)
-	if e.Kind.HasValue() || e.PE.Rank() > 0 {
-		b = appendArray(append(b, `,"pe":`...), &e.PE)
-	}
-	if !e.Kind.HasValue() {
-		b = appendNameMember(b, `,"resource":"`, e.Resource.Name)
-		return append(appendNameMember(b, `,"resource_kind":"`, e.Resource.Kind), "}\n"...)
-	}
-	b = appendArray(append(b, `,"point":`...), &e.Point)
-	b = appendNameMember(b, `,"re":"`, e.Re)
-	b = appendElementMember(b, `,"element":"`, &e.Element)
-	b = append(appendElementMember(b, `,"to":"`, &e.To), `,"value":`...)
-	if e.Value.IsFinite() {
-		return append(appendValue(b, e.Value), "}\n"...)
-	}
-	return append(e.Value.Append(append(b, '"')), "\"}\n"...)
-}
-
-func appendNameMember(b []byte, opening, name string) []byte {
-	if name == "" {
-		return b
-	}
-	return append(appendEscaped(append(b, opening...), name), '"')
-}
-
-func appendElementMember(b []byte, opening string, e *trace.Element) []byte {
-	if e.Name == "" {
-		return b
-	}
-	return append(appendElement(append(b, opening...), e.Name, &e.Index, appendEscaped), '"')
-}
+func appendJSONLine(b []byte, e *trace.Event) []byte { return append(e.AppendJSON(b), '\n') }
 
 func appendArray(b []byte, c *trace.Coord) []byte {
 	b = append(b, '[')
@@ -107,7 +61,7 @@ func appendCSVRow(b []byte, e *trace.Event) []byte {
 	b = append(appendNameCell(b, e.Re), ',')
 	b = append(appendElementCell(b, &e.Element), ',')
 	b = append(appendElementCell(b, &e.To), ',')
-	return append(appendValue(b, e.Value), ",,\n"...)
+	return append(e.Value.Append(b), ",,\n"...)
 }
 
 // appendCoordCell appends c as JSON has it, since a spreadsheet reads (1) as -1.

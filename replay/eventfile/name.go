@@ -41,24 +41,6 @@ func appendVisible(b []byte, name string) []byte {
 	return append(b, name...)
 }
 
-// appendEscaped appends a name as the inside of a JSON string.
-func appendEscaped(b []byte, name string) []byte {
-	if isIdentifier(name) {
-		return append(b, name...)
-	}
-	for _, r := range name {
-		switch {
-		case r == '"', r == '\\':
-			b = append(b, '\\', byte(r))
-		case isInvisible(r):
-			b = appendEscape(b, r)
-		default:
-			b = utf8.AppendRune(b, r)
-		}
-	}
-	return b
-}
-
 // appendEscape appends r as JSON escapes it.
 func appendEscape(b []byte, r rune) []byte {
 	if high, low := utf16.EncodeRune(r); high != utf8.RuneError {
