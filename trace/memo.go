@@ -16,8 +16,8 @@ import "bytes"
 // that uses the memo needs the earlier ones of its group.
 type memo struct {
 	values []uint64
-	lines  []line // an open-addressed table
-	epoch  uint32 // of the lines that are valid, less one
+	lines  []line   // in the order that rows come back to them
+	table  []uint16 // open-addressed by key: a place in lines, plus one
 
 	group  uint64 // the number of the group's first chunk
 	reach  uint32 // the size that the chunk's rows need
@@ -28,7 +28,6 @@ type memo struct {
 // A line is the stretch of memo for elements at positions along one direction.
 type line struct {
 	key         uint64
-	epoch       uint32
 	base        int64 // the address of position 0
 	lo, hi      int64 // the positions with room
 	from, to    int64 // those that the room was made for
@@ -37,7 +36,7 @@ type line struct {
 
 const (
 	minMemoRow = 8 // shorter rows save less than they cost
-	lineBits   = 13
+	lineBits   = 14
 	maxProbes  = 8
 
 	// A group ends when seeding it was this small a share of what it stored.
@@ -145,16 +144,16 @@ func locate(series uint64, start, step []int32) (key uint64, position int64, ok 
 
 // find returns the line with a key, adding it if it is new, or nil if the table is crowded.
 func (m *memo) find(key uint64) *line {
-	if m.lines == nil {
-		m.lines = make([]line, 1<<lineBits+maxProbes)
+	if m.table == nil {
+		m.table = make([]uint16, 1<<lineBits+maxProbes)
 	}
-	candidates := m.lines[key>>(64-lineBits):][:maxProbes]
+	candidates := m.table[key>>(64-lineBits):][:maxProbes]
 	for i := range candidates {
-		l := &candidates[i]
-		if l.epoch != m.epoch+1 {
-			*l = line{key: key, epoch: m.epoch + 1}
+		if candidates[i] == 0 {
+			m.lines = append(m.lines, line{key: key})
+			candidates[i] = uint16(len(m.lines))
 		}
-		if l.key == key {
+		if l := &m.lines[candidates[i]-1]; l.key == key {
 			return l
 		}
 	}
@@ -190,5 +189,8 @@ func (m *memo) endChunk(stored int, next uint64, most int64) {
 
 // clear starts a group at the chunk with the given number.
 func (m *memo) clear(number uint64) {
-	*m = memo{values: m.values[:0], lines: m.lines, epoch: m.epoch + 1, group: number}
+	if len(m.lines) > 0 {
+		clear(m.table)
+	}
+	*m = memo{values: m.values[:0], lines: m.lines[:0], table: m.table, group: number}
 }

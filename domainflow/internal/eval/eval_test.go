@@ -170,6 +170,18 @@ func TestExpAndLogAreWithinAnUlp(t *testing.T) {
 	}
 }
 
+func TestAddTerm(t *testing.T) {
+	for _, coef := range []int64{0, -3, math.MinInt32, 1 << 31} {
+		for n := range 10 {
+			x, got := slices.Repeat([]int64{-7}, n), slices.Repeat([]int64{99}, n)
+			AddTerm(got, x, 0, 1<<40, coef)
+			if AddTerm(got, x, -1, 0, 2); !slices.Equal(got, slices.Repeat([]int64{1<<40 - 7*coef - 14}, n)) {
+				t.Errorf("with the coefficient %d: %v", coef, got)
+			}
+		}
+	}
+}
+
 func TestScansFindEveryPlace(t *testing.T) {
 	for n := 2; n < 20; n++ {
 		for at := 2; at <= n; at++ {

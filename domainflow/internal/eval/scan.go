@@ -36,6 +36,19 @@ func Ramp(dst []uint64, first, step int64) {
 	}
 }
 
+// AddTerm sets dst to dst&keep + constant + coef·x, for coordinates x of 32 bits.
+// It is fastest if their number is a multiple of four.
+func AddTerm(dst, x []int64, keep, constant, coef int64) {
+	x = x[:len(dst)]
+	if haveVectors && len(dst) > 0 && len(dst)%vectorWords == 0 && coef == int64(int32(coef)) {
+		addTermVector(dst, x, keep, constant, coef)
+		return
+	}
+	for i := range dst {
+		dst[i] = dst[i]&keep + constant + coef*x[i]
+	}
+}
+
 // Gather returns len(scratch) words of src, from at on, stride apart. It uses
 // scratch only if they are not adjacent.
 func Gather(scratch, src []uint64, at, stride int64) []uint64 {

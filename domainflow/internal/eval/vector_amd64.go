@@ -56,3 +56,8 @@ func allFiniteVector(words []uint64) bool
 //
 //go:noescape
 func progressionVector(words []uint64, step uint64) int
+
+// addTermVector needs a positive multiple of vectorWords words, and a coefficient of 32 bits.
+//
+//go:noescape
+func addTermVector(dst, x []int64, keep, constant, coef int64)

@@ -157,3 +157,24 @@ broken:
 	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
+
+TEXT ·addTermVector(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ x_base+24(FP), SI
+	VPBROADCASTQ keep+48(FP), Y1
+	VPBROADCASTQ constant+56(FP), Y2
+	VPBROADCASTQ coef+64(FP), Y3
+	XORQ AX, AX
+	PCALIGN $32
+four:
+	VPAND (DI)(AX*8), Y1, Y0
+	VPMULDQ (SI)(AX*8), Y3, Y4
+	VPADDQ Y2, Y0, Y0
+	VPADDQ Y4, Y0, Y0
+	VMOVDQU Y0, (DI)(AX*8)
+	ADDQ $4, AX
+	CMPQ AX, CX
+	JLT  four
+	VZEROUPPER
+	RET

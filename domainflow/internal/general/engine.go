@@ -60,9 +60,10 @@ func New(d *ir.Domain, m mapping.Mapping, b *budget.Budget) (e *Engine, err erro
 	if err != nil {
 		return nil, err
 	}
-	e.stamp, e.reader = dense[int32](nodes), dense[uint32](nodes-int(e.Work))
+	e.stamp, e.reader = sim.Dense[int32](nodes), sim.Dense[uint32](nodes-int(e.Work))
 	for _, p := range e.equations() {
 		p.reads = e.compileReads(p.Definition)
+		p.readsHere = slices.ContainsFunc(slices.Concat(p.reads...), func(t target) bool { return t.maybeHere })
 	}
 	return e, e.schedule(regions, b)
 }

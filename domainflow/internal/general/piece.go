@@ -63,6 +63,8 @@ type piece struct {
 	lines    []line  // of the box; nil if the region is all of it
 	self     locator // of its own points
 	reads    []read
+	// Under a linear schedule, whether it can read a value computed at its own point.
+	readsHere bool
 }
 
 // A line is the part of a piece on one line along the last axis.
@@ -178,11 +180,15 @@ func (r read) resolve(p *poly.Point) (*target, node) {
 	for i := 1; i < len(r) && !t.holds.Hold(p); i++ {
 		t = &r[i]
 	}
-	n := node(t.offset.Eval(p)) // t.node, which is too large to be inlined
-	if t.lines != nil {
-		n += t.lines[t.line.Eval(p)].base
-	}
-	return t, n
+	return t, t.node(p)
+}
+
+// needsHere reports whether, under a linear schedule, the value at p reads another computed there.
+func (p *piece) needsHere(at *poly.Point) bool {
+	return p.readsHere && slices.ContainsFunc(p.reads, func(r read) bool {
+		t, _ := r.resolve(at)
+		return t.isHere(at)
+	})
 }
 
 // isHere reports whether, under a linear schedule, the value read is computed at p itself.

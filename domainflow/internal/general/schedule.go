@@ -8,6 +8,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/internal/sim"
 )
 
 // What Engine.stamp holds until the ticks are known, besides depths and times.
@@ -31,6 +32,10 @@ type scheduler struct {
 	stack       []frame
 	operands    []node
 	p, q        poly.Point
+
+	lanes    lanes
+	resolver resolver
+	resolved [][maxLanes]uint64 // by read, of each value of a stretch in turn
 }
 
 type frame struct {
@@ -41,7 +46,7 @@ type frame struct {
 func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
 	s := &scheduler{
 		Engine: e, number: e.box.numbering(poly.Identity(e.box.rank)).Lean(),
-		first: math.MaxInt32, lastUse: dense[uint32](len(e.stamp)),
+		first: math.MaxInt32, lastUse: sim.Dense[uint32](len(e.stamp)), lanes: newLanes(e.box.rank),
 	}
 	if !e.mapping.Free {
 		lo, hi := mapping.Bounds(regions, poly.Map{{Coef: e.mapping.Tau}})
@@ -68,17 +73,67 @@ func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
 }
 
 func (s *scheduler) settleAll(line *stretch) error {
-	for i := range line.length {
-		for _, v := range line.values {
-			if s.stamp[v.node+i] == unseen && s.settle(v.piece, v.node+i, &line.at) != nil {
-				if err := s.search(frame{line.point + i, v.piece.number}); err != nil {
-					return err
+	for done := uint32(0); done < line.length; done += maxLanes {
+		n := min(line.length-done, maxLanes)
+		together := n >= minLanes && s.resolveLanes(line, n)
+		for lane := range n {
+			operands := s.resolved
+			for _, v := range line.values {
+				own, reads := v.node+done+lane, len(v.piece.reads)
+				settled := s.stamp[own] != unseen
+				if together {
+					settled, operands = settled || s.settleLane(own, operands[:reads], lane, &line.at), operands[reads:]
+				}
+				if !settled && s.settle(v.piece, own, &line.at) != nil {
+					if err := s.search(frame{line.point + done + lane, v.piece.number}); err != nil {
+						return err
+					}
 				}
 			}
+			line.at[s.box.rank-1]++
 		}
-		line.at[s.box.rank-1]++
 	}
 	return nil
+}
+
+// resolveLanes finds the operands of all the values at the next n points of a stretch, if that is enough to settle them.
+func (s *scheduler) resolveLanes(line *stretch, n uint32) bool {
+	s.lanes.setLine(&line.at, int(n))
+	s.resolved = s.resolved[:0]
+	for _, v := range line.values {
+		if v.piece.readsHere {
+			return false
+		}
+		for _, r := range v.piece.reads {
+			s.resolved = slices.Grow(s.resolved, 1)[:len(s.resolved)+1]
+			s.resolver.resolve(s.resolved[len(s.resolved)-1][:n], &s.lanes, r)
+		}
+	}
+	return true
+}
+
+// settleLane is settle for operands that are found, and none of them at p under
+// a linear schedule. It fails if one has no depth yet.
+func (s *scheduler) settleLane(n node, operands [][maxLanes]uint64, lane uint32, p *poly.Point) bool {
+	depth := int32(zero)
+	for i := 0; s.mapping.Free && i < len(operands); i++ {
+		if operand := operands[i][lane%maxLanes]; operand >= uint64(s.Work) {
+			depth = max(depth, zero+1)
+		} else if s.stamp[operand] > waiting {
+			depth = max(depth, s.stamp[operand]+1)
+		} else {
+			return false
+		}
+	}
+	time := s.setDepth(n, depth, p)
+	for i := range operands {
+		if operand := operands[i][lane%maxLanes]; operand < uint64(s.Work) {
+			s.lastUse[operand] = max(s.lastUse[operand], uint32(time))
+		} else {
+			s.readInput(node(operand), time, p)
+		}
+	}
+	return true
 }
 
 // search settles root, and before it all that it needs.
@@ -119,20 +174,31 @@ func (s *scheduler) settle(reader *piece, n node, p *poly.Point) *target {
 			depth = max(depth, stamp[operand]+1)
 		}
 	}
-	stamp[n] = depth
-	time := s.time(n, p)
-	s.first, s.last = min(s.first, time), max(s.last, time)
+	time := s.setDepth(n, depth, p)
 	for _, operand := range operands {
 		if operand < computed {
 			s.lastUse[operand] = max(s.lastUse[operand], uint32(time))
-			continue
-		}
-		point, first := uint32(s.number.Eval(p)), &s.reader[operand-computed]
-		if old := stamp[operand]; old == unseen || time-1 < old || time-1 == old && point < *first {
-			stamp[operand], *first = time-1, point
+		} else {
+			s.readInput(operand, time, p)
 		}
 	}
 	return nil
+}
+
+func (s *scheduler) setDepth(n node, depth int32, p *poly.Point) (time int32) {
+	if s.stamp[n], time = depth, depth; !s.mapping.Free {
+		time = int32(s.linear.Eval(p))
+	}
+	s.first, s.last = min(s.first, time), max(s.last, time)
+	return time
+}
+
+// readInput notes that an injected node is read at a time and a point.
+func (s *scheduler) readInput(n node, time int32, p *poly.Point) {
+	point, first := uint32(s.number.Eval(p)), &s.reader[int64(n)-s.Work]
+	if old := s.stamp[n]; old == unseen || time-1 < old || time-1 == old && point < *first {
+		s.stamp[n], *first = time-1, point
+	}
 }
 
 // time returns the time of a node at p that has its depth.
@@ -166,67 +232,4 @@ func (s *scheduler) readShadowed() {
 			}
 		}
 	}
-}
-
-// count finds the live values of each tick, and where its events start, two places on in starts.
-func (s *scheduler) count() {
-	live, starts, before := make([]int64, s.cycles+2), make([]uint32, s.cycles+4), s.first-1
-	for line := range s.stretches {
-		for i := range line.length {
-			for _, v := range line.values {
-				time := s.time(v.node+i, &line.at)
-				starts[time-before+2]++
-				if last := int32(s.lastUse[v.node+i]); last >= time {
-					live[time-before]++
-					live[last-before+1]--
-				}
-			}
-			line.at[s.box.rank-1]++
-		}
-	}
-	for _, time := range s.stamp[s.Work:] {
-		if time != unseen {
-			starts[time-before+2]++
-		}
-	}
-	for t := range starts[1:] {
-		starts[t+1] += starts[t]
-	}
-	s.live, s.starts = live, starts
-}
-
-// sort gives the final stamps, and orders the events by tick, then computes
-// before injections, then by point, then by depth.
-func (s *scheduler) sort() {
-	s.eventPoint, s.eventPiece = s.lastUse, dense[uint16](len(s.stamp))
-	for line := range s.stretches {
-		for i := range line.length {
-			values := line.values
-			for j := 1; j < len(values) && !s.mapping.Free; j++ {
-				for k := j; k > 0 && s.stamp[values[k].node+i] < s.stamp[values[k-1].node+i]; k-- {
-					values[k], values[k-1] = values[k-1], values[k]
-				}
-			}
-			for _, v := range values {
-				s.place(v.node+i, s.time(v.node+i, &line.at), frame{line.point + i, v.piece.number})
-			}
-			line.at[s.box.rank-1]++
-		}
-	}
-	for _, in := range s.pieces[len(s.domain.Equations):] {
-		n, number := in.first, in.box.numbering(poly.Identity(s.box.rank)).Lean()
-		for q := range in.Region.LeanPoints() {
-			if s.stamp[n] != unseen {
-				s.place(n, s.stamp[n], frame{uint32(number.Eval(q)), in.number})
-			}
-			n++
-		}
-	}
-}
-
-func (s *scheduler) place(n node, time int32, event frame) {
-	s.stamp[n] = time - s.first + 2
-	at := &s.starts[time-s.first+2]
-	s.eventPoint[*at], s.eventPiece[*at] = event.point, event.piece
-	*at++
 }

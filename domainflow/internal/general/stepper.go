@@ -8,8 +8,6 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-const batchSize = 128
-
 // A stepper is one run. It implements [sim.Stepper].
 type stepper struct {
 	*Engine
@@ -20,10 +18,11 @@ type stepper struct {
 	values, elements []uint64 // by node; elements is nil in a run with no tap
 	next             uint32   // of the events
 
-	pes         []peCount
-	number      *poly.Affine // of a point's PE
-	p, q, shift poly.Point
-	results     [batchSize]uint64
+	pes            []peCount
+	number         *poly.Affine // of a point's PE
+	p, q, shift    poly.Point
+	resolver       resolver
+	nodes, results [maxLanes]uint64
 }
 
 type peCount struct {
@@ -31,28 +30,26 @@ type peCount struct {
 	tick, inTick     uint32 // the last with a job, and its jobs
 }
 
-// A batch is values of one equation whose operands have been found. The values
-// of a tick depend on each other only within a point, so they can wait to be
-// computed together.
+// A batch is values of one equation. The values of a tick depend on each other
+// only within a point, so they can wait to be computed together.
 type batch struct {
 	*piece
+	lanes
 	machine *eval.Machine
 	carrier int
 	element poly.Affine
-
-	count         int
-	nodes, points [batchSize]uint32
 }
 
 // Start implements [sim.Engine].
 func (e *Engine) Start(run *sim.Run) sim.Stepper {
-	s := &stepper{Engine: e, run: run, values: dense[uint64](len(e.stamp)), pes: make([]peCount, e.Grid.Size)}
+	s := &stepper{Engine: e, run: run, values: sim.Dense[uint64](len(e.stamp)), pes: make([]peCount, e.Grid.Size)}
 	if s.number, _ = e.Grid.Numbering(sim.Still); run.Tap != nil {
-		s.elements = dense[uint64](len(e.stamp))
+		s.elements = sim.Dense[uint64](len(e.stamp))
 	}
 	for _, p := range e.equations() {
 		s.batches = append(s.batches, batch{
-			piece: p, machine: eval.Compile(p.Expr, p.Rec.Type, nil).Machine(batchSize), carrier: p.Carrier(), element: run.Elements.Of(p.Definition),
+			piece: p, lanes: newLanes(e.box.rank), machine: eval.Compile(p.Expr, p.Rec.Type, nil).Machine(maxLanes),
+			carrier: p.Carrier(), element: run.Elements.Of(p.Definition),
 		})
 	}
 	return s
@@ -68,11 +65,13 @@ func (s *stepper) Compute(tick int64) error {
 			s.box.point(&s.p, point)
 			s.pes[s.number.Eval(&s.p)].add(uint32(tick))
 		}
-		if !s.gather(b, point, false) {
+		if b.count == maxLanes || b.readsHere && b.needsHere(&s.p) {
 			if err := s.flush(tick); err != nil {
 				return err
 			}
-			s.gather(b, point, true)
+		}
+		if b.add(&s.p); b.count == 1 {
+			s.pending = append(s.pending, b)
 		}
 	}
 	return s.flush(tick)
@@ -87,33 +86,6 @@ func (c *peCount) add(tick uint32) {
 	c.peak = max(c.peak, c.inTick)
 }
 
-// gather adds the value at s.p to its batch. Unless the batches were just
-// flushed, it fails if that one is full or an operand may still be in one.
-func (s *stepper) gather(b *batch, point uint32, flushed bool) bool {
-	lane := b.count
-	if lane == batchSize {
-		return false
-	}
-	n := b.self.node(&s.p)
-	for i, r := range b.reads {
-		t, operand := r.resolve(&s.p)
-		if !flushed && t.isHere(&s.p) {
-			return false
-		}
-		b.machine.In[i][lane] = uint64(operand)
-	}
-	if s.elements != nil && b.carrier < 0 {
-		s.elements[n] = uint64(b.element.Eval(&s.p))
-	}
-	if len(b.machine.In) > len(b.reads) {
-		b.machine.Place(lane, &s.p)
-	}
-	if b.nodes[lane], b.points[lane], b.count = n, point, lane+1; lane == 0 {
-		s.pending = append(s.pending, b)
-	}
-	return true
-}
-
 func (s *stepper) flush(tick int64) error {
 	for _, b := range s.pending {
 		if err := s.computeBatch(b, tick); err != nil {
@@ -126,22 +98,33 @@ func (s *stepper) flush(tick int64) error {
 	return nil
 }
 
-func (s *stepper) computeBatch(b *batch, tick int64) error {
-	r, results := s.run, s.results[:b.count]
-	at := func(lane int) sim.Strip {
-		s.box.point(&s.q, b.points[lane])
-		return sim.Strip{At: &s.q, Step: sim.Still, Shift: sim.Still}
-	}
-	// Operands are far apart in memory. In loops this short, many load at once.
-	for i := range b.reads {
+// gather finds a batch's nodes, loads its operands and passes on their elements.
+// Operands are far apart in memory; in loops this short, many load at once.
+func (s *stepper) gather(b *batch) (nodes []uint64) {
+	nodes = s.nodes[:b.count]
+	s.resolver.locate(nodes, &b.lanes, &b.self)
+	for i, r := range b.reads {
 		operands := b.machine.In[i][:b.count]
+		s.resolver.resolve(operands, &b.lanes, r)
 		for lane := 0; i == b.carrier && s.elements != nil && lane < len(operands); lane++ {
-			s.elements[b.nodes[lane]] = s.elements[operands[lane]]
+			s.elements[nodes[lane]] = s.elements[operands[lane]]
 		}
 		for lane, n := range operands {
 			operands[lane] = s.values[n]
 		}
 	}
+	for lane := 0; b.carrier < 0 && s.elements != nil && lane < len(nodes); lane++ {
+		s.elements[nodes[lane]] = uint64(b.element.Eval(b.point(&s.q, lane)))
+	}
+	for lane := 0; len(b.machine.In) > len(b.reads) && lane < len(nodes); lane++ {
+		b.machine.Place(lane, b.point(&s.q, lane))
+	}
+	return nodes
+}
+
+func (s *stepper) computeBatch(b *batch, tick int64) error {
+	r, nodes, results := s.run, s.gather(b), s.results[:b.count]
+	at := func(lane int) sim.Strip { return sim.Strip{At: b.point(&s.q, lane), Step: sim.Still, Shift: sim.Still} }
 	if lane := b.machine.RunGathered(results); lane >= 0 {
 		return r.ZeroDivisor(b.Definition, tick, *at(lane).At)
 	}
@@ -154,10 +137,10 @@ func (s *stepper) computeBatch(b *batch, tick int64) error {
 		}
 	}
 	for lane, word := range results {
-		s.values[b.nodes[lane]] = word
+		s.values[nodes[lane]] = word
 	}
 	if r.Tap.Wants(b.Rec) && r.Tap.WantsTick(tick) {
-		for lane, n := range b.nodes[:b.count] {
+		for lane, n := range nodes {
 			if r.Tap.Aim(tick, at(lane), 1) {
 				r.Tap.EvenRow(trace.Compute, b.Rec, results[lane:lane+1], s.elements[n], s.elements[n])
 			}

@@ -49,6 +49,9 @@ func (a *Affine) Eval(p *Point) int64 {
 	return v
 }
 
+// Terms returns the coefficients, without trailing zeros, and the constant.
+func (a *Affine) Terms() (coef []int64, constant int64) { return a.coef[:a.rank], a.constant }
+
 // Step returns how far the value moves when the point moves by step.
 func (a *Affine) Step(step *Point) int64 { return a.Eval(step) - a.constant }
 

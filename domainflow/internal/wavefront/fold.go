@@ -202,9 +202,9 @@ func (s *stepper) newFold() *fold {
 	f := &fold{stores: make([]store, len(s.layouts))}
 	for i := range f.stores {
 		l := &s.layouts[i]
-		f.stores[i] = store{layout: l, values: make([]uint64, int(l.words))}
+		f.stores[i] = store{layout: l, values: sim.Dense[uint64](int(l.words))}
 		if s.run.Tap != nil && s.elements[i] == nil {
-			f.stores[i].elements = make([]uint64, int(l.words))
+			f.stores[i].elements = sim.Dense[uint64](int(l.words))
 		}
 	}
 	return f

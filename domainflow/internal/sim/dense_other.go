@@ -1,0 +1,6 @@
+//go:build !linux
+
+package sim
+
+// Dense allocates an engine's storage.
+func Dense[T uint16 | int32 | uint32 | uint64](n int) []T { return make([]T, n) }
