@@ -159,7 +159,9 @@ func (w *workload) simulate(b *testing.B, path string, opts trace.Options) *doma
 	must(b, err)
 	result, err := plan.Run(b.Context(), rec)
 	must(b, err)
-	must(b, rec.Close())
+	if must(b, rec.Close()); rec != nil && opts.Filter.IsZero() && rec.Events() != result.Events {
+		b.Fatalf("the sink got %+v, want %+v", rec.Events(), result.Events)
+	}
 	return result
 }
 
