@@ -72,7 +72,7 @@ func (h *Handle) Arrival(tick uint64) { h.arrive(tick, (*Handle).arriveCarefully
 // arrive takes its slow path as a parameter, which the compiler charges less for
 // than a named call. That is what lets Arrival be inlined in the host's loop.
 func (h *Handle) arrive(tick uint64, carefully func(*Handle, uint64)) {
-	if h == nil || tick < h.lastArrival || int(h.tail-h.oldest) >= len(h.direct) {
+	if h == nil || tick < h.lastArrival || h.tail-h.oldest >= uint64(len(h.direct)) {
 		carefully(h, tick)
 		return
 	}
@@ -82,6 +82,8 @@ func (h *Handle) arrive(tick uint64, carefully func(*Handle, uint64)) {
 }
 
 // Completion counts a job that has left the resource by tick.
+//
+//go:nosplit
 func (h *Handle) Completion(tick uint64) {
 	if h == nil {
 		return

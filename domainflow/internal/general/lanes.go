@@ -70,13 +70,14 @@ type resolver struct {
 
 // locate sets each of dst to a node, or to nonsense where the locator does not apply.
 func (r *resolver) locate(dst []uint64, l *lanes, loc *locator) {
-	if l.eval(eval.Ints(dst[:maxLanes]), &loc.offset); loc.lines == nil {
+	if l.eval(eval.Ints(dst[:maxLanes]), &loc.offset); loc.bases == nil {
 		return
 	}
 	l.eval(r.scratch[:], &loc.line)
-	for i, line := range r.scratch[:l.count] {
-		if uint64(line) < uint64(len(loc.lines)) {
-			dst[i] = uint64(node(dst[i]) + loc.lines[line].base)
+	bases, lines := loc.bases, r.scratch[:len(dst)]
+	for i, line := range lines {
+		if uint64(line) < uint64(len(bases)) {
+			dst[i] = uint64(node(dst[i]) + bases[line])
 		}
 	}
 }

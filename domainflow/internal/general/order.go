@@ -11,7 +11,7 @@ func (s *scheduler) count() {
 	for line := range s.stretches {
 		for i := range line.length {
 			for _, v := range line.values {
-				time := s.time(v.node+i, &line.at)
+				time := s.time(s.stamp[v.node+i], &line.at)
 				starts[time-before+2]++
 				if last := int32(s.lastUse[v.node+i]); last >= time {
 					live[time-before]++
@@ -45,7 +45,7 @@ func (s *scheduler) sort() {
 				}
 			}
 			for _, v := range values {
-				s.place(v.node+i, s.time(v.node+i, &line.at), frame{line.point + i, v.piece.number})
+				s.place(v.node+i, s.time(s.stamp[v.node+i], &line.at), frame{line.point + i, v.piece.number})
 			}
 			line.at[s.box.rank-1]++
 		}

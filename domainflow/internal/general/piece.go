@@ -61,6 +61,7 @@ type piece struct {
 	box      box
 	first    node
 	lines    []line  // of the box; nil if the region is all of it
+	bases    []node  // of each line again, so that reads take less cache
 	self     locator // of its own points
 	reads    []read
 	// Under a linear schedule, whether it can read a value computed at its own point.
@@ -73,7 +74,7 @@ type line struct {
 	base   node  // the node of the last coordinate 0, modulo 2³²
 }
 
-const lineBytes = 12
+const lineBytes = 16
 
 // place numbers the piece's nodes from first on, and returns how many it has,
 // or any number past most.
@@ -89,11 +90,12 @@ func (p *piece) place(first node, most float64, b *budget.Budget) (float64, erro
 		if err := b.Claim("the general engine", lines*lineBytes); err != nil {
 			return 0, err
 		}
-		p.lines, count = slices.Repeat([]line{{lo: 1}}, int(lines)), 0
+		p.lines, p.bases, count = slices.Repeat([]line{{lo: 1}}, int(lines)), make([]node, int(lines)), 0
 		number := p.box.numbering(poly.Identity(last)).Lean()
 		for start, n := range p.Region.Lines() {
 			at := start.Point()
-			p.lines[number.Eval(&at)] = line{int32(at[last]), int32(at[last] + n - 1), first + node(count) - node(at[last])}
+			i, l := number.Eval(&at), line{int32(at[last]), int32(at[last] + n - 1), first + node(count) - node(at[last])}
+			p.lines[i], p.bases[i] = l, l.base
 			if count += float64(n); count > most {
 				break
 			}
@@ -122,20 +124,20 @@ func (p *piece) lineAt(at *poly.Point) line {
 type locator struct {
 	offset poly.Affine // the node, or with lines its last coordinate
 	line   poly.Affine
-	lines  []line
+	bases  []node
 }
 
 func (p *piece) locate(index poly.Map) locator {
 	if last := len(index) - 1; p.lines != nil {
-		return locator{index[last].Lean(), p.box.numbering(index[:last]).Lean(), p.lines}
+		return locator{index[last].Lean(), p.box.numbering(index[:last]).Lean(), p.bases}
 	}
 	return locator{offset: p.box.numbering(index).Plus(int64(p.first)).Lean()}
 }
 
 func (l *locator) node(p *poly.Point) node {
 	n := node(l.offset.Eval(p))
-	if l.lines != nil {
-		n += l.lines[l.line.Eval(p)].base
+	if l.bases != nil {
+		n += l.bases[l.line.Eval(p)]
 	}
 	return n
 }

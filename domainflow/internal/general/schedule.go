@@ -115,20 +115,24 @@ func (s *scheduler) resolveLanes(line *stretch, n uint32) bool {
 // settleLane is settle for operands that are found, and none of them at p under
 // a linear schedule. It fails if one has no depth yet.
 func (s *scheduler) settleLane(n node, operands [][maxLanes]uint64, lane uint32, p *poly.Point) bool {
-	depth := int32(zero)
-	for i := 0; s.mapping.Free && i < len(operands); i++ {
-		if operand := operands[i][lane%maxLanes]; operand >= uint64(s.Work) {
-			depth = max(depth, zero+1)
-		} else if s.stamp[operand] > waiting {
-			depth = max(depth, s.stamp[operand]+1)
-		} else {
-			return false
+	stamp, lastUse, depth := s.stamp, s.lastUse[:s.Work], int32(zero)
+	if lane %= maxLanes; s.mapping.Free {
+		for i := range operands {
+			switch operand := operands[i][lane]; {
+			case operand >= uint64(len(lastUse)):
+				depth = max(depth, zero+1)
+			case stamp[operand] > waiting:
+				depth = max(depth, stamp[operand]+1)
+			default:
+				return false
+			}
 		}
 	}
-	time := s.setDepth(n, depth, p)
+	time := s.time(depth, p)
+	s.setDepth(n, depth, time)
 	for i := range operands {
-		if operand := operands[i][lane%maxLanes]; operand < uint64(s.Work) {
-			s.lastUse[operand] = max(s.lastUse[operand], uint32(time))
+		if operand := operands[i][lane]; operand < uint64(len(lastUse)) {
+			lastUse[operand] = max(lastUse[operand], uint32(time))
 		} else {
 			s.readInput(node(operand), time, p)
 		}
@@ -174,7 +178,8 @@ func (s *scheduler) settle(reader *piece, n node, p *poly.Point) *target {
 			depth = max(depth, stamp[operand]+1)
 		}
 	}
-	time := s.setDepth(n, depth, p)
+	time := s.time(depth, p)
+	s.setDepth(n, depth, time)
 	for _, operand := range operands {
 		if operand < computed {
 			s.lastUse[operand] = max(s.lastUse[operand], uint32(time))
@@ -185,12 +190,8 @@ func (s *scheduler) settle(reader *piece, n node, p *poly.Point) *target {
 	return nil
 }
 
-func (s *scheduler) setDepth(n node, depth int32, p *poly.Point) (time int32) {
-	if s.stamp[n], time = depth, depth; !s.mapping.Free {
-		time = int32(s.linear.Eval(p))
-	}
-	s.first, s.last = min(s.first, time), max(s.last, time)
-	return time
+func (s *scheduler) setDepth(n node, depth, time int32) {
+	s.stamp[n], s.first, s.last = depth, min(s.first, time), max(s.last, time)
 }
 
 // readInput notes that an injected node is read at a time and a point.
@@ -201,10 +202,10 @@ func (s *scheduler) readInput(n node, time int32, p *poly.Point) {
 	}
 }
 
-// time returns the time of a node at p that has its depth.
-func (s *scheduler) time(n node, p *poly.Point) int32 {
+// time returns the time of a value at p with a depth.
+func (s *scheduler) time(depth int32, p *poly.Point) int32 {
 	if s.mapping.Free {
-		return s.stamp[n]
+		return depth
 	}
 	return int32(s.linear.Eval(p))
 }
@@ -227,7 +228,7 @@ func (s *scheduler) readShadowed() {
 				index.Apply(&s.q, p)
 				_, n := s.find(eq.Rec, p)
 				if from, operand := s.find(r.Rec, &s.q); from != nil && !from.injected {
-					s.lastUse[operand] = max(s.lastUse[operand], uint32(s.time(n, p)))
+					s.lastUse[operand] = max(s.lastUse[operand], uint32(s.time(s.stamp[n], p)))
 				}
 			}
 		}

@@ -100,8 +100,8 @@ func (s *stepper) flush(tick int64) error {
 
 // gather finds a batch's nodes, loads its operands and passes on their elements.
 // Operands are far apart in memory; in loops this short, many load at once.
-func (s *stepper) gather(b *batch) (nodes []uint64) {
-	nodes = s.nodes[:b.count]
+func (s *stepper) gather(b *batch) []uint64 {
+	nodes, values := s.nodes[:b.count], s.values
 	s.resolver.locate(nodes, &b.lanes, &b.self)
 	for i, r := range b.reads {
 		operands := b.machine.In[i][:b.count]
@@ -110,7 +110,7 @@ func (s *stepper) gather(b *batch) (nodes []uint64) {
 			s.elements[nodes[lane]] = s.elements[operands[lane]]
 		}
 		for lane, n := range operands {
-			operands[lane] = s.values[n]
+			operands[lane] = values[n]
 		}
 	}
 	for lane := 0; b.carrier < 0 && s.elements != nil && lane < len(nodes); lane++ {
