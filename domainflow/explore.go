@@ -98,7 +98,7 @@ func (x *explorer) candidates(base Mapping) (candidates []Mapping, err error) {
 		return nil, err
 	}
 	for _, d := range x.program.ir.Domains {
-		if !d.Uniform() || d.Shadowed != nil {
+		if !d.Regular() {
 			return nil, (&mapper{program: x.program.ir, domain: d}).nonUniform("exploring")
 		}
 		if first := x.program.ir.Domains[0]; !slices.Equal(d.Indices, first.Indices) {

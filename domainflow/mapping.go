@@ -102,7 +102,7 @@ func (m *mapper) resolve() (err error) {
 	d := m.domain
 	m.Mapping = mapping.Mapping{PE: d.PE, Overlap: m.asked.Overlap, Unload: m.asked.Unload, Free: m.asked.Schedule == Free}
 	if len(m.asked.Array) > 0 {
-		if m.Array = slices.Clone(m.asked.Array); !d.Uniform() || d.Shadowed != nil {
+		if m.Array = slices.Clone(m.asked.Array); !d.Regular() {
 			return m.nonUniform("a fixed array")
 		}
 	}
@@ -134,6 +134,9 @@ func (m *mapper) nonUniform(what string) error {
 					what, read.Rec.Name, strings.Join(mapping.FormatForms(read.Index, m.domain.Indices), ","))
 			}
 		}
+	}
+	if m.domain.Shadowed == nil {
+		return m.fail(m.domain.Pos, "%s needs an equation that applies somewhere", what)
 	}
 	return m.fail(m.domain.Shadowed[0].Pos, "%s needs branches that do not overlap", what)
 }

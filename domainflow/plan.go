@@ -141,7 +141,7 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 }
 
 func (d *domainPlan) chooseEngine(faulty map[*ir.Recurrence]bool, b *budget.Budget) error {
-	if !d.mapping.Free && d.Domain.Uniform() && d.Domain.Shadowed == nil {
+	if !d.mapping.Free && d.Domain.Regular() {
 		err := d.useWavefront(faulty, b)
 		// Guards too intricate to cut into convex parts can still be followed point by point.
 		if !errors.Is(err, poly.ErrTooLarge) || d.mapping.Array != nil {

@@ -262,6 +262,20 @@ func TestWorkersGiveTheSameEventsInTheSameOrder(t *testing.T) {
 	}
 }
 
+func TestAFaceProgramMayComputeNothing(t *testing.T) {
+	p := compileText(t, `
+		system ((i,j) | 0 <= i,j < 2) { w(i,j | i + j >= 5) = 1; }
+		input X[2] ((i,j) | 0 <= i < 2, j = 1) : w(i,j) = X[i];
+		output Y[2] ((i,j) | 0 <= i < 2, j = 1) : Y[i] = w(i,j) * 2;
+		data X = { 3, 4 };`)
+	for _, schedule := range bothSchedules {
+		r, events := recordPlan(t, mustPlan(t, p, mapped(domainflow.Mapping{Schedule: schedule})), trace.Filter{})
+		if !slices.Equal(r.Outputs["Y"].Floats, []float64{6, 8}) || r.Work != 0 || r.Cycles != 0 || len(events) != 4 {
+			t.Errorf("%v: %+v\n%s", schedule, r, describe(events))
+		}
+	}
+}
+
 func TestAChainAMillionLong(t *testing.T) {
 	p := compileText(t, `
 		input ((i) | i = 1000001) { x(i) = 0 }

@@ -75,7 +75,7 @@ func (c *checker) separatePieces(d *domain) {
 		c.separateInjections(d, rec)
 		c.attempt(d.Pos, func() { c.addBoundary(d, rec) })
 	}
-	if union(d.equations) == nil && c.errs.Count == before {
+	if union(d.equations) == nil && c.errs.Count == before && !c.file.Face {
 		c.errs.Addf(d.Pos, "nothing is computed: no equation applies at any point")
 	}
 	for _, p := range d.outputs {

@@ -63,7 +63,7 @@ func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
 		}
 	}
 	s.readShadowed()
-	e.cycles = int64(s.last-s.first) + 1
+	e.cycles = max(int64(s.last)-int64(s.first)+1, 0)
 	if err := b.Claim("the count of live values", 12*float64(e.cycles)); err != nil {
 		return err
 	}

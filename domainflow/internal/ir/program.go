@@ -79,8 +79,8 @@ type Domain struct {
 
 	// Equations say where compute events happen. Those of one recurrence are
 	// disjoint, and every point they read is in exactly one of that recurrence's
-	// equations or injections. There is at least one. A definition that is not
-	// convex appears as several that share their Expr.
+	// equations or injections. Only the face notation may have none. A definition
+	// that is not convex appears as several that share their Expr.
 	Equations []*Definition
 	// Injections say where input values may land. Those of one recurrence are
 	// disjoint from each other and from its equations. They may hold points
@@ -112,6 +112,10 @@ func (d *Domain) Uniform() bool {
 	}
 	return true
 }
+
+// Regular reports whether the domain can be cut into wavefronts and folds: it is
+// uniform, computes something, and hides no branch.
+func (d *Domain) Regular() bool { return d.Uniform() && d.Equations != nil && d.Shadowed == nil }
 
 // Coord returns a lattice point as events carry it.
 func (d *Domain) Coord(p poly.Vec) trace.Coord { return Coord(p, d.Rank()) }
