@@ -48,6 +48,14 @@ func newFlight(limit int64) *flight {
 	return &flight{limit: limit, losses: map[lossKey]*Loss{}, running: map[OpID]heldOperation{}, opsLoss: Loss{Cause: Overwritten}}
 }
 
+// share returns the size of chunk at which the rings of so many writers fit in f
+// together. With larger ones, the last chunks of some writers would push out
+// those of the others.
+func (f *flight) share(writers int) int64 {
+	const least = 512 // below this, headers would take much of the room
+	return max(f.limit/ringBlocks/int64(writers), least)
+}
+
 // keep copies a block, and returns the headers of the chunks that made way.
 // The newest chunk always stays.
 func (f *flight) keep(b *block) (overwritten []header) {

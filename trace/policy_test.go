@@ -157,3 +157,32 @@ func TestSlowDumpKeepsWhatItHeld(t *testing.T) {
 		t.Errorf("the dump has %d bytes, want about %d", file.Len(), limit)
 	}
 }
+
+func TestKeepLastHoldsTheLastTickOfEveryWriter(t *testing.T) {
+	const writers, ticks = 64, 2600
+	var file trace.Memory
+	rec := newRecorder(t, &file, trace.Options{KeepLast: writers * 4 << 10})
+	var all []*trace.Writer
+	var streams []*trace.Stream
+	for range writers {
+		w := rec.Writer()
+		all, streams = append(all, w), append(streams, w.Stream(trace.Series{Kind: trace.Compute, Re: "x"}))
+	}
+	for tick := range uint64(ticks) {
+		for _, s := range streams {
+			s.Float(tick, 1)
+		}
+	}
+	for _, w := range all {
+		ok(t, w.Close())
+	}
+	ok(t, rec.Close())
+	r, held := open(t, file.Bytes()), 0
+	for _, err := range r.Events(trace.Filter{Ticks: &trace.TickRange{First: ticks - 1, Last: ticks - 1}}) {
+		ok(t, err)
+		held++
+	}
+	if e := r.Info().Events; held != writers || e.Lost == 0 || e.Total()+e.Lost != writers*ticks {
+		t.Errorf("the last tick has the events of %d of %d writers, and the trace %+v", held, writers, e)
+	}
+}

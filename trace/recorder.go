@@ -24,6 +24,8 @@ type Recorder struct {
 	blockBytes   int
 	dropWhenFull bool
 	onRow        func(*Row) error
+	// chunkBytes bounds the chunks that writers start. It only ever shrinks.
+	chunkBytes atomic.Int64
 
 	wake    chan struct{} // signals that a block was published
 	stop    chan struct{} // closed to end the consumer
@@ -95,6 +97,7 @@ func start(w io.Writer, opts *Options, runPayload []byte) (*Recorder, error) {
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 		open: map[OpID]bool{}, ids: map[Series]uint64{}, status: Completed,
 	}
+	r.chunkBytes.Store(int64(r.blockBytes))
 	if opts.KeepLast > 0 {
 		r.flight = newFlight(opts.KeepLast)
 	}
@@ -141,8 +144,11 @@ func (r *Recorder) Writer() *Writer {
 		return w
 	}
 	w.ring, w.records = &ring{freed: make(chan struct{}, 1)}, make([]byte, r.blockBytes+recordSlack)
-	w.open()
 	r.rings = append(slices.Clip(r.rings), w.ring)
+	if r.flight != nil {
+		r.chunkBytes.Store(min(r.chunkBytes.Load(), r.flight.share(len(r.rings))))
+	}
+	w.open()
 	return w
 }
 

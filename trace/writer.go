@@ -230,7 +230,7 @@ func (w *Writer) open() {
 	if b.words == nil {
 		b.words = make([]uint64, headerWords+(w.rec.blockBytes+recordSlack)/8+1)
 	}
-	w.limit = int(min(max(w.written/damageShare, firstChunkBytes), int64(w.rec.blockBytes)))
+	w.limit = int(min(max(w.written/damageShare, firstChunkBytes), w.rec.chunkBytes.Load()))
 	w.values, w.nvalues, w.nbytes = b.words[headerWords:], 0, 0
 	w.ticks, w.valued = TickRange{math.MaxUint64, 0}, false
 }
