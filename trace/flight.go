@@ -136,9 +136,7 @@ func (f *flight) snapshot() *snapshot {
 
 func (s *snapshot) write(out *framer, series []Series) {
 	out.define(series)
-	for _, l := range s.losses {
-		out.record(chunkLoss, l)
-	}
+	out.losses(s.losses)
 	for _, op := range s.operations {
 		for _, record := range op.records {
 			out.bytes(chunkOperation, record)
@@ -180,6 +178,7 @@ func (r *Recorder) Dump(w io.Writer) error {
 	}
 	out := newFramer(w, r.runPayload)
 	held.write(out, end.series)
+	out.losses(end.late)
 	out.finish(end.series, end.tally, end.status)
 	return out.err
 }

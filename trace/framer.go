@@ -87,11 +87,15 @@ func (f *framer) define(all []Series) {
 	}
 }
 
-// block writes a block's losses and events, after any series that are new.
-func (f *framer) block(b *block, series []Series) {
-	for _, l := range b.losses {
+func (f *framer) losses(all []Loss) {
+	for _, l := range all {
 		f.record(chunkLoss, l)
 	}
+}
+
+// block writes a block's losses and events, after any series that are new.
+func (f *framer) block(b *block, series []Series) {
+	f.losses(b.losses)
 	if b.length > 0 {
 		f.define(series)
 		f.frame(b.header, b.chunk())

@@ -106,6 +106,30 @@ func TestUseAfterClose(t *testing.T) {
 	}
 }
 
+func TestEventsAfterAWritersCloseAreLost(t *testing.T) {
+	for _, keep := range []int64{0, 1 << 20} {
+		var file trace.Memory
+		rec, s := newRecorder(t, &file, trace.Options{KeepLast: keep}), counting(0, 10)
+		w := rec.Writer()
+		s.send(w)
+		ok(t, w.Close())
+		ints := w.Stream(*s[0].series)
+		ints.Int(30, 0, 0)
+		ints.Ints(20, []int64{1, 2}, []int32{0}, []int32{1})
+		wantIs(t, rec.Close(), trace.ErrClosed)
+		files := [][]byte{file.Bytes()}
+		if keep > 0 {
+			files = append(files, dump(t, rec))
+		}
+		want := trace.Loss{Cause: trace.Refused, Ticks: trace.TickRange{First: 20, Last: 30}, Events: 3}
+		for _, data := range files {
+			if info := (sent{scripts: []script{s}}).check(t, data); len(info.Losses) != 1 || info.Losses[0] != want || info.Events != rec.Events() {
+				t.Errorf("the trace has the losses %+v and the recorder %+v, want %+v", info.Losses, rec.Events(), want)
+			}
+		}
+	}
+}
+
 func TestClosingTheRecorderBeforeItsWriter(t *testing.T) {
 	var file trace.Memory
 	rec := newRecorder(t, &file, trace.Options{RingBytes: tinyRing})

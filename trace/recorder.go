@@ -47,6 +47,7 @@ type Recorder struct {
 	series  []Series // only appended to
 	ids     map[Series]uint64
 	counts  EventCounts
+	late    []Loss // sent by writers after their Close, one entry for each
 	tally   *Tally
 	status  Status
 	closed  bool
@@ -242,7 +243,7 @@ func (r *Recorder) finish() {
 		if r.flight != nil {
 			r.flight.snapshot().write(r.sink, end.series)
 		}
-		if open == 0 {
+		if r.sink.losses(end.late); open == 0 {
 			r.sink.finish(end.series, end.tally, end.status)
 		}
 		r.failSink(r.sink.err)
@@ -255,6 +256,7 @@ func (r *Recorder) finish() {
 // An ending is what the last chunks of a trace hold.
 type ending struct {
 	series []Series
+	late   []Loss
 	tally  *Tally
 	status Status
 }
@@ -262,7 +264,23 @@ type ending struct {
 func (r *Recorder) ending() ending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return ending{r.series, r.tally, r.status}
+	return ending{r.series, slices.Clone(r.late), r.tally, r.status}
+}
+
+// loseLate counts events that a closed writer refused, and has no ring to report.
+func (r *Recorder) loseLate(writer int, tick, events uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return
+	}
+	at := slices.IndexFunc(r.late, func(l Loss) bool { return l.Writer == writer })
+	if at < 0 {
+		at, r.late = len(r.late), append(r.late, Loss{Cause: Refused, Writer: writer})
+	}
+	r.late[at].widen(TickRange{tick, tick})
+	r.late[at].Events += events
+	r.counts.Lost += events
 }
 
 func (r *Recorder) intern(s Series) (uint64, error) {

@@ -132,7 +132,11 @@ func (w *Writer) Err() error {
 
 // refuse counts n events as lost through a misuse.
 func (w *Writer) refuse(tick uint64, n int, err error) {
-	w.lose(Refused, TickRange{tick, tick}, uint64(n))
+	if w.closed {
+		w.rec.loseLate(w.id, tick, uint64(n))
+	} else {
+		w.lose(Refused, TickRange{tick, tick}, uint64(n))
+	}
 	w.fail(err)
 }
 
