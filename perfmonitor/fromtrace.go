@@ -14,7 +14,8 @@ import (
 // events were filtered or lost, and checks the rest of the file for damage.
 //
 // With ticks, or if there is no tally, it counts events. Arrivals and
-// completions give the figures of a live monitor with that window.
+// completions give the figures of a live monitor with that window; those of a
+// resource that several writers recorded are taken in order of tick.
 // A trace without those is counted by its compute events: all that a PE
 // computes for one lattice point in one tick is a job, which completes at the
 // next tick, and the window is cut to the cycles of the run.
@@ -62,7 +63,7 @@ func fromEvents(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally, ta
 	}
 	if missing := countMissing(stored, &t); missing > 0 {
 		s.Caveats = append(s.Caveats, fmt.Sprintf(
-			"left out: %s, such as links and ports, with no events to count over a range of ticks", plural(missing, "resource")))
+			"left out: %s with no events to count over a range of ticks; only the whole run's counts were stored", plural(missing, "resource")))
 	}
 	return s, err
 }
@@ -107,17 +108,6 @@ func countMarks(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally) (t
 			handles[i] = m.Handle(s.Resource)
 		}
 	}
-	for row, err := range r.Rows(trace.Filter{Kinds: []trace.Kind{trace.Arrival, trace.Completion}}) {
-		if err != nil {
-			return m.tally(), err
-		}
-		for range row.Len() {
-			if h := handles[row.Series]; row.First.Kind == trace.Arrival {
-				h.Arrival(row.First.Tick)
-			} else {
-				h.Completion(row.First.Tick)
-			}
-		}
-	}
-	return m.tally(), nil
+	err := replayMarks(r, handles)
+	return m.tally(), err
 }

@@ -73,6 +73,46 @@ func TestTraceGivesTheLiveFigures(t *testing.T) {
 	}
 }
 
+func TestAHandleMayMoveBetweenWriters(t *testing.T) {
+	for seed := range uint64(400) {
+		rng := rand.New(rand.NewPCG(seed, 6))
+		jobs, calls := randomJobs(rng)
+		file := record(t, smallRing, func(rec *trace.Recorder, w *trace.Writer) {
+			writers := []*trace.Writer{w, rec.Writer()}
+			h := new(PerfMonitor).Handle(trace.Resource{Name: "disk"})
+			h.Trace(w)
+			for _, c := range calls {
+				switch {
+				case seed%2 == 0:
+					h.Trace(writers[rng.IntN(2)])
+				case c.completes: // a consumer and its producer
+					h.Trace(writers[0])
+				default:
+					h.Trace(writers[1])
+				}
+				c.on(h)
+			}
+			must(t, writers[1].Close())
+		})
+		got := analyse(t, file, randomWindow(rng)).Tally()
+		for _, c := range got.Counts {
+			want := countTickByTick(jobs, got.Start, got.Ticks)
+			want.Resource = c.Resource
+			equal(t, "counts", c, want)
+		}
+	}
+}
+
+func TestPEsWithNoEventsAreNotShownAsIdle(t *testing.T) {
+	m := NewPerfMonitor("tags")
+	m.Arrival(1, 0)
+	m.Completion(1, 100)
+	file := record(t, smallRing, func(rec *trace.Recorder, _ *trace.Writer) { rec.SetTally(m.Snapshot().Tally()) })
+	s := analyse(t, file, &trace.TickRange{First: 10, Last: 19})
+	equal(t, "resources", len(s.Resources), 0)
+	contains(t, strings.Join(s.Caveats, "\n"), "left out: 1 resource")
+}
+
 // randomComputes records rows and single events that overlap at will.
 func randomComputes(rng *rand.Rand, w *trace.Writer) (events []trace.Event) {
 	small := func() int32 { return rng.Int32N(3) - 1 }

@@ -12,9 +12,21 @@ import (
 func countComputes(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally) (trace.Tally, error) {
 	c := jobCounter{pes: map[peKey]*peJobs{}, strides: map[trace.Coord]int{}, extra: map[job]struct{}{}}
 	if stored != nil {
-		// PEs that are idle in the window still count towards its utilization.
+		// PEs that are idle in the window still count towards its utilization, but
+		// not those whose work was never recorded as events.
+		type array struct {
+			domain string
+			rank   int
+		}
+		recorded := map[array]bool{}
+		for _, s := range r.Series() {
+			if s.Kind == trace.Compute {
+				recorded[array{s.Domain, s.PERank}] = true
+			}
+		}
 		for i := range stored.Counts {
-			if resource := &stored.Counts[i].Resource; resource.Kind == kindPE && resource.Name == "" {
+			resource := &stored.Counts[i].Resource
+			if resource.Kind == kindPE && resource.Name == "" && recorded[array{resource.Domain, resource.PE.Rank()}] {
 				c.pe(peKey{resource.Domain, resource.PE})
 			}
 		}

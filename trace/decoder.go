@@ -207,6 +207,7 @@ func (d *decoder) add(id uint64) *seriesState {
 		return nil
 	}
 	s := newSeriesState(int(id), series)
+	s.row.Writer = int(d.header.writer)
 	s.selector, s.wanted = d.filter.selector(series)
 	if id < nearSeries {
 		d.near = append(d.near, make([]*seriesState, max(int(id)+1-len(d.near), 0))...)

@@ -12,6 +12,7 @@ import (
 // and are good only until the next row is asked for.
 type Row struct {
 	Series int   // its place in [Reader.Series]
+	Writer int   // that recorded it, from 0 in the order they were made
 	First  Event // the first event
 	Step   Step  // from each event to the next
 	bits   []uint64
