@@ -44,7 +44,7 @@ type Anomaly struct {
 
 // String describes a, as in "disk: arrival out of order at tick 3, taken as 5".
 func (a Anomaly) String() string {
-	text := fmt.Sprintf("%s: %v at tick %d", label(a.Resource.Domain, a.Resource.String()), a.Kind, a.Tick)
+	text := fmt.Sprintf("%s: %v at tick %d", label(a.Resource), a.Kind, a.Tick)
 	if a.Earliest != a.Tick {
 		text += fmt.Sprintf(", taken as %d", a.Earliest)
 	}

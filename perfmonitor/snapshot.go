@@ -69,8 +69,8 @@ type SystemStats struct {
 	PEs         int     `json:"pes"`         // the resources of kind "pe"
 	Utilization float64 `json:"utilization"` // their mean
 
-	// Bottleneck names the first resource with the greatest demand, as domain.name
-	// if it has a domain. It is empty if nothing was busy.
+	// Bottleneck names the first resource with the greatest demand as the table
+	// does, as domain.name if it has a domain. It is empty if nothing was busy.
 	Bottleneck string  `json:"bottleneck"`
 	MaxDemand  float64 `json:"max_demand"`
 	// TotalDemand is ΣD, the least response time of a job that visits one
@@ -143,7 +143,7 @@ func analyseSystem(resources []ResourceStats, ticks, jobs uint64) SystemStats {
 		}
 	}
 	if bottleneck != nil {
-		s.Bottleneck = label(bottleneck.Domain, bottleneck.Name)
+		s.Bottleneck = label(bottleneck.resource())
 	}
 	s.ResponseTime = ratio(jobTicks, float64(jobs))
 	s.Utilization = min(ratio(busyPEs, float64(s.PEs)*float64(ticks)), 1)
@@ -155,24 +155,40 @@ func analyseSystem(resources []ResourceStats, ticks, jobs uint64) SystemStats {
 // serves reports whether r is a place where jobs spend their time.
 func (r *ResourceStats) serves() bool { return r.Traffic == nil && r.Kind != kindSystem }
 
-func (r *ResourceStats) counts() trace.Counts {
+func (r *ResourceStats) resource() trace.Resource {
 	resource := trace.Resource{Domain: r.Domain, Kind: r.Kind, PE: r.PE}
 	var place [32]byte
 	if r.Name != string(r.PE.AppendPE(place[:0])) {
 		resource.Name = r.Name
 	}
+	return resource
+}
+
+func (r *ResourceStats) counts() trace.Counts {
 	return trace.Counts{
-		Resource: resource, Arrivals: r.Arrivals, Completions: r.Completions,
+		Resource: r.resource(), Arrivals: r.Arrivals, Completions: r.Completions,
 		Busy: r.Busy, JobTicks: r.JobTicks, Peak: r.PeakQueue, Anomalies: r.Anomalies,
 	}
 }
 
-// label names a resource among those of all domains.
-func label(domain, name string) string {
-	if domain == "" {
-		return name
+// title tells r from the others of its domain: "disk", "[1][2]", and at a place
+// that several may share, "cache [1][2]" by name or else "fifo [1][2]" by kind.
+func title(r trace.Resource) string {
+	switch {
+	case r.Name != "" && r.PE.Rank() > 0:
+		return r.Name + " " + r.PE.PEString()
+	case r.Name == "" && r.Kind != "" && r.Kind != kindPE:
+		return r.Kind + " " + r.PE.PEString()
 	}
-	return domain + "." + name
+	return r.String()
+}
+
+// label names a resource among those of all domains.
+func label(r trace.Resource) string {
+	if r.Domain == "" {
+		return title(r)
+	}
+	return r.Domain + "." + title(r)
 }
 
 func ratio[T uint64 | float64](a, b T) float64 {

@@ -75,6 +75,20 @@ func TestALinkWhereJobsWaitIsAServer(t *testing.T) {
 	equal(t, "bottleneck", m.Snapshot().System.Bottleneck, "uplink")
 }
 
+func TestResourcesAtOnePlaceAreToldApart(t *testing.T) {
+	var anomaly string
+	m := &PerfMonitor{OnAnomaly: func(a Anomaly) { anomaly = a.String() }}
+	for i, r := range []trace.Resource{
+		peAt("", 1), {Kind: "fifo", PE: trace.At(1)}, {Name: "cache", PE: trace.At(0)}, {Name: "cache", PE: trace.At(1)},
+	} {
+		m.Handle(r).Arrival(0)
+		m.Handle(r).Completion(uint64(i + 1))
+	}
+	contains(t, written(t, m.Snapshot().WriteTable), "\n[1] ", "\nfifo [1] ", "\ncache [0] ", "\ncache [1] ", "bottleneck: cache [1],")
+	m.Handle(trace.Resource{Kind: "fifo", PE: trace.At(1)}).Completion(9)
+	equal(t, "anomaly", anomaly, "fifo [1]: completion with no arrival at tick 9")
+}
+
 func TestImpossibleTallyIsCutAndFlagged(t *testing.T) {
 	s := FromTally(trace.Tally{Ticks: 7, Counts: []trace.Counts{{Resource: peAt(""), Busy: 8}}})
 	equal(t, "utilization", s.Resources[0].Utilization, 1)

@@ -123,7 +123,7 @@ func (s *Snapshot) serverRows(resources []*ResourceStats) [][]string {
 			visits, demand = figure(r.Visits), figure(r.Demand)
 		}
 		rows = append(rows, []string{
-			r.Domain, r.Name, count(r.Arrivals), count(r.Completions), count(r.Busy), percent(r.Utilization),
+			r.Domain, title(r.resource()), count(r.Arrivals), count(r.Completions), count(r.Busy), percent(r.Utilization),
 			figure(r.Throughput), figure(r.ServiceTime), figure(r.MeanQueue), count(r.PeakQueue),
 			figure(r.ResidenceTime), visits, demand, countIfAny(r.Anomalies),
 		})
@@ -136,7 +136,7 @@ func trafficRows(resources []*ResourceStats) [][]string {
 	for _, r := range resources {
 		t := r.Traffic
 		rows = append(rows, []string{
-			r.Domain, r.Name, r.Kind, count(t.Words), figure(t.Mean), count(t.Peak), countIfAny(r.Anomalies),
+			r.Domain, title(r.resource()), r.Kind, count(t.Words), figure(t.Mean), count(t.Peak), countIfAny(r.Anomalies),
 		})
 	}
 	return rows
