@@ -50,11 +50,13 @@ func (b *Baseline) AddTrace(r *trace.Reader) error {
 	if lost := r.Info().Events.Lost; lost > 0 {
 		return fmt.Errorf("the trace lost %d events, and a baseline needs them all", lost)
 	}
+	// Under a mapping each value has a lattice point of its own, which fixes its place.
+	placement := len(r.Info().Run.Mappings) == 0
 	for row, err := range r.Rows(trace.Filter{}) {
 		if err != nil {
 			return err
 		}
-		_ = b.AddRow(row) // it never fails
+		b.addRow(row, placement)
 	}
 	return nil
 }

@@ -204,7 +204,7 @@ func ulp(x float64, typ trace.Type) float64 {
 }
 
 func (c *comparer) events(want, got map[string]*Events) {
-	var counts, tolerated, values, timing []string
+	var counts, tolerated, values, timing, swapped []string
 	for _, group := range union(want, got) {
 		var w, g Events
 		if want[group] != nil {
@@ -227,6 +227,9 @@ func (c *comparer) events(want, got map[string]*Events) {
 		if w.Timing != g.Timing && w.Timing != 0 {
 			timing = append(timing, group)
 		}
+		if w.Values == g.Values && w.Timing == g.Timing && w.Placement != g.Placement && w.Placement != 0 && g.Placement != 0 {
+			swapped = append(swapped, group)
+		}
 	}
 	list(&c.Changes, "the number of events changed: ", counts)
 	list(&c.Notes, "within tolerance, so their digests were not compared: ", tolerated)
@@ -243,4 +246,5 @@ func (c *comparer) events(want, got map[string]*Events) {
 		timing = []string{"all groups"}
 	}
 	list(timingLines, "ticks or PEs changed in events: ", timing)
+	list(timingLines, "values changed places among the ticks or PEs of events: ", swapped)
 }

@@ -25,7 +25,7 @@ func sample() *Baseline {
 	b.SetFloats("C", ramp(4, nil), 2, 2)
 	b.Outputs["C"].Origin = []int{1, 1}
 	b.SetFloats("Big", ramp(1000, nil))
-	b.Events = map[string]*Events{"inject a": {4, 1, 2}, "compute a": {8, 3, 4}, "compute c": {8, 5, 6}}
+	b.Events = map[string]*Events{"inject a": {4, 1, 2, 0}, "compute a": {8, 3, 4, 0}, "compute c": {8, 5, 6, 0}}
 	return b
 }
 
@@ -68,7 +68,7 @@ func TestCompare(t *testing.T) {
 		},
 		"events": {
 			func(b *Baseline) {
-				b.Events = map[string]*Events{"inject a": {4, 1, 9}, "compute c": {8, 9, 6}, "compute d": {2, 1, 1}}
+				b.Events = map[string]*Events{"inject a": {4, 1, 9, 0}, "compute c": {8, 9, 6, 0}, "compute d": {2, 1, 1, 0}}
 			},
 			"the number of events changed: compute a 8 → 0, compute d 0 → 2\n" +
 				"values changed in events: compute c\nticks or PEs changed in events: inject a",

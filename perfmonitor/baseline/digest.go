@@ -37,6 +37,10 @@ type Events struct {
 	Values Digest `json:"values,omitzero"`
 	// Timing covers each event's identity, tick and PE.
 	Timing Digest `json:"timing,omitzero"`
+	// Placement covers which value came at which tick and PE. The other two leave
+	// that open where identities repeat, as those of a host's register do. Only
+	// [Baseline.AddTrace] sets it.
+	Placement Digest `json:"placement,omitzero"`
 }
 
 // mix is the finalizer of SplitMix64, a bijection.
@@ -120,7 +124,13 @@ func (b *Baseline) source(series int, n names) *source {
 
 // AddRow adds a row of events to the digests. It never fails, and returns an
 // error only to fit [trace.Options.OnRow], where it digests a run with no file.
+// It leaves out [Events.Placement].
 func (b *Baseline) AddRow(row *trace.Row) error {
+	b.addRow(row, false)
+	return nil
+}
+
+func (b *Baseline) addRow(row *trace.Row, placement bool) {
 	e := &row.First
 	n, index, indexStep := names{kind: e.Kind, domain: e.Domain, name: e.Re}, &e.Point, &row.Step.Point
 	switch {
@@ -138,11 +148,13 @@ func (b *Baseline) AddRow(row *trace.Row) error {
 	}
 	id += weigh(&e.PE, peWeights) + weight(tickWeight)*e.Tick
 	step += weigh(&row.Step.PE, peWeights)
+	if placement && e.Kind.HasValue() {
+		s.events.Placement += sumValues(id, step, row.Bits(), e.Value.IsInt())
+	}
 	var timing uint64
 	for range row.Len() {
 		timing += mix(id)
 		id += step
 	}
 	s.events.Timing += Digest(timing)
-	return nil
 }

@@ -81,9 +81,7 @@ func record(tracePath string, opts Options, simulate func(*trace.Recorder, *Base
 	defer rec.Close()
 	b := New()
 	b.Tolerance = opts.Tolerance
-	if err = simulate(rec, b); err != nil {
-		rec.SetStatus(trace.Failed)
-	}
+	err = run(rec, b, simulate)
 	if err := errors.Join(err, rec.Close()); err != nil {
 		return nil, err
 	}
@@ -97,6 +95,19 @@ func record(tracePath string, opts Options, simulate func(*trace.Recorder, *Base
 		b.AddTally(*tally)
 	}
 	return b, errors.Join(err, b.AddTrace(r), b.validate())
+}
+
+// run marks the trace as failed unless the simulation returns with no error.
+func run(rec *trace.Recorder, b *Baseline, simulate func(*trace.Recorder, *Baseline) error) error {
+	succeeded := false
+	defer func() { // also after a panic or a Fatal
+		if !succeeded {
+			rec.SetStatus(trace.Failed)
+		}
+	}()
+	err := simulate(rec, b)
+	succeeded = err == nil
+	return err
 }
 
 // judge compares or updates, and reports whether all is well.

@@ -76,3 +76,47 @@ func TestTest(t *testing.T) {
 	try("true", loose, accumulator(2), false, "wrote ")
 	try("", Options{}, accumulator(3), false, "note: within tolerance: cycles 6 → 9")
 }
+
+// queue records values that leave a queue, one in each tick and all under one name.
+func queue(values ...int64) func(*trace.Recorder, *Baseline) error {
+	return func(rec *trace.Recorder, _ *Baseline) error {
+		w := rec.Writer()
+		out := w.Stream(trace.Series{Kind: trace.Compute, Re: "out", Type: trace.Int64})
+		for tick, v := range values {
+			out.Int(uint64(tick), v)
+		}
+		return w.Close()
+	}
+}
+
+func TestValuesThatChangePlacesFail(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "queue.json")
+	t.Setenv("SYSTOLE_KEEP", t.TempDir())
+	t.Setenv("SYSTOLE_UPDATE", "1")
+	Test(t, path, Options{}, queue(1, 2, 3))
+	t.Setenv("SYSTOLE_UPDATE", "")
+	Test(t, path, Options{}, queue(1, 2, 3))
+	var s spy
+	if Test(&s, path, Options{}, queue(3, 2, 1)); !s.failed || !strings.Contains(s.log.String(), "values changed places") {
+		t.Errorf("for a stack in place of a queue, failed is %v, with\n%s", s.failed, &s.log)
+	}
+}
+
+func TestAPanicLeavesAFailedTrace(t *testing.T) {
+	t.Setenv("SYSTOLE_KEEP", t.TempDir())
+	var s spy
+	defer func() {
+		if cause := recover(); cause != "deadlock" {
+			t.Errorf("the panic is %v", cause)
+		}
+		r, err := trace.Open(strings.TrimSpace(strings.TrimPrefix(s.log.String(), "the trace is kept in ")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.Close()
+		if status := r.Info().Status; status != trace.Failed {
+			t.Errorf("the trace is %v", status)
+		}
+	}()
+	Test(&s, "queue.json", Options{}, func(*trace.Recorder, *Baseline) error { panic("deadlock") })
+}
