@@ -138,6 +138,22 @@ func TestTrafficOfAFoldedProduct(t *testing.T) {
 	}
 }
 
+func TestInputsReadAgainstTheScheduleNeedNoRegisters(t *testing.T) {
+	p := compileText(t, `
+		input ((i) | 1 <= i <= 7) { x: X(i) }
+		input ((i) | i = 0) { s: 0 }
+		compute ((i) | 1 <= i <= 4) { s: s(i-1) + x(i+3) }
+		output ((i) | i = 4) { S(0) = s(i) }`)
+	flows := mustRun(t, p, mapped(domainflow.Mapping{PE: "i"})).Domains[0].Flows
+	if got := fmt.Sprint(flows); got != "[{s [1] [1] 1 3}]" {
+		t.Errorf("the flows are %s, want only that of s", got)
+	}
+	designs, err := p.Explore(t.Context(), domainflow.ExploreOptions{})
+	if err != nil || designs[0].Registers != 1 {
+		t.Errorf("explore gave %+v and %v, want 1 register", designs, err)
+	}
+}
+
 func TestPreloadingAndUnloadingHaveTheirOwnTicks(t *testing.T) {
 	p := loadProgram(t, "matmul", map[string]float64{"N": 4})
 	_, events := recordPlan(t, mustPlan(t, p, mapped(domainflow.Mapping{PE: "k,j", Array: []int{4, 4}})), trace.Filter{})

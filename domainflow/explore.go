@@ -185,7 +185,7 @@ func (x *explorer) timetable(d *ir.Domain, asked Mapping) (*mapping.Timetable, e
 // describe adds a domain's registers and stationary recurrences.
 func (d *Design) describe(t *mapping.Timetable) {
 	for _, rec := range t.Domain.Recurrences {
-		for _, dependence := range mapping.Dependences(t.Domain, rec) {
+		for _, dependence := range mapping.Flows(t.Domain, rec, t.Tau) {
 			d.Registers += t.Tau.Dot(dependence)
 		}
 		if t.Stationary[rec.Index] {

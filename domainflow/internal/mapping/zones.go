@@ -132,12 +132,14 @@ func Dependence(read ir.Read) poly.Vec {
 	return offset.Neg()
 }
 
-// Dependences returns the distinct dependences on rec's values at other points.
-func Dependences(d *ir.Domain, rec *ir.Recurrence) []poly.Vec {
+// Flows returns the distinct dependences on rec's values that take time under
+// tau. A legal tau leaves out only reads at the same point, and reads of nothing
+// but inputs, which go from memory to their reader.
+func Flows(d *ir.Domain, rec *ir.Recurrence, tau poly.Vec) []poly.Vec {
 	var all []poly.Vec
 	for _, eq := range d.Equations {
 		for _, read := range eq.Expr.Reads {
-			if v := Dependence(read); read.Rec == rec && !v.IsZero() && !slices.Contains(all, v) {
+			if v := Dependence(read); read.Rec == rec && tau.Dot(v) > 0 && !slices.Contains(all, v) {
 				all = append(all, v)
 			}
 		}

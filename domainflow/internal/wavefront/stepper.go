@@ -50,7 +50,7 @@ func (e *Engine) Start(run *sim.Run) sim.Stepper {
 		s.spill, s.refetch = run.Port(sim.SpillPort, trace.Float64, true), run.Port(sim.RefetchPort, trace.Float64, false)
 	}
 	for _, rec := range e.Domain.Recurrences {
-		for _, d := range mapping.Dependences(e.Domain, rec) {
+		for _, d := range mapping.Flows(e.Domain, rec, e.Tau) {
 			s.flows = append(s.flows, &sim.Flow{Rec: rec, Dependence: d})
 		}
 	}
