@@ -53,9 +53,8 @@ func (p *Plan) checkInput(t *ir.Tensor) error {
 	}
 	switch {
 	case !t.Input:
-	case given == nil && t.Data != nil && t.Data.Formula == nil && !p.config.Random && len(t.Data.Values) != t.Size():
-		return p.program.ir.File.Errorf(t.Data.Pos, "the data for %s has %d values, but %s is %s and needs %d; give it as an input, or use random values",
-			t.Name, len(t.Data.Values), t.Name, formatShape(t.Shape), t.Size())
+	case given == nil && t.Data != nil && t.Data.Formula == nil && !p.config.Random:
+		return p.checkList(t)
 	case given == nil:
 	case len(given.Shape) > 0 && !slices.Equal(withoutOnes(given.Shape), withoutOnes(t.Shape)):
 		return fmt.Errorf("input %s is %s, but the program needs %s", t.Name, formatShape(given.Shape), formatShape(t.Shape))
@@ -63,6 +62,33 @@ func (p *Plan) checkInput(t *ir.Tensor) error {
 		return fmt.Errorf("input %s has %d values, but is %s and needs %d", t.Name, given.Len(), formatShape(t.Shape), t.Size())
 	}
 	return nil
+}
+
+// checkList refuses a data statement's list unless it is t's size, and each
+// level of its braces holds whole rows or slices of t.
+func (p *Plan) checkList(t *ir.Tensor) error {
+	slice := sliceSizes(t.Shape)
+	if len(t.Data.Values) == t.Size() && !slices.ContainsFunc(sliceSizes(t.Data.Shape), func(n int) bool { return !slices.Contains(slice, n) }) {
+		return nil
+	}
+	has := formatShape(t.Data.Shape) + " values"
+	if has == "1 values" {
+		has = "1 value"
+	}
+	needs := fmt.Sprintf("needs %d", t.Size())
+	if len(t.Shape) > 1 {
+		needs = "is " + formatShape(t.Shape) + " and " + needs
+	}
+	return p.program.ir.File.Errorf(t.Data.Pos, "the data for %s has %s, but %[1]s %[3]s; mend the list, give %[1]s as an input, or use random values", t.Name, has, needs)
+}
+
+// sliceSizes returns the sizes of an element, a row and so on, up to the whole.
+func sliceSizes(shape []int) []int {
+	sizes := []int{1}
+	for _, extent := range slices.Backward(shape) {
+		sizes = append(sizes, extent*sizes[len(sizes)-1])
+	}
+	return sizes
 }
 
 func formatShape(shape []int) string {

@@ -172,7 +172,7 @@ func (c *checker) resolveData() {
 		if t.Data != nil && !c.file.Face {
 			c.warnings.Addf(pos, "this replaces the data of line %d", t.Data.Pos.Line)
 		}
-		t.Data = &ir.Data{Pos: pos}
+		t.Data = &ir.Data{Pos: pos, Shape: data.Shape}
 		c.attempt(pos, func() {
 			if data.Indices != nil && len(data.Indices) != t.rank {
 				c.failf(pos, "%s has %s, not %d", name, count(t.rank, "subscript", "subscripts"), len(data.Indices))

@@ -62,11 +62,12 @@ func (t *Tensor) Offset(index poly.Map) poly.Form {
 	return offset
 }
 
-// Data is a data statement: either a list or a formula. A list's length is
+// Data is a data statement: either a list or a formula. A list's shape is
 // checked when it is used, since a file or random values may replace it.
 type Data struct {
 	Pos     source.Pos
 	Values  []Number // row-major
+	Shape   []int    // of the list: one extent for each level of braces
 	Formula *Expr    // has no reads; its indices are the tensor's subscripts
 }
 

@@ -124,10 +124,14 @@ func (p *parser) sequence(closing string, loose bool, item func() Expr) []Expr {
 	return items
 }
 
-// listItem reads one entry of tau or data, where 1 -2 is two of them.
+// listItem reads one entry of tau or data, where 1 -2 is two of them. So are
+// 1-2 and 1 - 2 in the face notation, whose entries are never differences.
 func (p *parser) listItem() Expr {
 	if size := p.literalSize(0); size > 0 && p.literalSize(size) > 0 {
-		return p.number()
+		difference := p.peek(size).text == "-" && (!p.peek(size).spaced || p.peek(size+1).spaced)
+		if p.file.Face || !difference {
+			return p.number()
+		}
 	}
 	return p.expr()
 }

@@ -98,27 +98,37 @@ func (p *parser) data(name *Name) {
 		p.wanted("a value, or a list in braces such as {1, 2}")
 	}
 	if p.is("{") && d.Indices == nil {
-		d.Values = p.values(nil)
+		d.Shape = p.values(d)
 	} else {
 		d.Formula = p.expr()
 	}
 	p.file.Data = append(p.file.Data, d)
 }
 
-// values appends the items of a list in braces, in which rows may have their own.
-func (p *parser) values(list []Expr) []Expr {
+// values appends to d the items of a list in braces, in which rows may have
+// their own, and returns its shape.
+func (p *parser) values(d *Data) []int {
 	p.nest()
 	p.expect("{")
-	for !p.accept("}") {
+	var first []int // the shape of the first item
+	n := 0
+	for ; !p.accept("}"); n++ {
+		var shape []int
+		pos := p.pos()
 		if p.operands = 0; p.is("{") {
-			list = p.values(list)
+			shape = p.values(d)
 		} else {
-			list = append(list, p.listItem())
+			d.Values = append(d.Values, p.listItem())
+		}
+		if n == 0 {
+			first = shape
+		} else if !slices.Equal(shape, first) {
+			p.failf(pos, "the rows of the data for %s differ in size: this one is unlike the first", d.Name.Text)
 		}
 		p.accept(",")
 	}
 	p.nesting--
-	return list
+	return append([]int{n}, first...)
 }
 
 func (p *parser) block(kind Kind, word *Name) *Block {

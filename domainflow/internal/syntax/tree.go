@@ -44,6 +44,7 @@ type Func struct {
 type Data struct {
 	Name    *Name
 	Values  []Expr
+	Shape   []int   // of the list: one extent for each level of braces
 	Indices []*Name // nil if the formula takes none
 	Formula Expr    // nil for a list
 }

@@ -1,0 +1,50 @@
+package domainflow_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/trace"
+)
+
+func TestDataLists(t *testing.T) {
+	const (
+		block = `
+			input ((i,j,k) | 0 <= i,j < 2, 0 <= k < 3) { a: A(i,j,k) }
+			compute ((i,j,k) | 0 <= i,j < 2, 0 <= k < 3) { b: a(i,j,k) }
+			output ((k) | 0 <= k < 3) { B(k) = b(0,0,k) }
+			data A = `
+		face = `
+			system ((i,j) | 0 <= i < 3, 0 <= j < 1) { a(i,j) = a(i,j-1); }
+			input A[3] ((i,j) | 0 <= i < 3, j = -1) : a(i,j) = A[i];
+			output B[3] ((i,j) | 0 <= i < 3, j = 0) : B[i] = a(i,j);
+			data A = `
+	)
+	for text, want := range map[string]string{
+		block + "{{{1,2,3},{4,5,6}}, {{7,8,9},{0,0,0}}}":     "[1 2 3]",
+		block + "{{1,2,3},{4,5,6},{7,8,9},{0,0,0}}":          "[1 2 3]",
+		block + "{{1,2,3,4,5,6},{7,8,9,0,0,0}}":              "[1 2 3]",
+		block + "{{1,2,3,4},{5,6,7,8},{9,0,0,0}}":            "has 3x4 values, but A is 2x2x3 and needs 12",
+		block + "{{1,2,3},{4,5},{6,7,8,9},{0,0,0}}":          "5:22: the rows of the data for A differ in size",
+		block + "{1-0.25, 5 - 2*2 -1, 3, 0 0 0 0 0 0 0 0 0}": "[0.75 0 3]",
+		block + "{1 -2 -3 0 0 0 0 0 0 0 0 0}":                "[1 -2 -3]",
+		face + "{1-2 - 3};":                                  "[1 -2 -3]",
+		face + "{1};":                                        "has 1 value, but A needs 3",
+	} {
+		var plan *domainflow.Plan
+		p, err := domainflow.Compile("test", []byte(text), domainflow.LoadOptions{})
+		if err == nil {
+			plan, err = p.Plan(domainflow.Config{})
+		}
+		got := fmt.Sprint(err)
+		if err == nil {
+			result, _ := recordPlan(t, plan, trace.Filter{})
+			got = fmt.Sprint(result.Outputs["B"].Floats)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s\ngot  %s\nwant %s", text, got, want)
+		}
+	}
+}
