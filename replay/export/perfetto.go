@@ -59,7 +59,7 @@ type perfetto struct {
 	ids     int    // of processes, tracks and arrows, given out so far
 
 	byDomain map[string]*process
-	flows    map[trace.Element]*hop // the latest of each chosen element
+	flows    map[trace.Element]*flow // of the chosen elements
 }
 
 // A process is a group of tracks.
@@ -129,10 +129,19 @@ func (p *perfetto) close(format string, args ...any) {
 // A period is the nanoseconds from begin up to end.
 type period struct{ begin, end int64 }
 
+// clearance is the nanoseconds by which a part of a tick ends early. Readers
+// round a fraction of a microsecond in a time and again in a duration, and must
+// not find that a slice overlaps the next or outlasts the one around it.
+const clearance = 2
+
 // part returns the ith of n equal parts.
 func (d period) part(i, n int) period {
 	length := d.end - d.begin
-	return period{d.begin + length*int64(i)/int64(n), d.begin + length*int64(i+1)/int64(n)}
+	p := period{d.begin + length*int64(i)/int64(n), d.begin + length*int64(i+1)/int64(n)}
+	if n > 1 && p.end-p.begin > clearance {
+		p.end -= clearance
+	}
+	return p
 }
 
 // openSlice is open for a slice, up to the value of its args.

@@ -146,10 +146,10 @@ func TestPerfettoJobsCountersAndFlows(t *testing.T) {
 	a := []trace.Element{{Name: "A", Index: trace.At(1)}}
 	c := parsePerfetto(t, mustExport(t, Perfetto, r, Options{Flows: a}))
 	wantText(t, "slices", c.describe("X", func(e chromeEvent) string { return fmt.Sprint(e.Name, " ", e.Ts, "+", e.Dur, " ", len(e.Args)) }),
-		"inject A(1) 0.75+0.25 1; (1,1) 1+1 2; (2,1) 1+1 1; (2,2) 2+0.5 1; (2,3) 2.5+0.5 1; (1,4) 5+1 1")
+		"inject A(1) 0.75+0.248 1; (1,1) 1+1 2; (2,1) 1+1 1; (2,2) 2+0.498 1; (2,3) 2.5+0.498 1; (1,4) 5+1 1")
 	wantText(t, "active PEs", c.describe("C", func(e chromeEvent) string { return fmt.Sprintf("%v=%s", e.Ts, e.Args["PEs"]) }), "1=2; 2=1; 3=0; 5=1; 6=0")
 	wantText(t, "arrows", c.describe("sf", func(e chromeEvent) string { return fmt.Sprint(e.Ph, " ", e.Ts, " ", c.names[e.Tid]) }),
-		"s 0.875 PE [1]; f 1.5 PE [1]; s 1.5 PE [1]; f 2.75 PE [2]")
+		"s 0.874 PE [1]; f 1.5 PE [1]; s 1.5 PE [1]; f 2.749 PE [2]")
 	if ends := c.with("sf"); ends[0].ID != ends[1].ID || ends[2].ID != ends[3].ID || ends[0].ID == ends[2].ID {
 		t.Errorf("the arrows' ends do not pair off: %+v", ends)
 	}
@@ -163,6 +163,26 @@ func TestPerfettoJobsCountersAndFlows(t *testing.T) {
 	}
 }
 
+func TestPerfettoDrawsNoArrowBetweenBranches(t *testing.T) {
+	on := func(tick uint64, kind trace.Kind, pe int32) trace.Event {
+		return hopOf(tick, kind, pe, int32(tick), "a", "A")
+	}
+	r := traceOf(t,
+		on(0, trace.Inject, 1), on(1, trace.Compute, 1), on(2, trace.Eject, 1), on(2, trace.Compute, 2), // one path
+		on(3, trace.Compute, 3), on(3, trace.Compute, 4), on(4, trace.Compute, 5), // a fork, and one of its ends
+		on(6, trace.Inject, 6), on(7, trace.Compute, 6)) // from memory again
+	c := parsePerfetto(t, mustExport(t, Perfetto, r, Options{Flows: []trace.Element{{Name: "A", Index: trace.At(1)}}}))
+	var arrows []string
+	for _, e := range c.TraceEvents {
+		if pe := strings.Trim(c.names[e.Tid], "PE []"); e.Ph == "s" {
+			arrows = append(arrows, pe)
+		} else if e.Ph == "f" {
+			arrows[len(arrows)-1] += ">" + pe
+		}
+	}
+	wantText(t, "arrows", strings.Join(arrows, " "), "1>1 1>1 1>2 2>3 2>4 6>6")
+}
+
 func TestPerfettoKeepsMoreJobsThanATickHasNanoseconds(t *testing.T) {
 	var events []trace.Event
 	for k := range int32(2500) {
@@ -171,6 +191,43 @@ func TestPerfettoKeepsMoreJobsThanATickHasNanoseconds(t *testing.T) {
 	if n, _ := countPerfetto(t, mustExport(t, Perfetto, traceOf(t, events...), Options{})); n != len(events) {
 		t.Errorf("%d values, want %d", n, len(events))
 	}
+}
+
+func TestPerfettoSlicesNestInFloatingPoint(t *testing.T) {
+	var events []trace.Event
+	for tick := range uint64(200) {
+		for _, kind := range []trace.Kind{trace.Inject, trace.Compute, trace.Eject} {
+			for k := range int32(1 + tick%7) {
+				events = append(events, hopOf(tick, kind, 1, k, "a", "A"))
+			}
+		}
+	}
+	var job, inner float64 // where the latest of each ends
+	for _, e := range parsePerfetto(t, mustExport(t, Perfetto, traceOf(t, events...), Options{})).with("X") {
+		switch end := e.Ts + e.Dur; {
+		case e.Cat == "compute" && e.Ts >= job:
+			job = end
+		case e.Cat != "compute" && e.Ts >= inner && end <= job:
+			inner = end
+		default:
+			t.Fatalf("%+v crosses %v or %v", e, job, inner)
+		}
+	}
+}
+
+func TestPerfettoNestsAnOperationOnlyInItsParent(t *testing.T) {
+	r := open(t, record(t, trace.Options{}, func(rec *trace.Recorder, _ *trace.Writer) {
+		run := rec.Begin("domain", 0, trace.Moment{Tags: map[string]string{"name": "hidden"}})
+		rec.End(rec.Begin("inject", run, trace.Moment{}), trace.Completed, trace.Moment{Tick: 6})
+		rec.End(rec.Begin("evolve", run, trace.Moment{Tick: 1}), trace.Completed, trace.Moment{Tick: 5})
+		rec.Instant("saved", run, trace.Moment{Tick: 5})
+		rec.Instant("done", run, trace.Moment{Tick: 7})
+		rec.End(run, trace.Completed, trace.Moment{Tick: 9})
+	}))
+	c := parsePerfetto(t, mustExport(t, Perfetto, r, Options{}))
+	first := c.with("X")[0].Tid
+	wantText(t, "tracks", c.describe("Xi", func(e chromeEvent) string { return fmt.Sprint(e.Ph, " ", e.Name, " ", e.Tid-first) }),
+		"X domain hidden 0; X inject 0; X evolve 1; i saved 1; i done 0")
 }
 
 func TestPerfettoOperations(t *testing.T) {

@@ -32,11 +32,39 @@ func (d *datum) origin() trace.Element {
 type hop struct {
 	thread
 	nanos   int64
+	kind    trace.Kind
 	element trace.Element
 }
 
+// A flow is where an element has been. It may be injected twice or fan out, so
+// its hops in order of time need not be a path.
+type flow struct {
+	tick     uint64
+	latest   *hop // in that tick, or nil if it was on several PEs
+	from     *hop // the same for the tick before
+	anywhere bool // whether it has been seen in that tick
+}
+
+// add returns the hop that h must have come from, or nil if there is no telling.
+func (f *flow) add(tick uint64, h *hop) *hop {
+	if tick != f.tick {
+		f.tick, f.from, f.anywhere = tick, f.latest, false
+	}
+	switch {
+	case h.kind == trace.Eject: // it leaves, and nothing comes from it
+	case f.anywhere && (f.latest == nil || f.latest.thread != h.thread):
+		f.latest = nil
+	default:
+		f.latest, f.anywhere = h, true
+	}
+	if h.kind == trace.Inject {
+		return nil
+	}
+	return f.from
+}
+
 func (p *perfetto) chooseFlows() error {
-	p.flows = map[trace.Element]*hop{}
+	p.flows = map[trace.Element]*flow{}
 	for _, e := range p.opts.Flows {
 		f, found := p.opts.Filter, false
 		f.Elements = []trace.Element{e}
@@ -50,11 +78,11 @@ func (p *perfetto) chooseFlows() error {
 		if !found {
 			return fmt.Errorf("no flow can be drawn for %q: no selected event is of that element", e)
 		}
-		p.flows[e] = nil
+		p.flows[e] = new(flow)
 	}
 	if len(p.flows) == 0 {
 		for _, e := range p.opts.Filter.Elements {
-			p.flows[e] = nil
+			p.flows[e] = new(flow)
 		}
 	}
 	return nil
@@ -156,7 +184,7 @@ func (p *perfetto) writeWavefront(f *wavefront) {
 	}
 	slices.SortStableFunc(f.hops, func(a, b hop) int { return cmp.Compare(a.nanos, b.nanos) })
 	for _, h := range f.hops {
-		p.writeArrow(h)
+		p.writeArrow(f.tick, h)
 	}
 	f.tracks, f.processes, f.hops = f.tracks[:0], f.processes[:0], f.hops[:0]
 }
@@ -204,7 +232,7 @@ func splitJobs(jobs [][]datum, values []datum) [][]datum {
 // writeSlice writes one job, injection or ejection.
 func (p *perfetto) writeSlice(f *wavefront, t *track, during period, values []datum) {
 	p.openSlice(t.thread, during, values[0].series.Kind.String(), sliceName(values))
-	b := p.out.b
+	b, earlier := p.out.b, len(f.hops)
 	b = append(b, '{')
 	for i := range values {
 		d := &values[i]
@@ -218,7 +246,10 @@ func (p *perfetto) writeSlice(f *wavefront, t *track, during period, values []da
 		}
 		b = append(b, '}')
 		if _, chosen := p.flows[d.origin()]; chosen {
-			f.hops = append(f.hops, hop{t.thread, (during.begin + during.end) / 2, d.origin()})
+			h := hop{t.thread, (during.begin + during.end) / 2, d.series.Kind, d.origin()}
+			if !slices.Contains(f.hops[earlier:], h) { // a job may hold an element in several recurrences
+				f.hops = append(f.hops, h)
+			}
 		}
 	}
 	b = append(b, "}}"...)
@@ -252,10 +283,10 @@ func appendValue(b []byte, v trace.Value) []byte {
 	return v.Append(b)
 }
 
-// writeArrow joins a hop to the element's previous one.
-func (p *perfetto) writeArrow(to hop) {
-	from := p.flows[to.element]
-	if p.flows[to.element] = &to; from == nil || *from == to {
+// writeArrow joins a hop to the one that it came from.
+func (p *perfetto) writeArrow(tick uint64, to hop) {
+	from := p.flows[to.element].add(tick, &to)
+	if from == nil {
 		return
 	}
 	id, name := p.nextID(), to.element.String()

@@ -13,8 +13,9 @@ import (
 // A span is a slice that has yet to be given a track.
 type span struct {
 	period
-	name string
-	args spanArgs
+	name       string
+	args       spanArgs
+	id, parent trace.OpID // 0 unless it is an operation
 }
 
 type spanArgs struct {
@@ -79,7 +80,13 @@ func spansByClock(ops []trace.Operation) []span {
 }
 
 func operationSpan(o *trace.Operation, during period) span {
-	s := span{during, o.Name, spanArgs{Seconds: o.Duration().Seconds(), Begin: o.Begin.Tags, End: o.End.Tags}}
+	s := span{
+		period: during, name: o.Name, id: o.ID, parent: o.Parent,
+		args: spanArgs{Seconds: o.Duration().Seconds(), Begin: o.Begin.Tags, End: o.End.Tags},
+	}
+	if name := o.Begin.Tags["name"]; name != "" {
+		s.name += " " + name
+	}
 	if !o.Instant {
 		s.args.Status = o.Status.String()
 	}
@@ -90,7 +97,8 @@ func (p *perfetto) writeLosses() error {
 	var spans []span
 	for _, l := range p.reader.Info().Losses {
 		if during, ok := p.clip(l.Ticks.First, l.Ticks.Last+1); ok && l.Events > 0 {
-			spans = append(spans, span{during, fmt.Sprintf("%d events lost (%v)", l.Events, l.Cause), spanArgs{Ticks: l.Ticks.String()}})
+			name := fmt.Sprintf("%d events lost (%v)", l.Events, l.Cause)
+			spans = append(spans, span{period: during, name: name, args: spanArgs{Ticks: l.Ticks.String()}})
 		}
 	}
 	if during, ok := p.clip(p.ticks.First, p.ticks.Last+1); ok {
@@ -101,7 +109,7 @@ func (p *perfetto) writeLosses() error {
 	return p.writeSpans("caveats", spans)
 }
 
-// writeSpans puts each span on the first track where it nests.
+// writeSpans puts each span on the first track that is free, or where it nests in its parent.
 func (p *perfetto) writeSpans(title string, spans []span) error {
 	if len(spans) == 0 {
 		return nil
@@ -112,16 +120,21 @@ func (p *perfetto) writeSpans(title string, spans []span) error {
 	pid := p.newProcess(title)
 	var stacks []*stack
 	for _, s := range spans {
-		i := slices.IndexFunc(stacks, func(t *stack) bool { return t.push(s.period) })
+		i := slices.IndexFunc(stacks, func(t *stack) bool { return t.push(s) })
 		if i < 0 {
-			i, stacks = len(stacks), append(stacks, &stack{p.newThread(pid, title), []int64{s.end}})
+			i, stacks = len(stacks), append(stacks, &stack{p.newThread(pid, title), []span{s}})
 		}
 		args, err := json.Marshal(s.args)
 		if err != nil {
 			return err
 		}
-		p.openSlice(stacks[i].thread, s.period, title, s.name)
-		p.close("%s", args)
+		if s.begin == s.end { // some readers end an empty slice before they begin it
+			p.open('i', stacks[i].thread, s.begin, s.name)
+			p.close(`,"s":"t","cat":%s,"args":%s`, appendString(nil, title), args)
+		} else {
+			p.openSlice(stacks[i].thread, s.period, title, s.name)
+			p.close("%s", args)
+		}
 		if err := p.out.spill(); err != nil {
 			return err
 		}
@@ -129,20 +142,21 @@ func (p *perfetto) writeSpans(title string, spans []span) error {
 	return nil
 }
 
-// A stack is a track, and the ends of the slices open on it, outermost first.
+// A stack is a track, and the slices open on it, outermost first.
 type stack struct {
 	thread
-	ends []int64
+	open []span
 }
 
-// push opens a slice if it nests. Slices must be offered in order of beginning.
-func (s *stack) push(during period) bool {
-	for len(s.ends) > 0 && s.ends[len(s.ends)-1] <= during.begin {
-		s.ends = s.ends[:len(s.ends)-1]
+// push opens a slice unless a reader would take it for part of one that is not
+// its parent. Slices must be offered in order of beginning.
+func (s *stack) push(next span) bool {
+	for len(s.open) > 0 && s.open[len(s.open)-1].end <= next.begin {
+		s.open = s.open[:len(s.open)-1]
 	}
-	if len(s.ends) > 0 && s.ends[len(s.ends)-1] < during.end {
+	if n := len(s.open); n > 0 && (s.open[n-1].end < next.end || s.open[n-1].id != next.parent) {
 		return false
 	}
-	s.ends = append(s.ends, during.end)
+	s.open = append(s.open, next)
 	return true
 }
