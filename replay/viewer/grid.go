@@ -75,20 +75,22 @@ func (g *grid) cell(at site) *cell {
 	return g.cells[at]
 }
 
-// readFloor finds the PEs, and the jobs present. A stored tally spares it a pass over the events.
+// readFloor finds the PEs, and the jobs present. A stored tally that counts PEs
+// spares it a pass over the events.
 func (g *grid) readFloor(ctx context.Context) error {
 	tally, tallyErr := g.reader.Tally()
 	if tallyErr != nil && !isDamage(tallyErr) {
 		return tallyErr
 	}
-	events := g.reader.Info().Events
 	if tally != nil {
+		info, countsPEs := g.reader.Info(), false
 		for _, c := range tally.Counts {
-			if at, ok := siteOf(c.Resource); ok && at.selectedBy(g.filter) && at.selectedBy(g.reader.Info().Filter) {
+			at, ok := siteOf(c.Resource)
+			if countsPEs = countsPEs || ok; ok && at.selectedBy(g.filter) && at.selectedBy(info.Filter) {
 				g.floor.add(at, 0)
 			}
 		}
-		if events.Arrival+events.Completion == 0 {
+		if countsPEs && info.Events.Arrival+info.Events.Completion == 0 {
 			return tallyErr
 		}
 	}
@@ -101,7 +103,7 @@ func (g *grid) readFloor(ctx context.Context) error {
 	}
 	jobs, err := s.queues.jobsAt(ctx, g.tick)
 	g.addJobs(s.queues.all, jobs)
-	return cmp.Or(err, s.damage)
+	return cmp.Or(err, s.damage, tallyErr)
 }
 
 func (g *grid) addJobs(queues []queue, jobs []int64) {

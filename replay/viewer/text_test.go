@@ -69,6 +69,25 @@ c = 13  c = 5
 `)
 }
 
+func TestGridHasIdlePEsThatTheTallyDoesNotCount(t *testing.T) {
+	r := open(t, record(t, trace.Options{}, func(rec *trace.Recorder) {
+		w := rec.Writer()
+		for pe := range int32(2) {
+			w.Record(&trace.Event{Tick: uint64(pe), Kind: trace.Compute, Re: "x", PE: trace.At(pe), Value: trace.Int(7)})
+		}
+		rec.SetTally(trace.Tally{Ticks: 2, Counts: []trace.Counts{{Resource: trace.Resource{Name: "alu"}}}})
+		_ = w.Close() // the recorder's Close repeats the error
+	}))
+	wantText(t, gridOf(t, r, 1, trace.Filter{}, TextOptions{}), `
+tick 1 of 0:1
+
+1 of 2 PEs active
+
+[0]     [1]
+·       x = 7
+`)
+}
+
 func TestGridIsTerseWhereNarrow(t *testing.T) {
 	wantText(t, gridOf(t, run(t, matmul), 4, trace.Filter{Res: []string{"c"}}, TextOptions{Width: 20}), `
 tick 4 of 0:6
