@@ -102,7 +102,7 @@ func (p *tab) until(condition string) {
 // settle waits until the page has its answers and has drawn them.
 func (p *tab) settle() {
 	p.t.Helper()
-	p.until(`document.body.ariaBusy === "false" && await new Promise(requestAnimationFrame)`)
+	p.until(`document.body?.ariaBusy === "false" && await new Promise(requestAnimationFrame)`)
 }
 
 func quote(s string) string {
@@ -149,19 +149,37 @@ func (p *tab) click(selector string) {
 	p.do(chromedp.MouseClickXY(p.place(selector, 0.5, 0.5)))
 }
 
-// painted counts the pixels of a canvas that have one of the style sheet's colours.
-func (p *tab) painted(selector, colour string) int {
+// An area is a part of a canvas, in shares of its width and height.
+type area struct{ left, right, top, bottom float64 }
+
+// pixels counts those in an area that meet a condition on their RGBA bytes, from data[i] on.
+func (p *tab) pixels(selector string, a area, condition string) int {
 	p.t.Helper()
 	p.settle()
 	return evaluate[int](p, fmt.Sprintf(`(() => {
 		const canvas = document.querySelector(%s);
-		canvas.style.color = "var(--%s)";
-		const want = getComputedStyle(canvas).color.match(/\d+/g).map(Number);
-		const pen = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+		const { width, height } = canvas;
+		const pen = new OffscreenCanvas(width, height).getContext("2d");
 		pen.drawImage(canvas, 0, 0);
-		const { data } = pen.getImageData(0, 0, canvas.width, canvas.height);
+		const { data } = pen.getImageData(width * %v, height * %v, width * %v, height * %v);
 		let count = 0;
-		for (let i = 0; i < data.length; i += 4) count += data[i + 3] > 200 && want.every((x, c) => Math.abs(data[i + c] - x) < 3);
+		for (let i = 0; i < data.length; i += 4) count += %s;
 		return count;
-	})()`, quote(selector), colour))
+	})()`, quote(selector), a.left, a.top, a.right-a.left, a.bottom-a.top, condition))
+}
+
+// painted counts the pixels of a canvas that have one of the style sheet's colours.
+func (p *tab) painted(selector, colour string) int {
+	p.t.Helper()
+	return p.paintedIn(selector, colour, area{0, 1, 0, 1})
+}
+
+func (p *tab) paintedIn(selector, colour string, a area) int {
+	p.t.Helper()
+	p.settle()
+	want := evaluate[string](p, fmt.Sprintf(`((canvas) => {
+		canvas.style.color = "var(--%s)";
+		return getComputedStyle(canvas).color.match(/\d+/g).join();
+	})(document.querySelector(%s))`, colour, quote(selector)))
+	return p.pixels(selector, a, `data[i + 3] > 200 && [`+want+`].every((x, c) => Math.abs(data[i + c] - x) < 3)`)
 }

@@ -50,6 +50,8 @@ func TestPage(t *testing.T) {
 		{"markup", testMarkup, true}, {"non-finite", testNonFinite, false}, {"loss", testLoss, false}, {"damage", testDamage, true},
 		{"host", testHost, true}, {"exact", testExact, false}, {"shapes", testShapes, false}, {"empty", testEmpty, true},
 		{"one name on two PEs", testNamesakes, true}, {"search in a domain", testSearchInADomain, true},
+		{"sparse ticks", testSparseTicks, false}, {"a journey over folds", testJourneyOverFolds, false},
+		{"a journey in two places", testJourneyInTwoPlaces, false},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, served) })
 		if c.inFile {
@@ -211,10 +213,15 @@ func testNonFinite(t *testing.T, show opener) {
 }
 
 func testLoss(t *testing.T, show opener) {
-	p := show(t, open(t, lineTrace(t, 200, trace.Options{KeepLast: 32 << 10, RingBytes: 8 << 10})), Options{})
+	r := open(t, lineTrace(t, 200, trace.Options{KeepLast: 32 << 10, RingBytes: 8 << 10}))
+	p := show(t, r, Options{})
 	p.sees("#notices", "events were lost (overwritten)")
 	if p.painted("#chart", "alarm") == 0 {
 		t.Error("the lost ticks are not marked")
+	}
+	beyondMargin := area{0.053, 1, 0, 1}
+	if info := r.Info(); info.Losses[0].Ticks.Last < info.Ticks.First && p.paintedIn("#chart", "alarm", beyondMargin) > 0 {
+		t.Error("ticks that lost nothing are marked")
 	}
 	p.press(kb.End)
 	p.search("[42]")
@@ -307,6 +314,57 @@ func testShapes(t *testing.T, show opener) {
 	p.sees("#pe h2", "PE final [2][3]")
 	p.search("H(1,1)")
 	p.sees("#journey", "hidden [1][1] out H(1,1)", "final [1][1] in H(1,1)")
+}
+
+func testSparseTicks(t *testing.T, show opener) {
+	var events []trace.Event
+	for i := range uint64(3) {
+		events = append(events, trace.Event{Tick: i * 1e9, Kind: trace.Compute, Re: "x"})
+	}
+	p := show(t, open(t, recordEvents(t, events...)), Options{})
+	p.sees("#summary", "Click a value to see its journey") // a host's values have no operands
+	if p.pixels("#chart", area{0.5, 0.55, 0.3, 0.9}, `data[i + 3] > 0 && data[i + 2] > data[i] + 50`) == 0 {
+		t.Error("the chart has no blue bar for the event in the middle of the run")
+	}
+}
+
+// testJourneyOverFolds follows a value along a line of three PEs, and back to the first.
+func testJourneyOverFolds(t *testing.T, show opener) {
+	var events []trace.Event
+	for i := range int32(4) {
+		events = append(events, trace.Event{
+			Tick: uint64(i), Kind: trace.Compute, Re: "a", PE: trace.At(i % 3), Point: trace.At(i), Element: trace.Element{Name: "A", Index: trace.At(1)},
+		})
+	}
+	p := show(t, open(t, recordEvents(t, events...)), Options{})
+	p.search("A(1)")
+	p.sees("#journey", "4 hops")
+	p.press(kb.End)
+	p.isAt("3")
+	if p.paintedIn("#array", "journey", area{0.48, 0.52, 0.45, 0.55}) > 0 {
+		t.Error("the way back strikes through the middle PE")
+	}
+	if p.paintedIn("#array", "journey", area{0.48, 0.52, 0.5, 1}) <= p.paintedIn("#array", "journey", area{0.48, 0.52, 0, 0.5}) {
+		t.Error("the way back is not drawn below the middle PE")
+	}
+}
+
+// testJourneyInTwoPlaces has an element that stays on each of two PEs, and never moves between them.
+func testJourneyInTwoPlaces(t *testing.T, show opener) {
+	var events []trace.Event
+	for i := range int32(6) {
+		events = append(events, trace.Event{
+			Tick: uint64(i / 2), Kind: trace.Compute, Re: "a", PE: trace.At(i % 2), Point: trace.At(i), Element: trace.Element{Name: "A", Index: trace.At(1)},
+		})
+	}
+	p := show(t, open(t, recordEvents(t, events...)), Options{})
+	p.search("A(1)")
+	p.sees("#journey", "6 hops")
+	p.press(kb.End)
+	p.isAt("2")
+	if p.painted("#array", "journey") == 0 || p.paintedIn("#array", "journey", area{0.497, 0.503, 0, 1}) > 0 {
+		t.Error("the PEs should be marked, with no arrow between them")
+	}
 }
 
 func testEmpty(t *testing.T, show opener) {

@@ -4,6 +4,7 @@ import { byId, oncePerFrame, surface } from "./dom.js";
 import { clamp, commas, shorten } from "./format.js";
 
 const MARGIN = { left: 46, right: 6, top: 12, bottom: 18 };
+const LEAST_BAR = 2; // pixels each way
 const FINE = 1n << 30n; // positions along the axis
 
 // shareOf says how far through the run the start of a tick is.
@@ -72,9 +73,13 @@ function paintActivity({ pen, left, right, top, bottom, x, run, survey, palette 
   survey.activity.forEach(({ means }, i) => {
     pen.beginPath();
     means.forEach((mean, b) => {
+      if (mean <= 0) return;
       const from = y(levels[b]);
-      levels[b] += Math.max(mean, 0);
-      pen.rect(edges[b] + gap, from, edges[b + 1] - edges[b] - 2 * gap, y(levels[b]) - from);
+      levels[b] += mean;
+      // However sparse a host's ticks are, a bar shows where its events lie.
+      const [across, up] = [edges[b + 1] - edges[b] - 2 * gap, from - y(levels[b])];
+      const least = from === bottom && up < LEAST_BAR ? LEAST_BAR : 0;
+      pen.rect(edges[b] + gap, from, Math.max(across, least), -Math.max(up, least));
     });
     Object.assign(pen, { fillStyle: palette.series[i % palette.series.length].css, globalAlpha: 0.7 });
     pen.fill();
@@ -104,7 +109,10 @@ function paintAxis({ pen, left, right, bottom, x, run, palette }) {
 function paintTrouble({ pen, top, bottom, x, run, survey, palette }) {
   pen.fillStyle = pen.strokeStyle = palette.alarm.css;
   for (const loss of run.losses) {
-    const from = Math.min(x(loss.first), x(run.last + 1n) - 5);
+    let from = Math.min(x(loss.first), x(run.last + 1n) - 5);
+    // A loss before or after all the events, such as a flight recorder's, goes in the margin and not on a sound tick.
+    if (loss.last < run.first) from -= 5;
+    if (loss.first > run.last) from += 5;
     const to = Math.max(x(loss.last + 1n), from + 5);
     pen.save();
     pen.beginPath();

@@ -114,6 +114,6 @@ export class Details {
       el("h2", "This run"),
       el("dl", facts.filter(([, text]) => text).flatMap(([name, text]) => [el("dt", name), el("dd", text)])),
       run.identity.program && el("details", el("summary", "Program"), el("pre", run.identity.program)),
-      survey?.example && el("p.hint", "Click a value to see its operands and its journey, or try ", link(survey.example, () => find(survey.example)), "."));
+      survey?.example && el("p.hint", `Click a value to see ${run.identity.program ? "its operands and " : ""}its journey, or try `, link(survey.example, () => find(survey.example)), "."));
   }
 }

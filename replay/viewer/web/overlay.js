@@ -5,6 +5,7 @@ import { clamp, ellipsis } from "./format.js";
 import { DIFFERS, NON_FINITE } from "./frame.js";
 
 const MOST_RINGS = 200;
+const BADGE = 12; // characters
 
 export function paintLabels(scene, panel) {
   const { pen, camera, palette } = scene;
@@ -72,48 +73,97 @@ export function paintSelection(scene) {
   if (selected >= 0) ring(scene, selected, palette.ink, 1.5, grow);
 }
 
-// stopsOf merges the hops that a journey makes without leaving a PE.
-function stopsOf(journey, floor) {
-  const stops = [];
+// routeOf returns the moves of a journey, and its visits to each PE. An element may be injected twice or fan out,
+// so hops in order of tick need not be a path. A move is known where the element was on one PE just before, or was
+// ejected there by an earlier domain.
+function routeOf(journey, floor) {
+  const [moves, visits, strands, ejected] = [[], new Map(), new Map(), new Map()];
+  let previous;
   for (const hop of journey.hops) {
-    const cell = floor.cellOf(hop);
+    const [cell, tick, key] = [floor.cellOf(hop), BigInt(hop.tick), `${hop.domain} ${hop.element}`];
     if (cell < 0) continue;
-    if (stops.at(-1)?.cell !== cell) stops.push({ cell, centre: floor.describe(cell).centre, first: BigInt(hop.tick) });
-    stops.at(-1).last = BigInt(hop.tick);
+    let strand = strands.get(key);
+    if (strand?.tick !== tick) strands.set(key, (strand = { tick, before: strand?.cells.size ? strand.cells : strand?.before, cells: new Set() }));
+    const from = hop.kind === "inject" ? ejected.get(hop.element) : strand.before?.size === 1 ? [...strand.before][0] : undefined;
+    if (from !== undefined && from !== cell) moves.push({ from, to: cell, tick });
+    if (hop.kind === "eject") ejected.set(hop.to, cell);
+    else strand.cells.add(cell);
+
+    if (!visits.has(cell)) visits.set(cell, []);
+    const latest = visits.get(cell).at(-1);
+    if (latest && (previous === cell || tick <= latest.last + 1n)) latest.last = tick;
+    else visits.get(cell).push({ first: tick, last: tick });
+    previous = cell;
   }
-  return stops;
+  return { moves, visits };
 }
 
 // paintJourney joins the PEs that an element visits. What is still to come is paler.
 export function paintJourney(scene) {
   const { pen, camera, palette, floor, frame, journey } = scene;
   if (!journey) return;
-  const stops = stopsOf(journey, floor);
-  const places = stops.map((stop) => camera.toScreen(...stop.centre));
-  const reached = stops.findLastIndex((stop) => stop.first <= frame.tick);
+  const { moves, visits } = routeOf(journey, floor);
+  const place = (cell) => camera.toScreen(...floor.describe(cell).centre);
   if (camera.scale < NUMBERED) {
-    trail(scene, places, 0.4);
-    trail(scene, places.slice(0, reached + 1), 1);
-    if (stops.length) ring(scene, stops[Math.max(reached, 0)].cell, palette.journey, 2.5, -2);
+    const steps = [...moves, ...[...visits].map(([cell, [{ first }]]) => ({ from: cell, to: cell, tick: first }))];
+    trail(scene, steps, place, 0.4);
+    trail(scene, steps.filter((step) => step.tick <= frame.tick), place, 1);
+    const now = (journey.hops.findLast((hop) => BigInt(hop.tick) <= frame.tick) ?? journey.hops[0])?.tick;
+    for (const hop of journey.hops.filter((h) => h.tick === now && floor.cellOf(h) >= 0).slice(0, MOST_RINGS)) {
+      ring(scene, floor.cellOf(hop), palette.journey, 2.5, -2);
+    }
     return;
   }
-  stops.forEach((stop, i) => {
-    pen.globalAlpha = i <= reached ? 1 : 0.5;
-    if (i > 0) arrow(scene, places[i - 1], places[i]);
-    ring(scene, stop.cell, palette.journey, 2);
-  });
-  pen.globalAlpha = 1;
-  if (camera.scale >= DETAILED) {
-    for (const [cell, visits] of Map.groupBy(stops, (stop) => stop.cell)) badge(scene, cell, visits[0].first, visits.at(-1).last);
+  for (const { from, to, tick } of moves) {
+    pen.globalAlpha = tick <= frame.tick ? 1 : 0.5;
+    (camera.scale >= DETAILED && skips(floor, from, to) ? detour : arrow)(scene, place(from), place(to));
   }
+  for (const [cell, [{ first }]] of visits) {
+    pen.globalAlpha = first <= frame.tick ? 1 : 0.5;
+    ring(scene, cell, palette.journey, 2);
+  }
+  pen.globalAlpha = 1;
+  if (camera.scale >= DETAILED) visits.forEach((ticks, cell) => badge(scene, cell, ticks));
 }
 
-function trail({ pen, palette }, places, globalAlpha) {
+// trail draws steps as lines, and one that stays on its PE as a dot.
+function trail({ pen, palette }, steps, place, globalAlpha) {
+  pen.save();
   pen.beginPath();
-  for (const place of places) pen.lineTo(...place);
-  Object.assign(pen, { strokeStyle: palette.journey.css, lineWidth: 2.5, lineJoin: "round", globalAlpha });
+  for (const { from, to } of steps) {
+    const [x, y] = place(to);
+    pen.moveTo(...place(from));
+    pen.lineTo(x + 0.01, y); // a line of no length is not drawn
+  }
+  Object.assign(pen, { strokeStyle: palette.journey.css, lineWidth: 2.5, lineCap: "round", globalAlpha });
   pen.stroke();
-  pen.globalAlpha = 1;
+  pen.restore();
+}
+
+// skips reports whether a move along a row or a column of squares passes over a PE, as one to the next fold or domain does.
+function skips(floor, from, to) {
+  const [a, b] = [floor.describe(from), floor.describe(to)];
+  const [across, down] = a.centre.map((x, axis) => Math.abs(x - b.centre[axis]));
+  return !a.panel.shear && !b.panel.shear && Math.min(across, down) < 0.01 && across + down > 1.5;
+}
+
+// detour is an arrow that keeps to the gap beside the PEs that it passes, and off their values.
+function detour({ pen, camera, palette }, [x0, y0], [x1, y1]) {
+  const [length, edge, gap] = [Math.hypot(x1 - x0, y1 - y0), sizeOf(camera.scale) / 2, camera.scale / 2];
+  const side = x1 < x0 || y1 > y0 ? -1 : 1; // below or to the right, away from the badges
+  const head = 8;
+  pen.save();
+  pen.translate(x0, y0);
+  pen.rotate(Math.atan2(y1 - y0, x1 - x0));
+  pen.scale(1, side);
+  pen.beginPath();
+  for (const corner of [[0, edge], [0, gap], [length, gap], [length, edge]]) pen.lineTo(...corner);
+  Object.assign(pen, { strokeStyle: palette.journey.css, fillStyle: palette.journey.css, lineWidth: 2, lineJoin: "round" });
+  pen.stroke();
+  pen.beginPath();
+  for (const corner of [[length, edge - head], [length + 0.6 * head, edge], [length - 0.6 * head, edge]]) pen.lineTo(...corner);
+  pen.fill();
+  pen.restore();
 }
 
 // arrow runs from the edge of one PE to the edge of another.
@@ -132,13 +182,17 @@ function arrow({ pen, camera, palette }, [x0, y0], [x1, y1]) {
   pen.restore();
 }
 
-// badge shows the ticks in which the element is at a PE.
-function badge(scene, cell, first, last) {
+// badge shows the ticks in which the element is at a PE, a visit at a time.
+function badge(scene, cell, visits) {
   const { pen, camera, floor, palette } = scene;
   const { panel, centre } = floor.describe(cell);
   const [x, y] = camera.toScreen(...centre);
-  const text = ellipsis(first === last ? `t${first}` : `t${first}–${last}`, 12);
+  const ticks = visits.map(({ first, last }) => (first === last ? `${first}` : `${first}–${last}`));
   const half = sizeOf(camera.scale) / 2;
+  const [all, room] = [`t${ticks}`, Math.min(BADGE, (2 * half - 22) / 6.1)];
+  // Whole visits are left out first, since a cut number misleads.
+  const cut = Math.max(all.lastIndexOf(",", room - 2), all.indexOf(","));
+  const text = ellipsis(all.length > room && cut > 0 ? `${all.slice(0, cut)},…` : all, BADGE);
   const width = Math.max(10 + 6.1 * text.length, panel.shear ? Math.min(half, 60) : 0);
   // A hexagon has no corner to spare, so there the badge covers the label.
   const [middle, top] = panel.shear ? [x, y + textBox(panel, camera.scale).label - 2] : [x + half - width / 2 - 6, y - half];
