@@ -144,7 +144,7 @@ type Info struct {
 
 // Caveats returns a sentence for each reason why the trace may not show the
 // whole run, other than damage. Any report on the trace should repeat them.
-func (i *Info) Caveats() []string {
+func (i Info) Caveats() []string {
 	var caveats []string
 	var byCause [Refused + 1]Loss
 	var operations uint64
