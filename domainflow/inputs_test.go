@@ -2,6 +2,7 @@ package domainflow_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +46,33 @@ func TestDataLists(t *testing.T) {
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s\ngot  %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func TestInjectionsScaleAnotherDomainsIntegers(t *testing.T) {
+	p := compileText(t, `
+		domain first {
+			var a int8; var b int32
+			compute ((i) | i = 1) { a: 100; b: 300 }
+			output ((i) | i = 1) { Small(i) = a(i); Large(i) = b(i) }
+		}
+		domain second {
+			var wide int32; var scaled, wrapped int8; var single float32
+			input ((i) | i = 1) {
+				wide: Small(i) * 2; scaled: Large(i) * 0.25; wrapped: Large(i)
+				single: Small(i) / 8; double: Small(i) * 0.5
+			}
+			compute ((i) | i = 1) { one: 1 }
+			output ((i) | i = 1) {
+				Y(1) = one(i) * wide(i); Y(2) = one(i) * scaled(i); Y(3) = one(i) * wrapped(i)
+				Y(4) = one(i) * single(i); Y(5) = double(i)
+			}
+		}`)
+	for _, schedule := range bothSchedules {
+		got := mustRun(t, p, mapped(domainflow.Mapping{Schedule: schedule})).Outputs["Y"].Floats
+		if want := []float64{200, 75, 300 - 256, 12.5, 50}; !slices.Equal(got, want) {
+			t.Errorf("%v: got %v, want %v", schedule, got, want)
 		}
 	}
 }

@@ -99,12 +99,14 @@ func (p *piece) readTypes(d *domain) []trace.Type {
 	return types
 }
 
-// injectionType is the widest type read, except that what goes straight into an
-// int64 does not pass through float64, which would round it.
+// injectionType is the widest of the recurrence's type and those read. It is an
+// integer type only if nothing in p has a fraction to lose, so that scaling what
+// another domain wrote works as it does on outside data. What goes straight into
+// an int64 does not pass through float64, which would round it.
 func (p *piece) injectionType(d *domain) trace.Type {
+	whole := p.rec.Type.IsInt() && !slices.ContainsFunc(p.numbers, func(n placedNumber) bool { return !n.IsInt })
 	if len(p.accesses) == 0 {
-		fractional := func(n placedNumber) bool { return !n.IsInt }
-		if p.rec.Type == trace.Int64 && !slices.ContainsFunc(p.numbers, fractional) {
+		if p.rec.Type == trace.Int64 && whole {
 			return trace.Int64
 		}
 		return trace.Float64
@@ -112,7 +114,11 @@ func (p *piece) injectionType(d *domain) trace.Type {
 	if n := p.Nodes[len(p.Nodes)-1]; p.rec.Type == trace.Int64 && n.Op == ir.OpTensor && !p.accesses[n.Ref].tensor.passedTo(d) {
 		return trace.Int64
 	}
-	return widest(p.readTypes(d))
+	read := widest(p.readTypes(d))
+	if read.IsInt() && !whole {
+		return trace.Float64
+	}
+	return ir.Wider(read, p.rec.Type)
 }
 
 func widest(types []trace.Type) trace.Type {
