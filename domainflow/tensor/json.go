@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"io"
+	"math"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,8 @@ func (t Tensor) MarshalJSON() ([]byte, error) {
 		switch v, written := t.Value(i); {
 		case !written:
 			b = append(b, "null"...)
+		case v.Float() == 0 && math.Signbit(v.Float()):
+			b = append(b, "-0.0"...) // Python reads -0 as an integer, which has no sign
 		case v.IsFinite():
 			b = appendNumber(b, v)
 		default:

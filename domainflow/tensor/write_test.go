@@ -90,6 +90,13 @@ func TestJSON(t *testing.T) {
 	}
 }
 
+func TestJSONSpellsNegativeZeroAsAFloat(t *testing.T) {
+	text, err := json.Marshal(FromFloats([]float64{0, math.Copysign(0, -1)}, 2))
+	if err != nil || string(text) != `{"shape":[2],"values":[0,-0.0]}` {
+		t.Errorf("got %s, %v", text, err)
+	}
+}
+
 func TestRefusedWritesLeaveNothing(t *testing.T) {
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
