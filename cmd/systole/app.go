@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"runtime"
 	"sync"
@@ -104,6 +105,17 @@ func (o *output) Write(p []byte) (n int, err error) {
 	return n, o.err
 }
 
+// is reports whether the output goes to the file or pipe at path. A device, such as /dev/null, may be shared.
+func (o *output) is(path string) bool {
+	f, ok := o.w.(*os.File)
+	if !ok {
+		return false
+	}
+	own, errOwn := f.Stat()
+	other, errOther := os.Stat(path)
+	return errOwn == nil && errOther == nil && own.Mode()&fs.ModeDevice == 0 && os.SameFile(own, other)
+}
+
 // settle adds the fate of the output to the error of a command. A reader that
 // has seen enough and closed its pipe is no failure.
 func (o *output) settle(err error) error {
@@ -115,6 +127,9 @@ func (o *output) settle(err error) error {
 	}
 	if isClosedPipe(o.err) {
 		return err
+	}
+	if err == errFailed { //nolint:errorlint // a wrapped errFailed has more to say
+		err = nil
 	}
 	return errors.Join(err, failed(fmt.Errorf("the output is incomplete: %w", o.err)))
 }

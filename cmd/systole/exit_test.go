@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,6 +51,10 @@ func TestFailedOutput(t *testing.T) {
 	if want := "systole: the output is incomplete: " + syscall.ENOSPC.Error() + "\n"; code != 1 || stderr.String() != want {
 		t.Errorf("full disk: exit code %d, stderr %q", code, &stderr)
 	}
+	full := output{err: syscall.ENOSPC}
+	if err := full.settle(errFailed); !strings.HasPrefix(err.Error(), "the output is incomplete") {
+		t.Errorf("a difference on a full disk: %v", err)
+	}
 	closed := output{err: syscall.EPIPE}
 	if err := closed.settle(errFailed); exitCode(err) != 1 {
 		t.Errorf("a closed pipe hid a difference: %v", err)
@@ -62,5 +67,24 @@ func TestPanicBecomesOneLine(t *testing.T) {
 	err := guarded(t.Context(), cmd)
 	if err == nil || !strings.HasPrefix(err.Error(), "internal error: index out of range") || strings.Contains(err.Error(), "\n") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestDestinationThatIsStdoutIsRefused(t *testing.T) {
+	t.Chdir(t.TempDir())
+	stdout, err := os.Create("out.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdout.Close()
+	for _, args := range []string{
+		"run matmul -o out.json", "run matmul --output C=out.json", "run matmul --save-baseline out.json",
+		"trial matmul -o out.json", "import - -o out.json",
+	} {
+		var stderr strings.Builder
+		code := execute(t.Context(), strings.Fields(args), strings.NewReader("tick,re,value\n1,a,2\n"), stdout, &stderr)
+		if data, _ := os.ReadFile("out.json"); code != 2 || len(data) > 0 || !strings.Contains(stderr.String(), "also standard output") {
+			t.Errorf("%s: exit code %d, %d bytes written, stderr %q", args, code, len(data), &stderr)
+		}
 	}
 }

@@ -126,6 +126,17 @@ func checkDestinations(sources []namedFile, destinations ...namedFile) error {
 	return nil
 }
 
+// checkBesideStdout is checkDestinations for a command that also prints results.
+// It refuses the file or pipe that those go to, since the two would be mixed.
+func (a *app) checkBesideStdout(sources []namedFile, destinations ...namedFile) error {
+	for _, d := range destinations {
+		if a.stdout.is(d.path) {
+			return fmt.Errorf("%s: %s is also standard output, where the results are printed; name another file", d.role, d.path)
+		}
+	}
+	return checkDestinations(sources, destinations...)
+}
+
 // sameFile reports whether two paths lead to one regular file, now or once it is made.
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)

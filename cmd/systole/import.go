@@ -36,7 +36,7 @@ rows may come in any order. A FILE of - is standard input.`,
 }
 
 func (a *app) importEvents(ctx context.Context, source, tracePath string) error {
-	err := checkDestinations([]namedFile{{"the file of events", source}}, namedFile{"-o", tracePath})
+	err := a.checkBesideStdout([]namedFile{{"the file of events", source}}, namedFile{"-o", tracePath})
 	if err != nil {
 		return err
 	}

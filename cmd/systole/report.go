@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/internal/version"
+	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/perfmonitor/report"
 )
 
@@ -20,22 +23,59 @@ func reportFlag(cmd *cobra.Command) {
 	cmd.Flags().String("report", "", "append a JSON record of this run to a file, or post it to a URL: `FILE|URL` (or set SYSTOLE_REPORT)")
 }
 
-// startReport begins the record of a command with [reportFlag], which must not
-// finish it. It refuses to append the record to one of the command's own files.
+// startReport begins the record of a command with [reportFlag], which must not finish it.
 func (a *app) startReport(cmd *cobra.Command, files ...namedFile) (*report.Run, error) {
-	destination := cmp.Or(cmd.Flag("report").Value.String(), os.Getenv("SYSTOLE_REPORT"))
-	var err error
-	for _, f := range files {
-		if f.path != "" && destination != "" && sameFile(destination, f.path) {
-			destination, err = "off", fmt.Errorf("the run report would be appended to %s, which is also %s", f.path, f.role)
-		}
-	}
-	a.report, a.reporting = newReport(cmd, destination), destination != ""
+	err := a.openReport(cmd, cmd.Flag("report").Value.String(), files)
 	return a.report, err
 }
 
-func newReport(cmd *cobra.Command, destination string) *report.Run {
-	return report.Start(report.Options{Destination: destination, Version: version.String(), Type: cmd.Name()})
+// openReport sets a.report, to a record that goes nowhere if its destination is refused.
+func (a *app) openReport(cmd *cobra.Command, flag string, files []namedFile) error {
+	env := os.Getenv("SYSTOLE_REPORT")
+	destination := cmp.Or(flag, env, "off")
+	if env == "off" {
+		destination = env
+	}
+	err := checkReport(destination, files)
+	if err != nil {
+		destination = "off"
+	}
+	a.report = report.Start(report.Options{Destination: destination, Version: version.String(), Type: cmd.Name()})
+	a.reporting = destination != "off"
+	return err
+}
+
+// checkReport refuses to append a record to one of the command's own files, or to
+// an argument that --report has swallowed, as in "check --report *.json".
+func checkReport(destination string, files []namedFile) error {
+	if destination == "off" || strings.Contains(destination, "://") {
+		return nil
+	}
+	for _, f := range files {
+		if f.path != "" && sameFile(destination, f.path) {
+			return fmt.Errorf("the run report would be appended to %s, which is also %s", f.path, f.role)
+		}
+	}
+	if what := argumentKind(destination); what != "" {
+		return fmt.Errorf("the run report would be appended to %s, which is %s; --report takes a file or URL of its own", destination, what)
+	}
+	return nil
+}
+
+// argumentKind says what a path is if commands take it as an argument, and is otherwise empty.
+func argumentKind(path string) string {
+	switch ext := strings.ToLower(filepath.Ext(path)); {
+	case ext == ".dfa", ext == ".sure",
+		slices.ContainsFunc(domainflow.Kernels(), func(k domainflow.Kernel) bool { return k.Name == path }):
+		return "a program"
+	case ext == ".dft":
+		return "a trace"
+	case isFile(path):
+		if _, err := baseline.Read(path); err == nil {
+			return "a baseline"
+		}
+	}
+	return ""
 }
 
 // addJobs counts what the PEs of a run completed. That walks every PE, so it is done only for a report.
@@ -59,7 +99,9 @@ func (a *app) finishReport(root *cobra.Command, args []string, err error) {
 		if err == nil || cmd.Flag("report") == nil {
 			return
 		}
-		a.report = newReport(cmd, findReportFlag(args))
+		if refusal := a.openReport(cmd, findReportFlag(args), nil); refusal != nil {
+			a.printError(refusal)
+		}
 	}
 	code := exitCode(err)
 	if err != nil {

@@ -122,7 +122,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 
 // checkFiles refuses whatever would keep a finished run from writing its files.
 func (c *runCommand) checkFiles(program *domainflow.Program) error {
-	if err := checkDestinations(c.sources(), c.destinations()...); err != nil {
+	if err := c.checkBesideStdout(c.sources(), c.destinations()...); err != nil {
 		return err
 	}
 	if slices.Contains([]string{".csv", ".tsv", ".npy"}, strings.ToLower(filepath.Ext(c.tracePath))) {

@@ -67,7 +67,7 @@ summary covers the measurement cycles alone.`,
 }
 
 func (c *trialCommand) run(ctx context.Context, record *report.Run) error {
-	if err := checkDestinations(c.sources(), namedFile{"-o", c.tracePath}); err != nil {
+	if err := c.checkBesideStdout(c.sources(), namedFile{"-o", c.tracePath}); err != nil {
 		return err
 	}
 	program, err := c.load(ctx, &c.setup)
