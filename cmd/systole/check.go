@@ -43,6 +43,7 @@ outputs. With --update they are saved in the file for later checks.`,
 	cmd.Flags().StringVar(&c.keep, "keep", "", "keep the traces of the runs that changed in this `folder`")
 	funcFlag(cmd, "tolerance", "let metrics move by `[NAME=]AMOUNT[%]`: cycles=5%, pes=2, or 1% for all", c.addTolerances)
 	marginFlags(cmd, &c.opts.Tolerance.Values)
+	memoryLimitFlag(cmd, &c.opts.MemoryLimit)
 	jsonFlag(cmd, &c.asJSON)
 	reportFlag(cmd)
 	return cmd

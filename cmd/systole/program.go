@@ -68,7 +68,11 @@ func (s *setup) runFlags(cmd *cobra.Command) {
 	})
 	cmd.Flags().BoolVar(&s.StopOnNonFinite, "stop-on-nonfinite", false, "stop at the first NaN or infinity, and exit with 1")
 	positiveFlag(cmd, &s.workers, "workers", "share each wavefront among `N` goroutines (default 1)")
-	sizeFlag(cmd, &s.memoryLimit, "memory-limit", "refuse a run that needs more than this `size`, such as 512M (default 8G)")
+	memoryLimitFlag(cmd, &s.memoryLimit)
+}
+
+func memoryLimitFlag(cmd *cobra.Command, limit *int64) {
+	sizeFlag(cmd, limit, "memory-limit", "refuse a run that needs more than this `size`, such as 512M (default 8G)")
 }
 
 // tensorFlag adds a flag that gives a file for a tensor, and may be repeated.
