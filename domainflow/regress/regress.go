@@ -55,8 +55,11 @@ func Save(ctx context.Context, path string, r Recipe, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if old, err := baseline.Read(path); err == nil {
-		b.Tolerance = old.Tolerance
+	// Reading a pipe or a terminal would wait for good.
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if old, err := baseline.Read(path); err == nil {
+			b.Tolerance = old.Tolerance
+		}
 	}
 	b.Tolerance = b.Tolerance.With(opts.Tolerance)
 	return b.Write(path)
