@@ -59,15 +59,33 @@ func Check(path string) error {
 
 // createBeside opens a new file in the folder of the file that path leads to.
 func createBeside(path string) (f *os.File, target string, err error) {
-	if target, err = filepath.EvalSymlinks(path); err != nil {
-		target = path
+	if target, err = followLinks(path); err == nil {
+		temp := filepath.Join(filepath.Dir(target), ".systole-"+rand.Text()[:10]+".tmp")
+		f, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	}
-	temp := filepath.Join(filepath.Dir(target), ".systole-"+rand.Text()[:10]+".tmp")
-	f, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = &fs.PathError{Op: "create", Path: path, Err: pathErr.Err}
 	}
 	return f, target, err
+}
+
+// followLinks returns the file that path leads to, which need not exist yet.
+func followLinks(path string) (string, error) {
+	const maxLinks = 40
+	for range maxLinks {
+		dir, name := filepath.Split(path)
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			dir, path = resolved, filepath.Join(resolved, name)
+		}
+		next, err := os.Readlink(path)
+		if err != nil {
+			return path, nil //nolint:nilerr // it is no link, and creating it will show any other fault
+		}
+		if path = next; !filepath.IsAbs(next) {
+			path = dir + string(filepath.Separator) + next // Join would cancel a ".." against a link
+		}
+	}
+	return "", &fs.PathError{Op: "create", Path: path, Err: errors.New("too many levels of symbolic links")}
 }
 
 func fillAndClose(f *os.File, fill func(io.Writer) error) error {

@@ -43,3 +43,23 @@ func TestCheckNamesThePath(t *testing.T) {
 		}
 	}
 }
+
+func TestLinksAreFollowed(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.MkdirAll("real/deep", 0o777), os.Symlink("real/deep", "near"),
+		os.Symlink("../out", "near/link"), os.Symlink("near/link", "first"), os.Symlink("loop", "loop")); err != nil {
+		t.Skip(err)
+	}
+	for _, text := range []string{"made", "replaced"} {
+		err := Write("first", func(w io.Writer) error {
+			_, err := io.WriteString(w, text)
+			return err
+		})
+		if got, _ := os.ReadFile("real/out"); err != nil || string(got) != text {
+			t.Errorf("real/out holds %q, want %q; error %v", got, text, err)
+		}
+	}
+	if err := Check("loop"); err == nil {
+		t.Error("a link to itself passed the check")
+	}
+}
