@@ -98,6 +98,10 @@ func (c *comparison) caveatf(format string, args ...any) {
 
 func (s *side) hasProgram() bool { return s.info.Run.Program != "" }
 
+func (s *side) stoppedEarly() bool {
+	return s.info.Status == trace.Interrupted || s.info.Status == trace.Failed
+}
+
 // isSimulated reports whether s is a run of a program, which gives each identity one event.
 func (s *side) isSimulated() bool {
 	_, err := s.program()

@@ -42,8 +42,8 @@ type Difference struct {
 	Extra      uint64 `json:"extra"`
 	Duplicates uint64 `json:"duplicates"`
 
-	// WrongOutputs counts the ejections that differ other than in timing, and
-	// Outputs has the first 1000 by name.
+	// WrongOutputs counts the elements that were ejected with different values or
+	// by one trace alone, and Outputs has the first 1000 by name.
 	WrongOutputs uint64 `json:"wrong_outputs"`
 	Outputs      []Pair `json:"outputs,omitempty"`
 

@@ -15,12 +15,24 @@ type findings struct {
 
 	first struct {
 		reason      Reason // empty if there is none
+		unreached   bool
 		tick, order uint64
 		events      [2]*trace.Event // want and got
 	}
 
 	wrongOutputs uint64
 	outputs      []wrongOutput
+	// unmatched holds ejections with no partner, until the other trace writes their element from another value.
+	unmatched map[trace.Element]unmatchedOutput
+}
+
+// maxUnmatched bounds the ejections that wait. Past it, one element may count as two wrong outputs.
+const maxUnmatched = 1 << 18
+
+type unmatchedOutput struct {
+	side  *side
+	value trace.Value
+	typ   trace.Type
 }
 
 type wrongOutput struct {
@@ -47,7 +59,7 @@ func (c *comparison) pair(r *run, i int, value trace.Value, place uint64, typ tr
 	switch {
 	case !c.opts.Tolerance.Allows(want, got, typ):
 		if c.changed++; r.row.First.Kind == trace.Eject {
-			c.addOutput(r, i, [2]*trace.Value{new(want), new(got)})
+			c.addOutput(outputName(r.row.Event(i)), [2]*trace.Value{new(want), new(got)})
 		}
 	case c.opts.Timing && r.placeAt(i) != place:
 		c.retimed, reason = c.retimed+1, Retimed
@@ -70,32 +82,65 @@ func (c *comparison) lone(s *side, r *run, i int, repeated bool) bool {
 		reason, count = Missing, &c.missing
 	}
 	if *count++; r.row.First.Kind == trace.Eject && !repeated {
-		var values [2]*trace.Value
-		values[c.index(s)] = new(r.row.Value(i))
-		c.addOutput(r, i, values)
+		c.loneOutput(r.row.Event(i), unmatchedOutput{s, r.row.Value(i), r.class.typ})
 	}
 	return c.offer(reason, s, r, i)
 }
 
+// loneOutput takes an ejection with no partner. If the other trace ejects another
+// recurrence or point to the same element, that is one output, and may well be right.
+func (c *comparison) loneOutput(e trace.Event, u unmatchedOutput) {
+	switch other, waiting := c.unmatched[e.To]; {
+	case waiting && other.side != u.side:
+		delete(c.unmatched, e.To)
+		want, got := u, other
+		if u.side == c.got {
+			want, got = got, want
+		}
+		if !c.opts.Tolerance.Allows(want.value, got.value, typeOf(want.typ, got.typ)) {
+			c.addOutput(e.To, [2]*trace.Value{new(want.value), new(got.value)})
+		}
+	case waiting || e.To.IsZero() || len(c.unmatched) == maxUnmatched:
+		c.addUnmatched(outputName(e), u)
+	case c.unmatched == nil:
+		c.unmatched = map[trace.Element]unmatchedOutput{e.To: u}
+	default:
+		c.unmatched[e.To] = u
+	}
+}
+
+func (c *comparison) addUnmatched(name trace.Element, u unmatchedOutput) {
+	var values [2]*trace.Value
+	values[c.index(u.side)] = new(u.value)
+	c.addOutput(name, values)
+}
+
 // offer keeps a difference if it comes before all others. Within a tick, an
-// event that the lead lacks comes after those that it has.
+// event that the lead lacks comes after those that it has. Last of all come
+// events that the other run may have stopped short of, since they caused nothing.
 func (c *comparison) offer(reason Reason, s *side, r *run, i int) bool {
 	f, tick, order := &c.first, r.row.First.Tick, r.number+uint64(i)
 	if s != c.lead {
 		order |= 1 << 63
 	}
-	if f.reason != "" && (tick > f.tick || tick == f.tick && order > f.order) {
+	unreached := (reason == Missing || reason == Extra) && !c.sameClock && c.opposite(s).stoppedEarly()
+	later := tick > f.tick || tick == f.tick && order > f.order
+	if unreached != f.unreached {
+		later = unreached
+	}
+	if f.reason != "" && later {
 		return false
 	}
-	f.reason, f.tick, f.order, f.events = reason, tick, order, [2]*trace.Event{}
+	f.reason, f.unreached, f.tick, f.order, f.events = reason, unreached, tick, order, [2]*trace.Event{}
 	f.events[c.index(s)] = new(r.row.Event(i))
 	return true
 }
 
-func (f *findings) addOutput(r *run, i int, values [2]*trace.Value) {
-	e := r.row.Event(i)
+func outputName(e trace.Event) trace.Element { return cmp.Or(e.To, e.Name()) }
+
+func (f *findings) addOutput(name trace.Element, values [2]*trace.Value) {
 	f.wrongOutputs++
-	if f.outputs = append(f.outputs, wrongOutput{cmp.Or(e.To, e.Name()), values}); len(f.outputs) == 4*maxListed {
+	if f.outputs = append(f.outputs, wrongOutput{name, values}); len(f.outputs) == 4*maxListed {
 		f.trimOutputs()
 	}
 }
@@ -106,6 +151,9 @@ func (f *findings) trimOutputs() {
 }
 
 func (c *comparison) difference() *Difference {
+	for name, u := range c.unmatched {
+		c.addUnmatched(name, u)
+	}
 	d := &Difference{
 		Equal: c.first.reason == "", Compared: c.compared, Changed: c.changed, Retimed: c.retimed,
 		Missing: c.missing, Extra: c.extra, Duplicates: c.duplicates, WrongOutputs: c.wrongOutputs,
