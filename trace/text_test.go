@@ -58,7 +58,7 @@ func TestElementsSortByNameThenIndex(t *testing.T) {
 
 func TestValueText(t *testing.T) {
 	for want, v := range map[string]trace.Value{
-		"2": trace.Float(2), "-0": trace.Float(math.Copysign(0, -1)), "0.1": trace.Float(0.1), "1e+21": trace.Float(1e21),
+		"2": trace.Float(2), "-0.0": trace.Float(math.Copysign(0, -1)), "0.1": trace.Float(0.1), "1e+21": trace.Float(1e21),
 		`"NaN"`: trace.Float(math.NaN()), `"+Inf"`: trace.Float(math.Inf(1)), `"-Inf"`: trace.Float(math.Inf(-1)),
 		"9007199254740993": trace.Int(1<<53 + 1), "-9223372036854775808": trace.Int(math.MinInt64),
 	} {

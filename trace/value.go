@@ -133,7 +133,10 @@ func (v Value) Append(b []byte) []byte {
 func (v Value) MarshalJSON() ([]byte, error) { return v.appendJSON(nil), nil }
 
 func (v Value) appendJSON(b []byte) []byte {
-	if v.IsFinite() {
+	switch {
+	case v == Value{bits: 1 << 63}:
+		return append(b, "-0.0"...) // many readers take -0 for an integer, which has no sign
+	case v.IsFinite():
 		return v.Append(b)
 	}
 	return append(v.Append(append(b, '"')), '"')

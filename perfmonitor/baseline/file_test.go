@@ -24,7 +24,7 @@ const smallFile = `{
       "shape": [2, 2],
       "type": "float64",
       "digest": "00000000000000ab",
-      "values": [-0, "NaN", null, 9007199254740993]
+      "values": [-0.0, "NaN", null, 9007199254740993]
     }
   },
   "events": {
