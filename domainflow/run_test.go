@@ -276,6 +276,31 @@ func TestAFaceProgramMayComputeNothing(t *testing.T) {
 	}
 }
 
+func TestEquationsThatWaitForEachOtherAlongALine(t *testing.T) {
+	const n = 300 // the general engine takes a line in several batches
+	p := compileText(t, `
+		input ((k) | k = 0) { x(k) = 1  y(k) = 2 }
+		input ((k) | k = 301) { z(k) = 3 }
+		compute ((k) | 1 <= k <= 300) {
+			x(k) = y(k-1) - z(k)
+			y(k) = x(k-1) + z(301-k)
+			z(k) = z(k+1) + k
+		}
+		output ((k) | 1 <= k <= 300) { X(k) = x(k) }`)
+	x, y, z := [n + 1]float64{1}, [n + 1]float64{2}, [n + 2]float64{n + 1: 3}
+	for k := n; k >= 1; k-- {
+		z[k] = z[k+1] + float64(k)
+	}
+	for k := 1; k <= n; k++ {
+		x[k], y[k] = y[k-1]-z[k], x[k-1]+z[n+1-k]
+	}
+	r, _ := recordPlan(t, mustPlan(t, p, mapped(domainflow.Mapping{Schedule: domainflow.Free})), trace.Filter{})
+	// The chain of z takes n ticks, and that of x and y as many again.
+	if got := r.Outputs["X"].Floats; !slices.Equal(got, x[1:]) || r.Cycles != 2*n {
+		t.Errorf("%d cycles, and X = %v", r.Cycles, got)
+	}
+}
+
 func TestAChainAMillionLong(t *testing.T) {
 	p := compileText(t, `
 		input ((i) | i = 1000001) { x(i) = 0 }

@@ -19,11 +19,20 @@ type lanes struct {
 
 func newLanes(rank int) lanes { return lanes{coords: make([][maxLanes]int64, rank)} }
 
-func (l *lanes) add(p *poly.Point) {
-	for axis := range l.coords {
-		l.coords[axis][l.count%maxLanes] = p[axis%poly.MaxRank]
+// setPoints makes them the points of a box with the given numbers, which it overwrites.
+func (l *lanes) setPoints(b *box, numbers []uint32) {
+	for axis := b.rank - 1; axis > 0; axis-- {
+		coords, lo, extent, inverse := l.coords[axis][:len(numbers)], b.lo[axis], b.extent[axis], b.inverse[axis]
+		for lane, n := range numbers {
+			numbers[lane], n = divide(n, extent, inverse)
+			coords[lane] = lo + int64(n)
+		}
 	}
-	l.count++
+	coords, lo := l.coords[0][:len(numbers)], b.lo[0]
+	for lane, n := range numbers {
+		coords[lane] = lo + int64(n)
+	}
+	l.count = len(numbers)
 }
 
 var laneNumbers = func() (numbers [maxLanes]int64) {

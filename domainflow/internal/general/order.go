@@ -1,6 +1,8 @@
 package general
 
 import (
+	"slices"
+
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
 )
@@ -9,16 +11,18 @@ import (
 func (s *scheduler) count() {
 	live, starts, before := make([]int64, s.cycles+2), make([]uint32, s.cycles+4), s.first-1
 	for line := range s.stretches {
-		for i := range line.length {
-			for _, v := range line.values {
-				time := s.time(s.stamp[v.node+i], &line.at)
-				starts[time-before+2]++
-				if last := int32(s.lastUse[v.node+i]); last >= time {
-					live[time-before]++
-					live[last-before+1]--
+		clock := s.clock(&line.at)
+		clock.start -= before
+		for _, v := range line.values {
+			lastUse := s.lastUse[v.node:][:line.length]
+			for i, depth := range s.stamp[v.node:][:line.length] {
+				tick := clock.time(depth, uint32(i))
+				starts[tick+2]++
+				if last := int32(lastUse[i]) - before; last >= tick {
+					live[tick]++
+					live[last+1]--
 				}
 			}
-			line.at[s.box.rank-1]++
 		}
 	}
 	for _, time := range s.stamp[s.Work:] {
@@ -37,18 +41,7 @@ func (s *scheduler) count() {
 func (s *scheduler) sort() {
 	s.eventPoint, s.eventPiece = s.lastUse, sim.Dense[uint16](len(s.stamp))
 	for line := range s.stretches {
-		for i := range line.length {
-			values := line.values
-			for j := 1; j < len(values) && !s.mapping.Free; j++ {
-				for k := j; k > 0 && s.stamp[values[k].node+i] < s.stamp[values[k-1].node+i]; k-- {
-					values[k], values[k-1] = values[k-1], values[k]
-				}
-			}
-			for _, v := range values {
-				s.place(v.node+i, s.time(s.stamp[v.node+i], &line.at), frame{line.point + i, v.piece.number})
-			}
-			line.at[s.box.rank-1]++
-		}
+		s.placeStretch(line)
 	}
 	for _, in := range s.pieces[len(s.domain.Equations):] {
 		n, number := in.first, in.box.numbering(poly.Identity(s.box.rank)).Lean()
@@ -61,9 +54,24 @@ func (s *scheduler) sort() {
 	}
 }
 
+func (s *scheduler) placeStretch(line *stretch) {
+	clock, values := s.clock(&line.at), line.values
+	mayReorder := clock.free == 0 && slices.ContainsFunc(values, func(v value) bool { return v.piece.readsHere })
+	for i := range line.length {
+		for j := 1; mayReorder && j < len(values); j++ {
+			for k := j; k > 0 && s.stamp[values[k].node+i] < s.stamp[values[k-1].node+i]; k-- {
+				values[k], values[k-1] = values[k-1], values[k]
+			}
+		}
+		for _, v := range values {
+			s.place(v.node+i, clock.time(s.stamp[v.node+i], i), frame{line.point + i, v.piece.number})
+		}
+	}
+}
+
 func (s *scheduler) place(n node, time int32, event frame) {
-	s.stamp[n] = time - s.first + 2
-	at := &s.starts[time-s.first+2]
-	s.eventPoint[*at], s.eventPiece[*at] = event.point, event.piece
-	*at++
+	e, stamp := s.Engine, time-s.first+2
+	at := e.starts[stamp]
+	e.starts[stamp], e.stamp[n] = at+1, stamp
+	e.eventPoint[at], e.eventPiece[at] = event.point, event.piece
 }

@@ -46,10 +46,16 @@ func (b *box) numbering(index poly.Map) (number poly.Form) {
 // point sets p to the point with a number.
 func (b *box) point(p *poly.Point, n uint32) {
 	for i := b.rank - 1; i > 0; i-- {
-		quotient, _ := bits.Mul64(b.inverse[i], uint64(n)+1)
-		n, p[i] = uint32(quotient), b.lo[i]+int64(n-uint32(quotient)*b.extent[i])
+		quotient, remainder := divide(n, b.extent[i], b.inverse[i])
+		n, p[i] = quotient, b.lo[i]+int64(remainder)
 	}
 	p[0] = b.lo[0] + int64(n)
+}
+
+// divide divides n by an extent of a box, given its inverse.
+func divide(n, extent uint32, inverse uint64) (quotient, remainder uint32) {
+	high, _ := bits.Mul64(inverse, uint64(n)+1)
+	return uint32(high), n - uint32(high)*extent
 }
 
 // A piece is one equation or injection, with a node for each of its points.

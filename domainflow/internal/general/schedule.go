@@ -36,6 +36,7 @@ type scheduler struct {
 	lanes    lanes
 	resolver resolver
 	resolved [][maxLanes]uint64 // by read, of each value of a stretch in turn
+	reached  []uint32           // by value of a stretch: its first lane that is not settled
 }
 
 type frame struct {
@@ -74,26 +75,57 @@ func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
 
 func (s *scheduler) settleAll(line *stretch) error {
 	for done := uint32(0); done < line.length; done += maxLanes {
-		n := min(line.length-done, maxLanes)
-		together := n >= minLanes && s.resolveLanes(line, n)
-		for lane := range n {
-			operands := s.resolved
-			for _, v := range line.values {
-				own, reads := v.node+done+lane, len(v.piece.reads)
-				settled := s.stamp[own] != unseen
-				if together {
-					settled, operands = settled || s.settleLane(own, operands[:reads], lane, &line.at), operands[reads:]
-				}
-				if !settled && s.settle(v.piece, own, &line.at) != nil {
-					if err := s.search(frame{line.point + done + lane, v.piece.number}); err != nil {
-						return err
-					}
-				}
-			}
-			line.at[s.box.rank-1]++
+		settle, n := s.settleEach, min(line.length-done, maxLanes)
+		if n >= minLanes && s.resolveLanes(line, n) {
+			settle = s.settleTogether
 		}
+		if err := settle(line, done, n); err != nil {
+			return err
+		}
+		line.at[s.box.rank-1] += int64(n)
 	}
 	return nil
+}
+
+// settleEach settles the values at n points of a stretch, one by one.
+func (s *scheduler) settleEach(line *stretch, done, n uint32) error {
+	at := line.at
+	for i := done; i < done+n; i++ {
+		for _, v := range line.values {
+			if s.stamp[v.node+i] == unseen && s.settle(v.piece, v.node+i, &at) != nil {
+				if err := s.search(frame{line.point + i, v.piece.number}); err != nil {
+					return err
+				}
+			}
+		}
+		at[s.box.rank-1]++
+	}
+	return nil
+}
+
+// settleTogether is settleEach for resolved lanes. The equations take turns, each
+// going on until it lacks an operand. If none can go on, the hindmost searches.
+func (s *scheduler) settleTogether(line *stretch, done, n uint32) error {
+	s.reached = append(s.reached[:0], make([]uint32, len(line.values))...)
+	for clock := s.clock(&line.at); ; {
+		operands, hindmost, moved := s.resolved, 0, false
+		for i, v := range line.values {
+			reads, from := len(v.piece.reads), s.reached[i]
+			s.reached[i] = s.settleLanes(s.stamp[v.node+done:][:n], from, operands[:reads], clock, line.point+done)
+			if operands, moved = operands[reads:], moved || s.reached[i] > from; s.reached[i] < s.reached[hindmost] {
+				hindmost = i
+			}
+		}
+		lane := s.reached[hindmost]
+		if lane == n {
+			return nil
+		}
+		if !moved {
+			if err := s.search(frame{line.point + done + lane, line.values[hindmost].piece.number}); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // resolveLanes finds the operands of all the values at the next n points of a stretch, if that is enough to settle them.
@@ -112,32 +144,37 @@ func (s *scheduler) resolveLanes(line *stretch, n uint32) bool {
 	return true
 }
 
-// settleLane is settle for operands that are found, and none of them at p under
-// a linear schedule. It fails if one has no depth yet.
-func (s *scheduler) settleLane(n node, operands [][maxLanes]uint64, lane uint32, p *poly.Point) bool {
-	stamp, lastUse, depth := s.stamp, s.lastUse[:s.Work], int32(zero)
-	if lane %= maxLanes; s.mapping.Free {
+// settleLanes is settle for the stamps of one equation along a line that starts
+// at a point. Its operands are found, and under a linear schedule none is at its
+// reader's point. It goes from a lane to the first that lacks an operand, and returns that.
+func (s *scheduler) settleLanes(own []int32, lane uint32, operands [][maxLanes]uint64, c clock, point uint32) uint32 {
+	stamp, lastUse := s.stamp, s.lastUse[:s.Work]
+	for ; int(lane) < len(own); lane++ {
+		if own[lane] != unseen {
+			continue
+		}
+		depth := int32(zero)
+		for i := 0; c.free != 0 && i < len(operands); i++ {
+			before := int32(zero)
+			if operand := operands[i][lane%maxLanes]; operand < uint64(len(lastUse)) {
+				if before = stamp[operand]; before <= waiting {
+					return lane
+				}
+			}
+			depth = max(depth, before+1)
+		}
+		time := c.time(depth, lane)
+		own[lane] = depth
+		s.cover(time)
 		for i := range operands {
-			switch operand := operands[i][lane]; {
-			case operand >= uint64(len(lastUse)):
-				depth = max(depth, zero+1)
-			case stamp[operand] > waiting:
-				depth = max(depth, stamp[operand]+1)
-			default:
-				return false
+			if operand := operands[i][lane%maxLanes]; operand < uint64(len(lastUse)) {
+				lastUse[operand] = max(lastUse[operand], uint32(time))
+			} else {
+				s.readInput(node(operand), time, point+lane)
 			}
 		}
 	}
-	time := s.time(depth, p)
-	s.setDepth(n, depth, time)
-	for i := range operands {
-		if operand := operands[i][lane]; operand < uint64(len(lastUse)) {
-			lastUse[operand] = max(lastUse[operand], uint32(time))
-		} else {
-			s.readInput(node(operand), time, p)
-		}
-	}
-	return true
+	return lane
 }
 
 // search settles root, and before it all that it needs.
@@ -178,37 +215,50 @@ func (s *scheduler) settle(reader *piece, n node, p *poly.Point) *target {
 			depth = max(depth, stamp[operand]+1)
 		}
 	}
-	time := s.time(depth, p)
-	s.setDepth(n, depth, time)
+	time := s.clock(p).time(depth, 0)
+	stamp[n] = depth
+	s.cover(time)
 	for _, operand := range operands {
 		if operand < computed {
 			s.lastUse[operand] = max(s.lastUse[operand], uint32(time))
 		} else {
-			s.readInput(operand, time, p)
+			s.readInput(operand, time, uint32(s.number.Eval(p)))
 		}
 	}
 	return nil
 }
 
-func (s *scheduler) setDepth(n node, depth, time int32) {
-	s.stamp[n], s.first, s.last = depth, min(s.first, time), max(s.last, time)
+// cover widens the run to a time.
+func (s *scheduler) cover(time int32) {
+	if time < s.first || time > s.last {
+		s.first, s.last = min(s.first, time), max(s.last, time)
+	}
 }
 
 // readInput notes that an injected node is read at a time and a point.
-func (s *scheduler) readInput(n node, time int32, p *poly.Point) {
-	point, first := uint32(s.number.Eval(p)), &s.reader[int64(n)-s.Work]
+func (s *scheduler) readInput(n node, time int32, point uint32) {
+	first := &s.reader[int64(n)-s.Work]
 	if old := s.stamp[n]; old == unseen || time-1 < old || time-1 == old && point < *first {
 		s.stamp[n], *first = time-1, point
 	}
 }
 
-// time returns the time of a value at p with a depth.
-func (s *scheduler) time(depth int32, p *poly.Point) int32 {
-	if s.mapping.Free {
-		return depth
-	}
-	return int32(s.linear.Eval(p))
+// A clock gives the times of values along a line.
+type clock struct {
+	free        int32 // all ones under the free schedule, else 0
+	start, step int32 // of a linear one, else 0
 }
+
+// clock returns the clock of the line from p on.
+func (s *scheduler) clock(p *poly.Point) clock {
+	if s.mapping.Free {
+		return clock{free: -1}
+	}
+	return clock{start: int32(s.linear.Eval(p)), step: int32(s.mapping.Tau[s.box.rank-1])}
+}
+
+// time returns the time of a value with a depth, i points along the line.
+func (c clock) time(depth int32, i uint32) int32 { return depth&c.free + c.start + c.step*int32(i) }
 
 func (s *scheduler) cycle(start frame) error {
 	err := &mapping.CycleError{Reader: s.pieces[start.piece].Definition}
@@ -228,7 +278,7 @@ func (s *scheduler) readShadowed() {
 				index.Apply(&s.q, p)
 				_, n := s.find(eq.Rec, p)
 				if from, operand := s.find(r.Rec, &s.q); from != nil && !from.injected {
-					s.lastUse[operand] = max(s.lastUse[operand], uint32(s.time(s.stamp[n], p)))
+					s.lastUse[operand] = max(s.lastUse[operand], uint32(s.clock(p).time(s.stamp[n], 0)))
 				}
 			}
 		}

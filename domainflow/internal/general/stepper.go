@@ -35,6 +35,8 @@ type peCount struct {
 type batch struct {
 	*piece
 	lanes
+	points  [maxLanes]uint32 // numbers, from which flush sets the lanes
+	opens   [maxLanes]bool   // whether the value is the first of its job
 	machine *eval.Machine
 	carrier int
 	element poly.Affine
@@ -57,24 +59,40 @@ func (e *Engine) Start(run *sim.Run) sim.Stepper {
 
 // Compute implements [sim.Stepper].
 func (s *stepper) Compute(tick int64) error {
-	job := int64(-1) // the number of s.p
-	for end := s.starts[tick+1]; s.next < end && int(s.eventPiece[s.next]) < len(s.batches); s.next++ {
-		point, b := s.eventPoint[s.next], &s.batches[s.eventPiece[s.next]]
-		if int64(point) != job {
-			job = int64(point)
-			s.box.point(&s.p, point)
-			s.pes[s.number.Eval(&s.p)].add(uint32(tick))
-		}
-		if b.count == maxLanes || b.readsHere && b.needsHere(&s.p) {
+	points := s.eventPoint[s.next:s.starts[tick+1]]
+	pieces, batches, job := s.eventPiece[s.next:][:len(points)], s.batches, int64(-1)
+	i := 0
+	for ; i < len(points) && int(pieces[i]) < len(batches); i++ {
+		point, b := points[i], &batches[pieces[i]]
+		if b.count == maxLanes || b.readsHere && s.needsHere(b.piece, point) {
 			if err := s.flush(tick); err != nil {
 				return err
 			}
 		}
-		if b.add(&s.p); b.count == 1 {
+		lane := uint(b.count) % maxLanes
+		b.points[lane], b.opens[lane], job = point, int64(point) != job, int64(point)
+		if b.count++; lane == 0 {
 			s.pending = append(s.pending, b)
 		}
 	}
+	s.next += uint32(i)
 	return s.flush(tick)
+}
+
+func (s *stepper) needsHere(p *piece, point uint32) bool {
+	s.box.point(&s.p, point)
+	return p.needsHere(&s.p)
+}
+
+// countJobs counts the jobs that a batch opens.
+func (s *stepper) countJobs(b *batch, tick int64) {
+	pes := s.resolver.scratch[:]
+	b.eval(pes, s.number)
+	for lane, opens := range b.opens[:b.count] {
+		if opens {
+			s.pes[pes[lane]].add(uint32(tick))
+		}
+	}
 }
 
 func (c *peCount) add(tick uint32) {
@@ -88,6 +106,8 @@ func (c *peCount) add(tick uint32) {
 
 func (s *stepper) flush(tick int64) error {
 	for _, b := range s.pending {
+		b.setPoints(&s.box, b.points[:b.count])
+		s.countJobs(b, tick)
 		if err := s.computeBatch(b, tick); err != nil {
 			return err
 		}
