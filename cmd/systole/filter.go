@@ -209,7 +209,7 @@ func (a *app) warnIfNonePass(r *trace.Reader, f trace.Filter) {
 
 // describeExtent says in which ticks a trace has events.
 func describeExtent(path string, info trace.Info) string {
-	if c := info.Events; c.Inject+c.Compute+c.Eject+c.Arrival+c.Completion == 0 {
+	if info.Events.Total() == 0 {
 		return path + " has no events"
 	}
 	return fmt.Sprintf("%s has events in ticks %d:%d only", path, info.Ticks.First, info.Ticks.Last)

@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/trace"
 )
+
+var negativeZero = trace.Float(math.Copysign(0, -1))
 
 // MarshalJSON writes {"shape":[2,2],"values":[1,2,null,"NaN"]}. The values are
 // in row-major order, with null where an element was never written, and
@@ -31,12 +34,11 @@ func (t Tensor) MarshalJSON() ([]byte, error) {
 		switch v, written := t.Value(i); {
 		case !written:
 			b = append(b, "null"...)
-		case v.Float() == 0 && math.Signbit(v.Float()):
-			b = append(b, "-0.0"...) // Python reads -0 as an integer, which has no sign
-		case v.IsFinite():
+		case v.IsFinite() && v != negativeZero:
 			b = appendNumber(b, v)
-		default:
-			b = append(v.Append(append(b, '"')), '"')
+		default: // JSON has a spelling of its own for these
+			text, _ := v.MarshalJSON() // it never fails
+			b = append(b, text...)
 		}
 	}
 	return append(b, "]}"...), nil

@@ -12,14 +12,9 @@ import (
 // exactBelow is the magnitude under which a float64 holds every integer.
 const exactBelow = 1 << 53
 
-// appendNumber appends text that reads back as v. A large float takes an
-// exponent, since its shortest digits padded with zeros spell another integer.
+// appendNumber is [trace.Value.Append], with a short cut for whole floats.
 func appendNumber(b []byte, v trace.Value) []byte {
-	switch x := v.Float(); {
-	case v.IsInt():
-	case math.Abs(x) >= exactBelow:
-		return strconv.AppendFloat(b, x, 'e', -1, 64)
-	case x != 0 && x == math.Trunc(x):
+	if x := v.Float(); !v.IsInt() && x != 0 && math.Abs(x) < exactBelow && x == math.Trunc(x) {
 		return strconv.AppendInt(b, int64(x), 10) // the same text, sooner
 	}
 	return v.Append(b)
