@@ -117,7 +117,8 @@ func BenchmarkDebug(b *testing.B) {
 			measure(b, func(r *trace.Reader) (any, bool, error) {
 				hops := 0
 				for _, err := range debug.Follow(r, c.element) {
-					if hops++; err != nil {
+					hops++
+					if err != nil {
 						return nil, false, err
 					}
 				}

@@ -85,7 +85,8 @@ func BenchmarkEvent(b *testing.B) {
 	b.Run("disabled", func(b *testing.B) {
 		rec, err := trace.NewRecorder(io.Discard, trace.Options{Disabled: true})
 		must(b, err)
-		if recordSingles(rec.Writer().Stream(eventSeries), b.N); rec.Events().Total() != 0 {
+		recordSingles(rec.Writer().Stream(eventSeries), b.N)
+		if rec.Events().Total() != 0 {
 			b.Fatal("a disabled recorder recorded")
 		}
 		report(b, 1, "channel")
@@ -150,7 +151,8 @@ func benchQueue(b *testing.B, send func(record), receive func() record) {
 	for n := range b.N {
 		send(makeRecord(n))
 	}
-	if group.Wait(); arrived != b.N {
+	group.Wait()
+	if arrived != b.N {
 		b.Fatalf("%d of %d events arrived", arrived, b.N)
 	}
 }
@@ -193,7 +195,8 @@ func benchRuntimeTrace(b *testing.B) {
 	for range b.N {
 		runtimetrace.Log(context.Background(), "compute", message)
 	}
-	if runtimetrace.Stop(); int(written) < b.N*len(message) {
+	runtimetrace.Stop()
+	if int(written) < b.N*len(message) {
 		b.Fatalf("%d bytes cannot hold %d messages", written, b.N)
 	}
 	report(b, 1, "channel")

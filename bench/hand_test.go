@@ -136,7 +136,8 @@ func handEditDistance(s, t []int32, f *valueFile) int32 {
 		}
 		for i := hi; i >= lo; i-- {
 			replace := older[i-1]
-			if passing[i] = passing[i-1]; s[i-1] != passing[i] {
+			passing[i] = passing[i-1]
+			if s[i-1] != passing[i] {
 				replace++
 			}
 			now[i] = min(replace, old[i-1]+1, old[i]+1)
@@ -144,7 +145,8 @@ func handEditDistance(s, t []int32, f *valueFile) int32 {
 		put(f, s[lo-1:hi])
 		put(f, passing[lo:hi+1])
 		put(f, now[lo:hi+1])
-		if now[0] = int32(tick); tick <= m {
+		now[0] = int32(tick)
+		if tick <= m {
 			now[tick] = int32(tick)
 		}
 		older, old, now = old, now, older

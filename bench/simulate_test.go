@@ -69,7 +69,8 @@ func BenchmarkExplore(b *testing.B) {
 				program, err := domainflow.Load("matmul", domainflow.LoadOptions{Params: map[string]float64{"N": 256}})
 				must(b, err)
 				designs, err := program.Explore(b.Context(), domainflow.ExploreOptions{Array: array})
-				if must(b, err); len(designs) < 4 {
+				must(b, err)
+				if len(designs) < 4 {
 					b.Fatalf("only %d designs", len(designs))
 				}
 			}
@@ -106,7 +107,8 @@ func benchChannelToFile(b *testing.B, w *workload, n int) {
 		must(b, file.Close())
 	})
 	info, err := os.Stat(path)
-	if must(b, err); info.Size() != w.work*size {
+	must(b, err)
+	if info.Size() != w.work*size {
 		b.Fatalf("the file holds %d events, want %d", info.Size()/size, w.work)
 	}
 	report(b, w.work)

@@ -141,7 +141,8 @@ func (w *workload) benchBareValues(b *testing.B) {
 		f := newValueFile(file)
 		w.want = w.hand(f)
 		must(b, f.flush())
-		if must(b, file.Close()); f.values != w.work {
+		must(b, file.Close())
+		if f.values != w.work {
 			b.Fatalf("the loop wrote %d values, want %d", f.values, w.work)
 		}
 	})
@@ -159,7 +160,8 @@ func (w *workload) simulate(b *testing.B, path string, opts trace.Options) *doma
 	must(b, err)
 	result, err := plan.Run(b.Context(), rec)
 	must(b, err)
-	if must(b, rec.Close()); rec != nil && opts.Filter.IsZero() && rec.Events() != result.Events {
+	must(b, rec.Close())
+	if rec != nil && opts.Filter.IsZero() && rec.Events() != result.Events {
 		b.Fatalf("the sink got %+v, want %+v", rec.Events(), result.Events)
 	}
 	return result

@@ -67,7 +67,8 @@ func TestCyclesAreScaleSimsPlusOne(t *testing.T) {
 	for _, record := range records[1:] {
 		var v [9]float64
 		for i, field := range record[1:] {
-			if v[i], err = strconv.ParseFloat(field, 64); err != nil {
+			v[i], err = strconv.ParseFloat(field, 64)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

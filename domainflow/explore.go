@@ -62,7 +62,8 @@ func (p *Program) Explore(ctx context.Context, opts ExploreOptions) ([]Design, e
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if designs = slices.DeleteFunc(designs, func(d Design) bool { return d.Cycles == 0 }); len(designs) == 0 {
+	designs = slices.DeleteFunc(designs, func(d Design) bool { return d.Cycles == 0 })
+	if len(designs) == 0 {
 		return nil, cmp.Or(cmp.Or(refusals...), errors.New("no linear schedule suits an array of that many dimensions"))
 	}
 	slices.SortStableFunc(designs, func(a, b Design) int { return slices.Compare(a.costs(), b.costs()) })
@@ -106,7 +107,8 @@ func (x *explorer) candidates(base Mapping) (candidates []Mapping, err error) {
 		}
 	}
 	d := x.program.ir.Domains[0]
-	if x.shape, err = mapping.NewShape(d); err != nil {
+	x.shape, err = mapping.NewShape(d)
+	if err != nil {
 		return nil, err
 	}
 	mappings, err := mapping.NewChecker(d).Candidates(len(base.Array))

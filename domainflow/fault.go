@@ -38,11 +38,13 @@ func ParseFault(text string) (Fault, error) {
 		f.domain, f.name.Name = domain, rec
 	}
 	if err == nil && f.flips {
-		if f.bit, err = strconv.Atoi(change); err != nil || f.bit < 0 || f.bit > 63 {
+		f.bit, err = strconv.Atoi(change)
+		if err != nil || f.bit < 0 || f.bit > 63 {
 			err = fmt.Errorf("%q is not a bit from 0 to 63", change)
 		}
 	} else if err == nil {
-		if f.value, err = trace.ParseValue(change, trace.Int64); err != nil || change == "-0" {
+		f.value, err = trace.ParseValue(change, trace.Int64)
+		if err != nil || change == "-0" {
 			f.value, err = trace.ParseValue(change, trace.Float64)
 		}
 	}

@@ -26,7 +26,8 @@ func FuzzRun(f *testing.F) {
 			return
 		}
 		m := domainflow.Mapping{PE: pe, Schedule: domainflow.Schedule(choices % 3)}
-		if m.Array = []int{2, 3}[:choices>>2%3]; len(m.Array) > 0 {
+		m.Array = []int{2, 3}[:choices>>2%3]
+		if len(m.Array) > 0 {
 			m.Overlap, m.Unload = choices&64 != 0, choices&128 != 0
 		}
 		plan, err := program.Plan(domainflow.Config{Mapping: m, MemoryLimit: 4 << 20})

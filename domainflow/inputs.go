@@ -113,7 +113,8 @@ func (p *Plan) bindInputs() (err error) {
 		case t.Data.Formula == nil:
 			p.inputs[t] = listedData(t)
 		default:
-			if p.inputs[t], err = p.computedData(t); err != nil {
+			p.inputs[t], err = p.computedData(t)
+			if err != nil {
 				return err
 			}
 		}

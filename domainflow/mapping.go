@@ -102,12 +102,14 @@ func (m *mapper) resolve() (err error) {
 	d := m.domain
 	m.Mapping = mapping.Mapping{PE: d.PE, Overlap: m.asked.Overlap, Unload: m.asked.Unload, Free: m.asked.Schedule == Free}
 	if len(m.asked.Array) > 0 {
-		if m.Array = slices.Clone(m.asked.Array); !d.Regular() {
+		m.Array = slices.Clone(m.asked.Array)
+		if !d.Regular() {
 			return m.nonUniform("a fixed array")
 		}
 	}
 	if m.asked.PE != "" {
-		if m.PE, err = check.PE(m.asked.PE, d.Indices, m.program.Params); err != nil {
+		m.PE, err = check.PE(m.asked.PE, d.Indices, m.program.Params)
+		if err != nil {
 			return m.fail(source.Pos{}, "%v", err)
 		}
 	}
@@ -167,7 +169,8 @@ func (m *mapper) resolveTau() error {
 	}
 	if m.PE != nil {
 		if collision := m.checker.Collision(m.Tau, m.PE); collision != "" {
-			if pos = d.PEPos; m.asked.PE != "" {
+			pos = d.PEPos
+			if m.asked.PE != "" {
 				pos = source.Pos{}
 			}
 			return m.fail(pos, "under tau %s and PEs [%s], %s; %s", mapping.FormatVec(m.Tau, d.Rank()),

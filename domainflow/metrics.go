@@ -27,7 +27,8 @@ func (p *Plan) summarize(runs []*sim.Run, whole bool) *Result {
 			r.NonFinite = run.NonFinite
 		}
 	}
-	if r.Utilization, r.PeakLive = share(busy, r.PEs*r.Cycles), r.Domains[0].PeakLive; len(runs) > 1 {
+	r.Utilization, r.PeakLive = share(busy, r.PEs*r.Cycles), r.Domains[0].PeakLive
+	if len(runs) > 1 {
 		live := make([]int64, r.Cycles+2)
 		for _, run := range runs {
 			for tick, change := range run.Counters.Live[:run.Reached+1] {
@@ -84,7 +85,8 @@ func (d *domainPlan) summarize(run *sim.Run, whole bool) DomainResult {
 	}
 	r.Utilization, r.PETicks = share(busy, r.PEs*r.Cycles), PETicks{FillDrain: r.PEs*r.Cycles - busy}
 	if d.timetable != nil {
-		if r.Engine = "wavefront"; whole {
+		r.Engine = "wavefront"
+		if whole {
 			r.PETicks = PETicks(d.timetable.PETicks)
 		}
 	}

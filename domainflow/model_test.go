@@ -261,7 +261,8 @@ func (m *model) meaning(known meanings, v modelValue) meaning {
 	rec, result := &m.recs[v.rec], meaning{trace.Float(7), m.name(v)}
 	if m.contains(v.at) {
 		operands := m.operands(v)
-		if result.value = m.evaluate(known, operands, v.at, rec.isInt); len(operands) > 0 {
+		result.value = m.evaluate(known, operands, v.at, rec.isInt)
+		if len(operands) > 0 {
 			own := slices.IndexFunc(operands, func(o modelValue) bool { return o.rec == v.rec })
 			result.element = m.meaning(known, operands[max(own, 0)]).element
 		}

@@ -161,7 +161,8 @@ func (d *domainPlan) useWavefront(faulty map[*ir.Recurrence]bool, b *budget.Budg
 	if err != nil {
 		return err
 	}
-	if d.timetable, err = mapping.NewTimetable(shape, d.mapping, b); err != nil {
+	d.timetable, err = mapping.NewTimetable(shape, d.mapping, b)
+	if err != nil {
 		return err
 	}
 	d.grid, d.work = d.timetable.Grid, d.timetable.Work

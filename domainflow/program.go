@@ -91,7 +91,8 @@ func Compile(name string, text []byte, opts LoadOptions) (*Program, error) {
 		funcs[name] = check.Func(f)
 	}
 	var err error
-	if p.ir, err = check.Program(name, text, check.Options{Params: opts.Params, Funcs: funcs}); err != nil {
+	p.ir, err = check.Program(name, text, check.Options{Params: opts.Params, Funcs: funcs})
+	if err != nil {
 		return nil, err
 	}
 	p.loaded.end = time.Now()

@@ -34,13 +34,15 @@ func forModels(t *testing.T, count int, test func(t *testing.T, r *rand.Rand, m 
 
 // randomMapping returns a mapping that may be illegal.
 func (m *model) randomMapping(r *rand.Rand) (tau vec, pe []vec, asked domainflow.Mapping) {
-	if tau = m.legal; r.IntN(2) == 0 {
+	tau = m.legal
+	if r.IntN(2) == 0 {
 		tau = m.offset(r).plus(r.IntN(4), m.legal)
 	}
 	dropped := r.IntN(m.rank)
 	var forms []string
 	for a := range m.rank {
-		if asked.Tau = append(asked.Tau, int64(tau[a])); a == dropped && r.IntN(8) > 0 {
+		asked.Tau = append(asked.Tau, int64(tau[a]))
+		if a == dropped && r.IntN(8) > 0 {
 			continue
 		}
 		var form vec
@@ -101,12 +103,14 @@ func (m *model) checkRun(t *testing.T, result *domainflow.Result, events []trace
 	counts := map[trace.Coord]trace.Counts{}
 	var kinds [3]uint64
 	for i, e := range events {
-		if kinds[e.Kind]++; e.Kind != trace.Eject {
+		kinds[e.Kind]++
+		if e.Kind != trace.Eject {
 			order[e.Name()] = i
 		}
 		if at := (placement{int(e.Tick), e.PE}); e.Kind == trace.Compute && !jobs[job{at, e.Point}] {
 			c := counts[e.PE]
-			if c.Arrivals++; !busy[at] {
+			c.Arrivals++
+			if !busy[at] {
 				c.Busy++
 			}
 			counts[e.PE], jobs[job{at, e.Point}], busy[at] = c, true, true
@@ -130,7 +134,8 @@ func (m *model) checkRun(t *testing.T, result *domainflow.Result, events []trace
 	}
 	for _, c := range result.Tally().Counts {
 		if want := counts[c.Resource.PE]; c.Resource.Kind == "pe" {
-			if delete(counts, c.Resource.PE); c.Arrivals != want.Arrivals || c.Busy != want.Busy {
+			delete(counts, c.Resource.PE)
+			if c.Arrivals != want.Arrivals || c.Busy != want.Busy {
 				t.Errorf("%+v, want %d jobs and %d busy ticks", c, want.Arrivals, want.Busy)
 			}
 		}
@@ -215,7 +220,8 @@ func (m *model) checkFolded(t *testing.T, array []int, unfolded func(modelValue)
 	identify := func(e *trace.Event) identity { return identity{e.Kind, cmp.Or(e.To, e.Name())} }
 	seen := map[identity]trace.Event{}
 	for _, e := range events {
-		if seen[identify(&e)] = e; int64(e.Tick) > result.Cycles+1 {
+		seen[identify(&e)] = e
+		if int64(e.Tick) > result.Cycles+1 {
 			t.Fatalf("%s is after the last of %d cycles", e.AppendJSON(nil), result.Cycles)
 		}
 	}
@@ -265,7 +271,8 @@ func TestSearchFindsTheFewestCycles(t *testing.T) {
 			return
 		}
 		_, pe, asked := m.randomMapping(r)
-		if asked.Tau, asked.Schedule = nil, domainflow.Linear; r.IntN(2) == 0 || len(pe) == 0 {
+		asked.Tau, asked.Schedule = nil, domainflow.Linear
+		if r.IntN(2) == 0 || len(pe) == 0 {
 			pe, asked.PE = nil, ""
 		}
 		result, _ := recordPlan(t, mustPlan(t, p, domainflow.Config{Mapping: asked}), trace.Filter{})

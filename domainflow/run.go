@@ -38,7 +38,8 @@ func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 	})
 	result := p.summarize(runs, err == nil)
 	for t, contents := range memory.Outputs {
-		if result.Outputs[t.Name] = contents; !slices.Contains(contents.Unwritten, true) {
+		result.Outputs[t.Name] = contents
+		if !slices.Contains(contents.Unwritten, true) {
 			contents.Unwritten = nil
 		}
 	}
@@ -67,10 +68,12 @@ func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Opti
 	var runs []*sim.Run
 	for _, d := range p.domains {
 		run, err := d.Run(ctx, memory, opts)
-		if runs = append(runs, run); err != nil {
+		runs = append(runs, run)
+		if err != nil {
 			return runs, err
 		}
-		if done += d.work; opts.Progress != nil {
+		done += d.work
+		if opts.Progress != nil {
 			opts.Progress(0)
 		}
 	}
@@ -95,7 +98,8 @@ func endOperations(rec *trace.Recorder, root trace.OpID, cycles int64, err error
 	if err != nil {
 		end.Tags = map[string]string{"error": err.Error()}
 	}
-	if rec.End(root, status, end); status == trace.Cancelled {
+	rec.End(root, status, end)
+	if status == trace.Cancelled {
 		status = trace.Interrupted
 	}
 	rec.SetStatus(status)

@@ -206,7 +206,8 @@ func TestZeroDivisors(t *testing.T) {
 		}
 
 		floats := compileText(t, fmt.Sprintf(line, "7 / x(i)"))
-		if r = mustRun(t, floats, config); r.NonFinite.Name().String() != "y(3)" || r.Outputs["Y"].Floats[4] != -3.5 {
+		r = mustRun(t, floats, config)
+		if r.NonFinite.Name().String() != "y(3)" || r.Outputs["Y"].Floats[4] != -3.5 {
 			t.Errorf("the first value that is not finite is %v, and Y is %v", r.NonFinite, r.Outputs["Y"].Floats)
 		}
 		config.StopOnNonFinite = true

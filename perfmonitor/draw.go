@@ -40,7 +40,8 @@ func (t *Timeline) appendRows(rows [][]string, phases []*Phase, indent string) [
 		if !p.Instant {
 			total, self = duration(p.Total), duration(p.Self)
 		}
-		if ticks = countIfAny(p.Ticks.First); p.Ticks.First != p.Ticks.Last {
+		ticks = countIfAny(p.Ticks.First)
+		if p.Ticks.First != p.Ticks.Last {
 			ticks = p.Ticks.String()
 		}
 		rows = append(rows, []string{indent + p.title(), duration(p.Begin), total, self, ticks, t.bar(p), p.notes()})

@@ -62,7 +62,8 @@ func TestTraceGivesTheLiveFigures(t *testing.T) {
 			other := rec.Writer()
 			traced := run(nil, w, other)
 			equal(t, "traced", traced, run(nil))
-			if must(t, other.Close()); seed%2 == 0 {
+			must(t, other.Close())
+			if seed%2 == 0 {
 				rec.SetTally(traced.Tally())
 			}
 		})
@@ -234,7 +235,8 @@ func TestCutAndDamagedTraces(t *testing.T) {
 
 	damaged := slices.Clone(file)
 	damaged[len(file)/2] ^= 1
-	if s, err = FromTrace(open(t, damaged), nil); !errors.Is(err, trace.ErrDamaged) || s.Cycles != 34 {
+	s, err = FromTrace(open(t, damaged), nil)
+	if !errors.Is(err, trace.ErrDamaged) || s.Cycles != 34 {
 		t.Errorf("a damaged trace gave %d cycles and %v", s.Cycles, err)
 	}
 	if _, err := ReadTimeline(open(t, damaged), TimelineOptions{}); !errors.Is(err, trace.ErrDamaged) {

@@ -178,7 +178,8 @@ func (c *jobCounter) count(pe *peJobs, tick uint64, point *trace.Coord) {
 		return
 	default:
 		before := len(c.extra)
-		if c.extra[job{pe, *point}] = struct{}{}; len(c.extra) == before {
+		c.extra[job{pe, *point}] = struct{}{}
+		if len(c.extra) == before {
 			return
 		}
 	}

@@ -150,7 +150,8 @@ func TestAgainstTickByTickCount(t *testing.T) {
 		jobs[0], calls = randomJobs(rng)
 		h := m.Handle(trace.Resource{Name: "handle"})
 		for i, c := range calls {
-			if c.on(h); i%16 == 0 {
+			c.on(h)
+			if i%16 == 0 {
 				m.Snapshot() // must disturb nothing
 			}
 		}
@@ -161,12 +162,15 @@ func TestAgainstTickByTickCount(t *testing.T) {
 
 		start, end := uint64(never), uint64(0)
 		for _, j := range slices.Concat(jobs[:]...) {
-			if start, end = min(start, j.from), max(end, j.from+1); j.to != never {
+			start, end = min(start, j.from), max(end, j.from+1)
+			if j.to != never {
 				end = max(end, j.to)
 			}
 		}
-		if start = min(start, end); window != nil {
-			if start, end = window.First, max(end, window.First); window.Last != never {
+		start = min(start, end)
+		if window != nil {
+			start, end = window.First, max(end, window.First)
+			if window.Last != never {
 				end = window.Last + 1
 			}
 		}

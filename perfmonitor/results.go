@@ -223,7 +223,8 @@ func (r *TrialResult) WriteBenchmarks(w io.Writer) error {
 
 // benchmarkName makes name one word that does not start in lower case.
 func benchmarkName(name string) string {
-	if name = printable(strings.Join(strings.Fields(name), "_")); name == "" {
+	name = printable(strings.Join(strings.Fields(name), "_"))
+	if name == "" {
 		return "Trial"
 	}
 	first, size := utf8.DecodeRuneInString(name)

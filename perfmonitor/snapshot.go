@@ -270,7 +270,8 @@ func Merge(snapshots ...*Snapshot) *Snapshot {
 			}
 		}
 	}
-	if t.Start = covered.start; !repeated {
+	t.Start = covered.start
+	if !repeated {
 		t.Ticks = covered.ticks()
 	}
 	merged := FromTally(t)

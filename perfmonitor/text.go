@@ -40,7 +40,8 @@ func (p *page) table(rows [][]string) {
 	}
 	for i, heading := range headings {
 		heading, left[i] = strings.CutPrefix(heading, "<")
-		if headings[i] = printable(heading); widths[i] > 0 {
+		headings[i] = printable(heading)
+		if widths[i] > 0 {
 			widths[i] = max(widths[i], utf8.RuneCountInString(headings[i]))
 		}
 	}

@@ -107,7 +107,8 @@ func (t *Timeline) grow(ops []trace.Operation) {
 	for i := range ops {
 		b, ok := branches[ops[i].Parent]
 		if !ok {
-			if b = (branch{&t.Phases, 1}); ops[i].Parent != 0 {
+			b = (branch{&t.Phases, 1})
+			if ops[i].Parent != 0 {
 				orphans++
 			}
 		}
@@ -136,7 +137,8 @@ func (t *Timeline) newPhase(op *trace.Operation) *Phase {
 		Ticks: trace.TickRange{First: op.Begin.Tick, Last: max(op.Begin.Tick, op.End.Tick)},
 		Begin: op.Begin.Time.Sub(t.Start), Tags: map[string]string{}, Sums: map[string]float64{},
 	}
-	if p.End = addDurations(p.Begin, op.Duration()); op.Status == trace.Unfinished && !op.Instant {
+	p.End = addDurations(p.Begin, op.Duration())
+	if op.Status == trace.Unfinished && !op.Instant {
 		p.End, p.Unfinished = t.Duration, 1
 	}
 	p.Total = p.End - p.Begin

@@ -97,7 +97,8 @@ func (t *Trial) iterate(ctx context.Context, parent trace.OpID, result *TrialRes
 			return t.runIteration(ctx, op, &it)
 		})
 		it.Error = errorText(err)
-		if result.Iterations = append(result.Iterations, it); err != nil {
+		result.Iterations = append(result.Iterations, it)
+		if err != nil {
 			return fmt.Errorf("iteration %d: %w", it.Index, err)
 		}
 	}

@@ -97,7 +97,8 @@ func TestTrialOrderAndFailures(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		calls := ""
 		step := func(name string) error {
-			if calls += name + " "; name == test.cancel {
+			calls += name + " "
+			if name == test.cancel {
 				cancel()
 			} else if name == test.fail {
 				return broken

@@ -106,7 +106,8 @@ func (c *batcher) room(size int) (int, error) {
 
 func (c *batcher) flush() error {
 	b := c.current
-	if c.current = nil; b == nil {
+	c.current = nil
+	if b == nil {
 		return nil
 	}
 	return c.full(b)

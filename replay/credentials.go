@@ -70,7 +70,8 @@ func parseCredentials(path, text string) (Credentials, error) {
 	set, number := map[string]string{}, 0
 	for line := range strings.Lines(text) {
 		number++
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "" || line[0] == '#':
 		case line == strings.TrimSpace(text) && bareToken.MatchString(line) && !strings.HasPrefix(line, "INFLUX"):
 			return Credentials{Token: line}, nil

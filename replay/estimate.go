@@ -115,7 +115,8 @@ func (p *plan) longestJourney(ctx context.Context, l *load) error {
 		for i := range s.values {
 			element := s.hash(k.seed, i, k.lo, k.hi)
 			before := len(visited)
-			if visited[s.hash(element, i, t.pointAt(), t.elementAt())] = struct{}{}; len(visited) > before {
+			visited[s.hash(element, i, t.pointAt(), t.elementAt())] = struct{}{}
+			if len(visited) > before {
 				points[element]++
 				l.noteTag(keyPoint, points[element])
 			}

@@ -64,7 +64,8 @@ func (p *plan) column(t Tag) string {
 // during is the condition that a point is in a range of the plan's ticks.
 func (p *plan) during(ticks trace.TickRange) string {
 	first, last := p.timeOf(ticks.First), p.timeOf(ticks.Last)
-	if last += min(p.Stride-1, maxTime-max(last, 0)); first == last {
+	last += min(p.Stride-1, maxTime-max(last, 0))
+	if first == last {
 		return fmt.Sprintf("time = %d", first)
 	}
 	return fmt.Sprintf("time >= %d AND time <= %d", first, last)
@@ -78,7 +79,8 @@ func onPEs(column string, ranges []trace.CoordRange) string {
 		r := ranges[i]
 		pattern = `\[(` + numberPattern(int64(r.First), int64(r.Last)) + `)\]` + pattern
 		// A coordinate that a PE lacks counts as 0.
-		if mayEnd = mayEnd && r.First <= 0 && r.Last >= 0; mayEnd {
+		mayEnd = mayEnd && r.First <= 0 && r.Last >= 0
+		if mayEnd {
 			pattern = "($|" + pattern + ")"
 		}
 	}

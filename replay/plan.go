@@ -105,7 +105,8 @@ func (p *plan) templateOf(series int) (*template, error) {
 	t := p.shapes[shape]
 	if t == nil {
 		var err error
-		if t, err = p.newTemplate(shape, mix(uint64(len(p.shapes)+1))); err != nil {
+		t, err = p.newTemplate(shape, mix(uint64(len(p.shapes)+1)))
+		if err != nil {
 			return nil, err
 		}
 		p.shapes[shape] = t

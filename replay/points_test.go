@@ -52,7 +52,8 @@ func decode(t tester, text []byte) (points []point) {
 		at, err := in.TimeBytes()
 		must(t, err)
 		p.Columns["time"] = string(at)
-		if series += string(at); seen[series] {
+		series += string(at)
+		if seen[series] {
 			t.Fatalf("two points share series and time: %s", series)
 		}
 		seen[series], points = true, append(points, p)
@@ -81,7 +82,8 @@ func eventOf(t tester, p point, opts Options) (e trace.Event, ok bool) {
 		opts.Stride = 1e6
 	}
 	e.Tick, e.Domain, e.Re, e.PE = uint64(at/max(opts.Stride, 1)), c["domain"], c["re"], coord(c["pe"])
-	if must(t, e.Kind.UnmarshalText([]byte(c["kind"]))); c["lp"] == "" && c["tick"] != fmt.Sprint(e.Tick) {
+	must(t, e.Kind.UnmarshalText([]byte(c["kind"])))
+	if c["lp"] == "" && c["tick"] != fmt.Sprint(e.Tick) {
 		t.Fatalf("%v: the time is not in the tick", p)
 	}
 	name, lp := p.Measurement, c["lp"]
@@ -100,7 +102,8 @@ func eventOf(t tester, p point, opts Options) (e trace.Event, ok bool) {
 		typ = trace.Int64
 	}
 	e.Value, err = trace.ParseValue(c["value"]+c["int_value"]+c["nonfinite"], typ)
-	if must(t, err); e.Value.IsFinite() != (c["nonfinite"] == "") {
+	must(t, err)
+	if e.Value.IsFinite() != (c["nonfinite"] == "") {
 		t.Fatalf("%v: the value is in the wrong field", p)
 	}
 	return e, true

@@ -121,14 +121,16 @@ func (p *plan) prepare(ctx context.Context, client *influx.Client, force bool) (
 	}
 	var load load
 	if !force {
-		if load, err = p.estimate(ctx); err != nil {
+		load, err = p.estimate(ctx)
+		if err != nil {
 			return err
 		}
 		if err := p.checkLimits(load, client.Version()); err != nil {
 			return err
 		}
 	}
-	if p.digest, err = digestOf(ctx, p.reader); err != nil {
+	p.digest, err = digestOf(ctx, p.reader)
+	if err != nil {
 		return err
 	}
 	known, err := p.reconcile(ctx, client, force)

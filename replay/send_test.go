@@ -187,7 +187,8 @@ func TestRetriesAreBounded(t *testing.T) {
 	m := failing(500, `{"error":"engine: cache-max-memory-size exceeded"}`)
 	server := m.start(t)
 	server.RetryFor = 200 * time.Millisecond
-	if wantError(t, sendSmall(t, server), "gave up", "500", "cache-max-memory-size"); m.writes.Load() < 2 || m.writes.Load() > 6 {
+	wantError(t, sendSmall(t, server), "gave up", "500", "cache-max-memory-size")
+	if m.writes.Load() < 2 || m.writes.Load() > 6 {
 		t.Errorf("%d tries", m.writes.Load())
 	}
 	server.URL = "http://" + influxtest.FreeAddresses(t, 1)[0]
@@ -204,7 +205,8 @@ func TestRefusedWritesQuoteTheServer(t *testing.T) {
 		"policy not found: x":                       failing(500, `{"error":"retention policy not found: x"}`),
 		"413":                                       failing(413, "even for one line"),
 	} {
-		if wantError(t, sendSmall(t, m.start(t)), want); m.writes.Load() != 1 {
+		wantError(t, sendSmall(t, m.start(t)), want)
+		if m.writes.Load() != 1 {
 			t.Errorf("%s: %d tries", want, m.writes.Load())
 		}
 	}
@@ -221,7 +223,8 @@ func TestLargeBatchesAreSplit(t *testing.T) {
 	}}
 	server := m.start(t)
 	server.BatchLines, server.Writers = 100, 1
-	if m.checkDelivers(t, server); refused.Load() == 0 || refused.Load() > 8 {
+	m.checkDelivers(t, server)
+	if refused.Load() == 0 || refused.Load() > 8 {
 		t.Errorf("%d bodies were refused, of %d", refused.Load(), m.writes.Load())
 	}
 }
@@ -240,7 +243,8 @@ func TestLargeBatchesAreSplitAfterAHangUp(t *testing.T) {
 		}
 	}))
 	defer s.Close()
-	if m.checkDelivers(t, Server{URL: s.URL, Database: "d"}); len(m.accepted) < 3 {
+	m.checkDelivers(t, Server{URL: s.URL, Database: "d"})
+	if len(m.accepted) < 3 {
 		t.Errorf("only %d batches", len(m.accepted))
 	}
 }
@@ -284,7 +288,8 @@ func TestSecretsNeverShow(t *testing.T) {
 		var shown strings.Builder
 		server.Database, server.Log = "d", func(message string) { shown.WriteString(message) }
 		err := sendSmall(t, server)
-		if fmt.Fprint(&shown, err); err == nil || strings.Contains(shown.String(), "s3cret") || strings.Contains(shown.String(), "bWU6czNjcmV0") {
+		fmt.Fprint(&shown, err)
+		if err == nil || strings.Contains(shown.String(), "s3cret") || strings.Contains(shown.String(), "bWU6czNjcmV0") {
 			t.Errorf("%s: %s", server.URL, &shown)
 		}
 	}
@@ -320,7 +325,8 @@ func TestVersionCanBeGiven(t *testing.T) {
 		3: "/base/api/v3/write_lp?db=d&precision=nanosecond Bearer t",
 	} {
 		server.Version = version
-		if must(t, sendSmall(t, server)); got != want {
+		must(t, sendSmall(t, server))
+		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -336,7 +342,8 @@ func TestBadServersAreRefused(t *testing.T) {
 		"65 writers":    {URL: good.URL, Database: "d", Writers: 65},
 	} {
 		err := sendSmall(t, server)
-		if wantError(t, err, want); !errors.Is(err, ErrRefused) {
+		wantError(t, err, want)
+		if !errors.Is(err, ErrRefused) {
 			t.Errorf("%v is no refusal", err)
 		}
 	}
@@ -405,7 +412,8 @@ func TestDefaultLimits(t *testing.T) {
 		server, r := m.start(t), record(t, runNamed("r"), c.fill)
 		_, err := Send(t.Context(), server, r, c.opts)
 		if c.want != "" {
-			if wantError(t, err, c.want, "--force"); !errors.Is(err, ErrRefused) || m.posts.Load() > 0 {
+			wantError(t, err, c.want, "--force")
+			if !errors.Is(err, ErrRefused) || m.posts.Load() > 0 {
 				t.Errorf("case %d: %v, after %d posts", i, err, m.posts.Load())
 			}
 			server.Force = true

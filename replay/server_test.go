@@ -31,7 +31,8 @@ func startDaemon(t *testing.T, settings influxtest.Settings) (*influxtest.Daemon
 func deliver(t tester, server Server, r *trace.Reader, opts Options) *Report {
 	t.Helper()
 	report, err := Send(context.Background(), server, r, opts)
-	if must(t, err); report.Stored == nil || *report.Stored != report.Sent {
+	must(t, err)
+	if report.Stored == nil || *report.Stored != report.Sent {
 		t.Fatalf("the report is %+v", report)
 	}
 	return report
@@ -146,7 +147,8 @@ func TestServerKilledMidway(t *testing.T) {
 				restarted = d.Run() == nil
 			})
 		}
-		if deliver(t, server, r, opts); !restarted {
+		deliver(t, server, r, opts)
+		if !restarted {
 			t.Fatal("the server was not restarted")
 		}
 		checkEvents(t, stored(d, "d", id), opts, eventsIn(r))
@@ -205,7 +207,8 @@ func TestReplaysThatWouldMixAreRefused(t *testing.T) {
 		{record(t, runNamed("r"), product(3)), Options{}, "other events"},
 	} {
 		_, err := Send(t.Context(), server, c.r, c.opts)
-		if wantError(t, err, c.want); !errors.Is(err, ErrRefused) || len(stored(d, "d", "r")) != before {
+		wantError(t, err, c.want)
+		if !errors.Is(err, ErrRefused) || len(stored(d, "d", "r")) != before {
 			t.Errorf("%v is not a clean refusal", err)
 		}
 	}
@@ -215,7 +218,8 @@ func TestReplaysThatWouldMixAreRefused(t *testing.T) {
 func TestPartialWriteQuotesTheServer(t *testing.T) {
 	_, server := startDaemon(t, influxtest.Settings{Data: "max-series-per-database = 100"})
 	report, err := Send(t.Context(), server, record(t, runNamed("r"), product(4)), Options{})
-	if wantError(t, err, "partial write: max-series-per-database limit exceeded"); report.Sent.Events != 0 || errors.Is(err, ErrRefused) {
+	wantError(t, err, "partial write: max-series-per-database limit exceeded")
+	if report.Sent.Events != 0 || errors.Is(err, ErrRefused) {
 		t.Errorf("the report is %+v", report)
 	}
 }
@@ -260,7 +264,8 @@ func TestAuthentication(t *testing.T) {
 
 	writer, compact := Credentials{Username: "writer", Password: password}, Options{Schema: Compact}
 	report, err := send(writer, compact)
-	if must(t, err); report.Stored != nil || !strings.Contains(report.Uncounted, "counting is not allowed") {
+	must(t, err)
+	if report.Stored != nil || !strings.Contains(report.Uncounted, "counting is not allowed") {
 		t.Errorf("the report is %+v", report)
 	}
 	checkEvents(t, d.Query("d", "SELECT * FROM ev"), compact, eventsIn(r))
@@ -292,7 +297,8 @@ func TestStandInsForVersions2And3(t *testing.T) {
 			t.Errorf("a token that only writes gives %+v and %v", report, err)
 		}
 		server.Credentials.Org = ""
-		if _, err = Send(t.Context(), server, r, Options{Schema: Compact}); version == 2 {
+		_, err = Send(t.Context(), server, r, Options{Schema: Compact})
+		if version == 2 {
 			wantError(t, err, "--org")
 		}
 		server.Credentials = Credentials{}

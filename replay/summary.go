@@ -171,7 +171,8 @@ func (s *summarizer) begin(table string) {
 
 func (s *summarizer) end(i int) {
 	s.enc.EndLine(time.Unix(0, s.start+int64(i)))
-	if s.err = cmp.Or(s.err, s.enc.Err()); s.err == nil {
+	s.err = cmp.Or(s.err, s.enc.Err())
+	if s.err == nil {
 		s.err = s.emit(s.enc.Bytes())
 	}
 }

@@ -207,7 +207,8 @@ func (b *templateBuilder) pe() {
 
 func (b *templateBuilder) element(what, name string, at, rank int, in place) {
 	if e := (trace.Element{Name: name}); rank == 0 {
-		if name = e.String(); in == inMeasurement {
+		name = e.String()
+		if in == inMeasurement {
 			name = measurementOf(e)
 		}
 		b.text(b.escaped(what, name, in))

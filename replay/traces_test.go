@@ -166,7 +166,8 @@ func (h *hostTrace) drawSeries(t *rapid.T) trace.Series {
 	}
 	s.Domain, s.Re, s.PERank, s.PointRank = optional.Draw(t, "domain"), name.Draw(t, "re"), rank.Draw(t, "pe"), rank.Draw(t, "point")
 	s.Type = rapid.SampledFrom([]trace.Type{trace.Float64, trace.Int64}).Draw(t, "type")
-	if s.Element = optional.Draw(t, "element"); s.Element != "" {
+	s.Element = optional.Draw(t, "element")
+	if s.Element != "" {
 		s.ElementRank = rank.Draw(t, "element rank")
 	}
 	if s.Kind == trace.Eject {

@@ -17,7 +17,8 @@ import (
 func (p *plan) verify(ctx context.Context, client *influx.Client, report *Report) error {
 	var stored Points
 	var err error
-	if stored.Summary, err = sumOf(ctx, client, p.summaryCounts()...); err == nil {
+	stored.Summary, err = sumOf(ctx, client, p.summaryCounts()...)
+	if err == nil {
 		stored.Events, err = sumOf(ctx, client, p.eventCounts()...)
 	}
 	if mayNotCount(err, client.Version()) {
@@ -26,7 +27,8 @@ func (p *plan) verify(ctx context.Context, client *influx.Client, report *Report
 	} else if err != nil {
 		return fmt.Errorf("counting the stored points: %w", err)
 	}
-	if report.Stored = &stored; stored == report.Sent {
+	report.Stored = &stored
+	if stored == report.Sent {
 		return nil
 	}
 	err = fmt.Errorf("%w: sent %d events and %d summary points, stored %d and %d",

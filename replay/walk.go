@@ -68,7 +68,8 @@ func (w *walker) eachRow(f trace.Filter, each func(*trace.Row) error) error {
 			}
 			break
 		}
-		if w.rows++; w.rows%256 == 1 && w.ctx.Err() != nil {
+		w.rows++
+		if w.rows%256 == 1 && w.ctx.Err() != nil {
 			return context.Cause(w.ctx)
 		}
 		if err := each(row); err != nil {

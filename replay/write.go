@@ -76,7 +76,8 @@ func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Repo
 		var zip packer
 		var b *batch
 		encode := task.Guard(func() error {
-			if b.encode(p); zipped {
+			b.encode(p)
+			if zipped {
 				zip.pack(b)
 			}
 			return nil

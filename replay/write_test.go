@@ -152,7 +152,8 @@ func checkRefused(t *testing.T, r *trace.Reader, opts Options, parts ...string) 
 	t.Helper()
 	var out bytes.Buffer
 	report, err := Write(t.Context(), &out, r, opts)
-	if wantError(t, err, parts...); !errors.Is(err, ErrRefused) || report != nil || out.Len() > 0 {
+	wantError(t, err, parts...)
+	if !errors.Is(err, ErrRefused) || report != nil || out.Len() > 0 {
 		t.Errorf("%v: the report is %v, after %d bytes", err, report, out.Len())
 	}
 }
@@ -268,12 +269,14 @@ func TestWriteFile(t *testing.T) {
 
 		ctx, cancel := context.WithCancel(t.Context())
 		_, err = WriteFile(ctx, path, record(t, runNamed("other"), product(64)), Options{Progress: func(_, _ int64) { cancel() }})
-		if cancel(); !errors.Is(err, context.Canceled) {
+		cancel()
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("an interrupted write gives %v", err)
 		}
 
 		got, err := os.ReadFile(path)
-		if must(t, err); name == "run.lp.gz" {
+		must(t, err)
+		if name == "run.lp.gz" {
 			zip, err := gzip.NewReader(bytes.NewReader(got))
 			must(t, err)
 			got, err = io.ReadAll(zip)

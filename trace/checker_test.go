@@ -38,7 +38,8 @@ func (c *checker) next(writer int) (trace.Event, bool) {
 	for p := &c.places[writer]; p.call < len(c.scripts[writer]); {
 		from := &c.scripts[writer][p.call]
 		e := from.event(p.event)
-		if p.event++; p.event == len(from.bits) {
+		p.event++
+		if p.event == len(from.bits) {
 			p.call, p.event = p.call+1, 0
 		}
 		if c.keep == nil || c.keep(new(e)) {
@@ -89,7 +90,8 @@ func (s sent) compare(t testing.TB, events iter.Seq2[*trace.Event, error]) (n ui
 		if last != nil {
 			t.Fatalf("more after the error %v", last)
 		}
-		if last = err; err != nil {
+		last = err
+		if err != nil {
 			continue
 		}
 		if from := c.see(t, e); e.Kind.HasValue() {

@@ -136,7 +136,8 @@ func ParseElement(text string) (Element, error) {
 	if err != nil {
 		return Element{}, fmt.Errorf("element %q: %w", text, err)
 	}
-	if name = strings.TrimSpace(name); name == "" {
+	name = strings.TrimSpace(name)
+	if name == "" {
 		return Element{}, fmt.Errorf("element %q has no name; write it as A(1,1)", text)
 	}
 	return Element{name, c}, nil
@@ -169,7 +170,8 @@ func (e Element) MarshalText() ([]byte, error) { return e.Append(nil), nil }
 
 // UnmarshalText reads what [ParseElement] reads, and no text as the zero Element.
 func (e *Element) UnmarshalText(text []byte) (err error) {
-	if *e = (Element{}); len(text) > 0 {
+	*e = (Element{})
+	if len(text) > 0 {
 		*e, err = ParseElement(string(text))
 	}
 	return err

@@ -125,7 +125,8 @@ func (c *cursor) begin() bool {
 // its place in the writer's order whatever its tick.
 func (c *cursor) advance() bool {
 	for c.loaded != nil || c.loadNext() {
-		if c.row = c.decoder.next(); c.row != nil {
+		c.row = c.decoder.next()
+		if c.row != nil {
 			if e := &c.row.First; e.Kind.HasValue() || !c.lane.valued {
 				c.key = e.Tick
 			}

@@ -221,7 +221,8 @@ func TestDamageCostsOnlyItsOwnGroup(t *testing.T) {
 		}
 	}
 	info, err := open(t, data).Verify()
-	if wantError(t, err, "depends on an earlier one that is damaged"); info.Events.Total() != want {
+	wantError(t, err, "depends on an earlier one that is damaged")
+	if info.Events.Total() != want {
 		t.Errorf("%d events can be read, want %d", info.Events.Total(), want)
 	}
 }

@@ -188,7 +188,8 @@ func (d *decoder) state(id uint64) *seriesState {
 		s = d.far[id]
 	}
 	if s == nil {
-		if s = d.add(id); s == nil {
+		s = d.add(id)
+		if s == nil {
 			return nil
 		}
 	}

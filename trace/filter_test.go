@@ -82,7 +82,8 @@ func TestFilters(t *testing.T) {
 				t.Fatalf("after filtering at the source, info is %+v", info)
 			}
 			for e, err := range r.Events(trace.Filter{}) {
-				if ok(t, err); opts.Filter.Match(e) != want.keep(e) {
+				ok(t, err)
+				if opts.Filter.Match(e) != want.keep(e) {
 					t.Fatalf("Match is wrong about %s", e.AppendJSON(nil))
 				}
 			}

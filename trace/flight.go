@@ -71,7 +71,8 @@ func (f *flight) keep(b *block) (overwritten []header) {
 		f.chunks[0], f.chunks = heldChunk{}, f.chunks[1:]
 		f.size -= int64(len(old.bytes))
 		f.lose(Loss{Cause: Overwritten, Writer: int(old.header.writer), Ticks: old.header.ticks, Events: old.header.events()})
-		if overwritten = append(overwritten, old.header); f.dumps == 0 {
+		overwritten = append(overwritten, old.header)
+		if f.dumps == 0 {
 			f.spare = old.bytes
 		}
 	}

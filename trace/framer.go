@@ -43,7 +43,8 @@ func (f *framer) write(b []byte) {
 	if err == nil && n < len(b) {
 		err = io.ErrShortWrite
 	}
-	if f.offset += uint64(n); err != nil {
+	f.offset += uint64(n)
+	if err != nil {
 		f.err = fmt.Errorf("writing the trace at byte %d: %w", f.offset, err)
 	}
 }
@@ -56,7 +57,8 @@ func (f *framer) frame(h header, chunk []byte) {
 	}
 	h.file, h.sequence, h.length, h.sum = f.file, f.sequence, uint32(len(payload)), checksum(payload)
 	h.put(chunk)
-	if f.sequence++; f.sequence <= maxIndexed {
+	f.sequence++
+	if f.sequence <= maxIndexed {
 		f.index = append(f.index, chunk[:headerSize]...)
 	}
 	f.write(chunk)

@@ -137,7 +137,8 @@ func readAll(t *testing.T, data []byte) {
 			damage = trace.ErrDamaged
 			break
 		}
-		if all++; some.Match(e) {
+		all++
+		if some.Match(e) {
 			matching++
 		}
 		if e.Kind.HasValue() {

@@ -149,7 +149,8 @@ func (i Info) Caveats() []string {
 	var byCause [Refused + 1]Loss
 	var operations uint64
 	for _, l := range i.Losses {
-		if operations += l.Operations; l.Events > 0 {
+		operations += l.Operations
+		if l.Events > 0 {
 			byCause[l.Cause].widen(l.Ticks)
 			byCause[l.Cause].Events += l.Events
 		}

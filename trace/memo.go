@@ -67,7 +67,8 @@ func newForwarding(s *Series, allowed bool) forwarding {
 }
 
 func (f *forwarding) earn(values int) {
-	if f.credit = min(f.credit+values, maxCredit); f.credit < 0 {
+	f.credit = min(f.credit+values, maxCredit)
+	if f.credit < 0 {
 		f.paused = min(max(4*f.paused, firstPause), maxPause)
 		f.credit, f.pause = firstCredit, f.paused
 	}
@@ -128,7 +129,8 @@ func (m *memo) recall(s *Stream, values []uint64, start, step []int32) (recollec
 func locate(series uint64, start, step []int32) (key uint64, position int64, ok bool) {
 	for i, d := range step {
 		if d != 0 {
-			if position, ok = int64(start[i])*int64(d), true; d > 1 || d < -1 {
+			position, ok = int64(start[i])*int64(d), true
+			if d > 1 || d < -1 {
 				position = (int64(start[i]) + 1<<32) / int64(d)
 			}
 			break
@@ -182,7 +184,8 @@ func (m *memo) allot(l *line, first, last int64, stored int) bool {
 // long enough or has stored the most it may.
 func (m *memo) endChunk(stored int, next uint64, most int64) {
 	m.reach = 0
-	if m.stored += stored; int64(m.stored) >= min(int64(max(seedShare*m.seeded, minGroupValues)), most, maxGroupValues) {
+	m.stored += stored
+	if int64(m.stored) >= min(int64(max(seedShare*m.seeded, minGroupValues)), most, maxGroupValues) {
 		m.clear(next)
 	}
 }

@@ -92,7 +92,8 @@ func (r *Recorder) operate(rec *operationRecord) OpID {
 		return 0
 	}
 	r.lastOp = max(r.lastOp, rec.ID)
-	if delete(r.open, rec.ID); rec.Event == eventBegin {
+	delete(r.open, rec.ID)
+	if rec.Event == eventBegin {
 		r.open[rec.ID] = true
 	}
 	if r.flight != nil {

@@ -80,7 +80,8 @@ func (r *Reader) open() error {
 		return err
 	}
 	var indexed bool
-	if r.chunks, indexed = r.listByIndex(); !indexed {
+	r.chunks, indexed = r.listByIndex()
+	if !indexed {
 		r.chunks = r.listByScan()
 	}
 	lanes := map[uint32]*lane{}

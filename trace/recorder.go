@@ -103,7 +103,8 @@ func start(w io.Writer, opts *Options, runPayload []byte) (*Recorder, error) {
 		r.flight = newFlight(opts.KeepLast)
 	}
 	if w != nil {
-		if r.sink = newFramer(w, runPayload); r.sink.err != nil {
+		r.sink = newFramer(w, runPayload)
+		if r.sink.err != nil {
 			return nil, r.sink.err
 		}
 	}
@@ -140,7 +141,8 @@ func (r *Recorder) Writer() *Writer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w := &Writer{rec: r, id: r.writers, streams: map[Series]*Stream{}}
-	if r.writers++; r.closed {
+	r.writers++
+	if r.closed {
 		w.closed, w.err = true, fmt.Errorf("trace: new writer: recorder %w", ErrClosed)
 		return w
 	}
@@ -226,7 +228,8 @@ func (r *Recorder) Close() error {
 func (r *Recorder) finish() {
 	r.mu.Lock()
 	open := len(r.rings)
-	if r.closed = true; open > 0 && r.status == Completed {
+	r.closed = true
+	if open > 0 && r.status == Completed {
 		r.status = Unfinished // for a later Dump
 	}
 	r.mu.Unlock()
@@ -243,7 +246,8 @@ func (r *Recorder) finish() {
 		if r.flight != nil {
 			r.flight.snapshot().write(r.sink, end.series)
 		}
-		if r.sink.losses(end.late); open == 0 {
+		r.sink.losses(end.late)
+		if open == 0 {
 			r.sink.finish(end.series, end.tally, end.status)
 		}
 		r.failSink(r.sink.err)

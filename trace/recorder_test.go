@@ -25,7 +25,8 @@ func TestFlushPublishesWhileAnotherWriterIsQuiet(t *testing.T) {
 		r, err := file.Reader()
 		ok(t, err)
 		n, err := sent{scripts: scripts}.compare(t, r.Events(trace.Filter{}))
-		if wantIs(t, err, trace.ErrTruncated); r.Info().Complete || rec.Events().Total() != n {
+		wantIs(t, err, trace.ErrTruncated)
+		if r.Info().Complete || rec.Events().Total() != n {
 			t.Errorf("with %d events read, info is %+v and the recorder counts %+v", n, r.Info(), rec.Events())
 		}
 	}
@@ -37,7 +38,8 @@ func TestFlushPublishesWhileAnotherWriterIsQuiet(t *testing.T) {
 	holds(scripts...)
 
 	size := len(file.Bytes())
-	if ok(t, quiet.Flush()); len(file.Bytes()) != size {
+	ok(t, quiet.Flush())
+	if len(file.Bytes()) != size {
 		t.Error("flushing nothing wrote something")
 	}
 	ok(t, errors.Join(quiet.Close(), busy.Close(), rec.Close(), quiet.Close(), rec.Close()))
@@ -163,7 +165,8 @@ func outlast(t *testing.T, rec *trace.Recorder) ([]script, error) {
 func checkFailed(t *testing.T, rec *trace.Recorder, scripts []script, data []byte) {
 	t.Helper()
 	n, err := sent{scripts: scripts, gaps: true}.compare(t, open(t, data).Events(trace.Filter{}))
-	if wantIs(t, err, trace.ErrTruncated); n != rec.Events().Total() {
+	wantIs(t, err, trace.ErrTruncated)
+	if n != rec.Events().Total() {
 		t.Errorf("the file has %d events and the recorder counts %+v", n, rec.Events())
 	}
 }
@@ -212,7 +215,8 @@ func TestOnRowErrorFailsTheRecorder(t *testing.T) {
 	enough, rows := errors.New("enough"), 0
 	var file trace.Memory
 	rec := newRecorder(t, &file, trace.Options{RingBytes: tinyRing, OnRow: func(*trace.Row) error {
-		if rows++; rows == 100 {
+		rows++
+		if rows == 100 {
 			return enough
 		}
 		return nil

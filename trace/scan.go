@@ -111,7 +111,8 @@ func (r *Reader) listByIndex() ([]chunk, bool) {
 	if !ok || index.typ != chunkIndex || index.end() != end.offset {
 		return nil, false
 	}
-	if payload, err = r.readPayload(&index, &buffer); err != nil {
+	payload, err = r.readPayload(&index, &buffer)
+	if err != nil {
 		return nil, false
 	}
 	chunks := make([]chunk, 0, len(payload)/headerSize+2)
@@ -150,7 +151,8 @@ func (r *Reader) listByScan() []chunk {
 		c, ok := r.headerAt(offset)
 		if !ok || !belongs(c.header) {
 			// If bytes went missing, the next header lies inside the last chunk's claimed length.
-			if c, ok = r.search(last.offset+1, &window, belongs); !ok {
+			c, ok = r.search(last.offset+1, &window, belongs)
+			if !ok {
 				break
 			}
 		}
@@ -193,7 +195,8 @@ func (r *Reader) search(offset int64, window *[]byte, belongs func(header) bool)
 		}
 		for at := 0; ; at++ {
 			found := bytes.Index(b[at:], []byte(chunkMagic))
-			if at += found; found < 0 {
+			at += found
+			if found < 0 {
 				break
 			}
 			if h, ok := parseHeader(b[at:]); ok && belongs(h) {

@@ -45,7 +45,8 @@ func (c *call) event(i int) trace.Event {
 	if s.Element == "" {
 		e.Element = trace.Element{Name: s.Re, Index: e.Point}
 	}
-	if e.Value = trace.Float(math.Float64frombits(c.bits[i])); s.Type.IsInt() {
+	e.Value = trace.Float(math.Float64frombits(c.bits[i]))
+	if s.Type.IsInt() {
 		e.Value = trace.Int(int64(c.bits[i]))
 	}
 	return e
@@ -111,7 +112,8 @@ func (d dice) coords(n int) []int32 {
 func (d dice) values(n int) []uint64 {
 	list := make([]uint64, n)
 	for i := range list {
-		if list[i] = d.Uint64(); d.IntN(8) == 0 {
+		list[i] = d.Uint64()
+		if d.IntN(8) == 0 {
 			list[i] = pick[uint64](d, 0, 1, 1<<63, 0x7ff<<52, 0x7ff<<52|1, math.MaxUint64)
 		}
 	}
@@ -155,7 +157,8 @@ func (d dice) mixed(writer, calls int) script {
 			tick += min(pick[uint64](d, 1, 1, 1, 1, 2, d.Uint64()>>d.IntN(400)), math.MaxUint64-tick)
 		}
 		c := &last[d.IntN(len(last))]
-		switch c.tick = tick; {
+		c.tick = tick
+		switch {
 		case !c.series.Kind.HasValue():
 			c.bits, c.tick = []uint64{0}, pick(d, tick, tick, tick+9, tick-9, d.Uint64())
 		case c.bits != nil && d.IntN(2) == 0:
@@ -180,7 +183,8 @@ func (d dice) slide(c *call) {
 		}
 	}
 	for i, x := range c.start {
-		if start[i] = x + 1; c.step != nil {
+		start[i] = x + 1
+		if c.step != nil {
 			start[i] = x + int32(by)*c.step[i]
 		}
 	}

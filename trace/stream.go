@@ -51,9 +51,11 @@ const (
 
 func newStream(w *Writer, series Series) *Stream {
 	s := &Stream{w: w, series: series, class: floatClass}
-	if s.invalid = series.validate(); s.invalid == nil {
+	s.invalid = series.validate()
+	if s.invalid == nil {
 		var wanted bool
-		if s.selector, wanted = w.rec.run.Filter.selector(&series); !wanted {
+		s.selector, wanted = w.rec.run.Filter.selector(&series)
+		if !wanted {
 			return nil
 		}
 		s.id, s.invalid = w.rec.intern(series)

@@ -44,7 +44,8 @@ func appendTally(b []byte, t *Tally, counts []Counts) []byte {
 		c := &counts[i]
 		r := &c.Resource
 		renamed := r.Domain != previous.Domain || r.Kind != previous.Kind || r.Name != previous.Name
-		if b = append(b, byte(r.PE.rank)<<1); renamed {
+		b = append(b, byte(r.PE.rank)<<1)
+		if renamed {
 			b[len(b)-1] |= 1
 			for _, name := range r.names() {
 				b = append(binary.AppendUvarint(b, uint64(len(*name))), *name...)
@@ -74,7 +75,8 @@ func decodeTally(t *Tally, payload []byte) bool {
 		}
 		if head&1 != 0 {
 			for _, name := range c.Resource.names() {
-				if *name = string(in.bytes(in.uvarint())); validateNames(*name) != nil {
+				*name = string(in.bytes(in.uvarint()))
+				if validateNames(*name) != nil {
 					return false
 				}
 			}

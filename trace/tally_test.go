@@ -31,7 +31,8 @@ func TestTallyReadsBack(t *testing.T) {
 		ok(t, rec.Close())
 		sent{}.check(t, file.Bytes())
 		got, err := open(t, file.Bytes()).Tally()
-		if ok(t, err); !sameTally(got, &want) {
+		ok(t, err)
+		if !sameTally(got, &want) {
 			t.Errorf("a tally of %d resources reads back changed", resources)
 		}
 	}

@@ -149,7 +149,8 @@ func (v *Value) UnmarshalJSON(text []byte) (err error) {
 	if s == "null" {
 		return nil
 	}
-	if *v, err = ParseValue(s, Float64); err == nil && v.String() != s {
+	*v, err = ParseValue(s, Float64)
+	if err == nil && v.String() != s {
 		if exact, notInt := ParseValue(s, Int64); notInt == nil {
 			*v = exact
 		}

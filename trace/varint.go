@@ -44,7 +44,8 @@ func (s *scanner) uvarint() uint64 {
 		return uint64(s.data[s.at-1])
 	}
 	x, n := binary.Uvarint(s.data[s.at:])
-	if s.at += n; n <= 0 {
+	s.at += n
+	if n <= 0 {
 		s.fail()
 	}
 	return x

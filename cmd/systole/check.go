@@ -78,7 +78,8 @@ type checkResult struct {
 func (c *checker) addTolerances(text string) error {
 	for _, item := range splitList(text) {
 		name, amount, named := strings.Cut(item, "=")
-		if name = strings.TrimSpace(name); !named {
+		name = strings.TrimSpace(name)
+		if !named {
 			name, amount = "*", item
 		}
 		number, percent := strings.CutSuffix(amount, "%")
@@ -86,7 +87,8 @@ func (c *checker) addTolerances(text string) error {
 		if err != nil || name == "" {
 			return errors.New("want an amount or a percentage, 0 or more, such as cycles=5%, pes=2 or 1%")
 		}
-		if c.opts.Tolerance.Metrics[name] = (baseline.Margin{Abs: x}); percent {
+		c.opts.Tolerance.Metrics[name] = (baseline.Margin{Abs: x})
+		if percent {
 			c.opts.Tolerance.Metrics[name] = baseline.Margin{Rel: x / 100}
 		}
 	}
@@ -113,7 +115,8 @@ func (c *checker) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	for _, f := range files {
-		if c.check(cmd.Context(), f.path, record.Child("run")); cmd.Context().Err() != nil {
+		c.check(cmd.Context(), f.path, record.Child("run"))
+		if cmd.Context().Err() != nil {
 			return cmd.Context().Err()
 		}
 	}
@@ -174,7 +177,8 @@ func (c *checker) check(ctx context.Context, path string, record *report.Run) {
 		c.addJobs(record, o.Result)
 	}
 	_ = record.Finish(exitCode(err), err) // only the root reports a failure to deliver
-	if s.Baselines = append(s.Baselines, r); ctx.Err() != nil {
+	s.Baselines = append(s.Baselines, r)
+	if ctx.Err() != nil {
 		return
 	}
 	if !c.asJSON {

@@ -67,7 +67,8 @@ func marginFlags(cmd *cobra.Command, m *baseline.Margin) {
 	})
 	funcFlag(cmd, "rel", "let values differ by this `share` of the wanted one: 1e-6 or 0.1%", func(text string) (err error) {
 		number, percent := strings.CutSuffix(text, "%")
-		if m.Rel, err = parseAmount(number); percent {
+		m.Rel, err = parseAmount(number)
+		if percent {
 			m.Rel /= 100
 		}
 		return err
@@ -144,7 +145,8 @@ func (a *app) printMismatch(m *debug.Mismatch) {
 	if m.Equation == nil {
 		return
 	}
-	if a.printf("Equation:\n"); m.WantEquation != nil {
+	a.printf("Equation:\n")
+	if m.WantEquation != nil {
 		a.printStatement("want  ", *m.WantEquation)
 		a.printStatement("got   ", *m.Equation)
 	} else {
@@ -219,7 +221,8 @@ func (a *app) printWrongOutputs(d *debug.Difference) {
 		rows = append(rows, []string{o.Name, pairWords(o)})
 	}
 	a.printf("%s:\n", plural(d.WrongOutputs, "wrong output"))
-	if a.printIndented(rows, "ll"); d.WrongOutputs > shown {
+	a.printIndented(rows, "ll")
+	if d.WrongOutputs > shown {
 		a.printf("    and %s more; --json lists %s\n", commas(d.WrongOutputs-shown), commas(len(d.Outputs)))
 	}
 }

@@ -56,7 +56,8 @@ From a cut or damaged trace it writes what is sound, and exits with 1.`,
 
 func (c *exportCommand) check(source string) error {
 	byExtension := map[string]string{".vcd": "vcd", ".json": "perfetto", ".parquet": "parquet", ".html": "html"}
-	switch c.format = cmp.Or(c.format, byExtension[strings.ToLower(filepath.Ext(c.path))]); {
+	c.format = cmp.Or(c.format, byExtension[strings.ToLower(filepath.Ext(c.path))])
+	switch {
 	case c.path == "":
 		return errors.New("missing -o FILE; -o - writes to standard output")
 	case c.format == "":

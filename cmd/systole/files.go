@@ -46,7 +46,8 @@ func (a *app) readTrace(ctx context.Context, path string, f trace.Filter, read f
 	}
 	defer r.Close()
 	defer context.AfterFunc(ctx, func() { r.Close() })()
-	if err = read(r); ctx.Err() != nil {
+	err = read(r)
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return err

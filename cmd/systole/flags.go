@@ -88,7 +88,8 @@ func parseSize(text string) (int64, error) {
 	number := strings.TrimRightFunc(text, unicode.IsLetter)
 	unit, known := units[strings.ToLower(text[len(number):])]
 	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	switch n *= unit; {
+	n *= unit
+	switch {
 	case err != nil || !known || math.IsNaN(n):
 		return 0, errors.New("want a size such as 4096, 64M or 1GiB")
 	case n < 1:

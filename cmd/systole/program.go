@@ -51,7 +51,8 @@ func (s *setup) runFlags(cmd *cobra.Command) {
 		return err
 	})
 	funcFlag(cmd, "pe", "the PE of each lattice point, as `expressions` of the indices: i,j or i-k,j-k", func(text string) error {
-		if s.PE = text; strings.TrimSpace(text) == "" {
+		s.PE = text
+		if strings.TrimSpace(text) == "" {
 			return errors.New("want expressions of the indices, such as i,j")
 		}
 		return nil
@@ -79,7 +80,8 @@ func memoryLimitFlag(cmd *cobra.Command, limit *int64) {
 func tensorFlag(cmd *cobra.Command, files map[string]string, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) error {
 		tensorName, path, _ := strings.Cut(text, "=")
-		switch tensorName = strings.TrimSpace(tensorName); {
+		tensorName = strings.TrimSpace(tensorName)
+		switch {
 		case tensorName == "" || path == "":
 			return errors.New("want a tensor's name and a file, as in A=a.csv")
 		case files[tensorName] != "":
@@ -94,7 +96,8 @@ func tensorFlag(cmd *cobra.Command, files map[string]string, name, usage string)
 func parseParams(params map[string]float64, text string) error {
 	for setting := range strings.SplitSeq(text, ",") {
 		name, number, ok := strings.Cut(setting, "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
 			return errors.New("want a parameter's name and a number, as in N=256")
 		}
 		value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)

@@ -90,7 +90,8 @@ from a file that sets those or holds a token alone.`,
 func positiveFlag[T int | int64](cmd *cobra.Command, value *T, name, usage string) {
 	funcFlag(cmd, name, usage, func(text string) error {
 		n, err := strconv.ParseInt(text, 10, 64)
-		if *value = T(n); err == nil && *value < 1 {
+		*value = T(n)
+		if err == nil && *value < 1 {
 			return errors.New("want 1 or more")
 		}
 		return err

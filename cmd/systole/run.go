@@ -107,7 +107,8 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	}
 
 	result, err := c.simulate(ctx, plan, record)
-	if bar.finish(); err != nil {
+	bar.finish()
+	if err != nil {
 		return err
 	}
 	if !c.recording.Filter.IsZero() && result.Events == (trace.EventCounts{}) {

@@ -84,7 +84,8 @@ func scriptJSON(ts *testscript.TestScript, negated bool, args []string) {
 				object[strconv.Itoa(i)] = item
 			}
 		}
-		if value = object[step]; value == nil {
+		value = object[step]
+		if value == nil {
 			ts.Fatalf("%s: there is no %q", args[0], step)
 		}
 	}

@@ -56,11 +56,13 @@ func (a *app) readWithOther(path, other string, f trace.Filter, read func(*trace
 	defer r.Close()
 	opts := viewer.Options{Name: filepath.Base(path)}
 	if other != "" {
-		if opts.Diff, err = a.openTrace(other, trace.Filter{}); err != nil {
+		opts.Diff, err = a.openTrace(other, trace.Filter{})
+		if err != nil {
 			return err
 		}
 		defer opts.Diff.Close()
-		if opts.DiffName = filepath.Base(other); opts.DiffName == opts.Name {
+		opts.DiffName = filepath.Base(other)
+		if opts.DiffName == opts.Name {
 			opts.Name, opts.DiffName = path, other
 		}
 	}

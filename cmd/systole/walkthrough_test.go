@@ -34,7 +34,8 @@ func TestDebuggingWalkThrough(t *testing.T) {
 				line, want, _ := strings.Cut(session, "\n")
 				var got strings.Builder
 				code := execute(t.Context(), strings.Fields(strings.ReplaceAll(line, "'", "")), nil, &got, &got)
-				if commands++; code == exitUsage || got.String() != want && (want != "…\n" || code != exitDone) {
+				commands++
+				if code == exitUsage || got.String() != want && (want != "…\n" || code != exitDone) {
 					t.Errorf("systole %s exits with %d and prints\n%s\nbut the page has\n%s", line, code, &got, want)
 				}
 			}

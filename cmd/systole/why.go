@@ -165,7 +165,8 @@ func (a *app) printReach(name string, r *debug.Reach) {
 	for _, v := range r.Outputs[:min(len(r.Outputs), shown)] {
 		rows = append(rows, []string{v.Name, valueWords(v) + placeWords(v.Event)})
 	}
-	if a.printIndented(rows, "ll"); r.Ejections > shown {
+	a.printIndented(rows, "ll")
+	if r.Ejections > shown {
 		a.printf("    and %s more; --json lists %s\n", commas(r.Ejections-shown), commas(len(r.Outputs)))
 	}
 	if r.Omitted > 0 {

@@ -151,7 +151,8 @@ func (c *comparison) kinds() []trace.Kind {
 	}
 	kinds := c.opts.Filter.Kinds
 	if len(kinds) == 0 {
-		if kinds = valueKinds(); c.opts.Timing || values == 0 {
+		kinds = valueKinds()
+		if c.opts.Timing || values == 0 {
 			kinds = append(kinds, trace.Arrival, trace.Completion)
 		} else if marks > 0 {
 			c.caveatf("arrivals and completions are compared only with timing")

@@ -140,7 +140,8 @@ func (s *slab) load(r *run) {
 	at, step := s.locate(r, s.start)
 	for i, value := range r.row.Bits() {
 		if at < uint64(len(s.bits)) {
-			if s.bits[at] = value; s.places != nil {
+			s.bits[at] = value
+			if s.places != nil {
 				s.places[at] = r.placeAt(i)
 			}
 		}

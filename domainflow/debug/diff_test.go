@@ -90,7 +90,8 @@ func plainDiff(want, got []trace.Event, timing bool) (c counts) {
 			switch {
 			case i < len(s[0]) && i < len(s[1]):
 				w, g := s[0][i], s[1][i]
-				if c.compared++; w.Value.String() != g.Value.String() {
+				c.compared++
+				if w.Value.String() != g.Value.String() {
 					c.changed++
 				} else if timing && (w.Tick != g.Tick || w.PE != g.PE) {
 					c.retimed++

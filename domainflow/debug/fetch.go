@@ -53,7 +53,8 @@ func (s search) scan(r *trace.Reader, ticks *trace.TickRange, found func(n node,
 		if series.Kind == trace.Eject {
 			key.name, key.ejected = series.To, true
 		}
-		if bySeries[id] = s[key]; s[key] != nil {
+		bySeries[id] = s[key]
+		if s[key] != nil {
 			f.Res = append(f.Res, series.Re)
 		}
 	}

@@ -58,7 +58,8 @@ func (c *comparison) pair(r *run, i int, value trace.Value, place uint64, typ tr
 	reason := Changed
 	switch {
 	case !c.opts.Tolerance.Allows(want, got, typ):
-		if c.changed++; r.row.First.Kind == trace.Eject {
+		c.changed++
+		if r.row.First.Kind == trace.Eject {
 			c.addOutput(outputName(r.row.Event(i)), [2]*trace.Value{new(want), new(got)})
 		}
 	case c.opts.Timing && r.placeAt(i) != place:
@@ -81,7 +82,8 @@ func (c *comparison) lone(s *side, r *run, i int, repeated bool) bool {
 	case s == c.want:
 		reason, count = Missing, &c.missing
 	}
-	if *count++; r.row.First.Kind == trace.Eject && !repeated {
+	*count++
+	if r.row.First.Kind == trace.Eject && !repeated {
 		c.loneOutput(r.row.Event(i), unmatchedOutput{s, r.row.Value(i), r.class.typ})
 	}
 	return c.offer(reason, s, r, i)
@@ -140,7 +142,8 @@ func outputName(e trace.Event) trace.Element { return cmp.Or(e.To, e.Name()) }
 
 func (f *findings) addOutput(name trace.Element, values [2]*trace.Value) {
 	f.wrongOutputs++
-	if f.outputs = append(f.outputs, wrongOutput{name, values}); len(f.outputs) == 4*maxListed {
+	f.outputs = append(f.outputs, wrongOutput{name, values})
+	if len(f.outputs) == 4*maxListed {
 		f.trimOutputs()
 	}
 }

@@ -135,12 +135,14 @@ func (f *follower) extend(legs []leg) {
 	for len(legs) > 0 {
 		ejections := trace.Filter{Kinds: []trace.Kind{trace.Eject}}
 		for _, l := range legs {
-			if f.legs[l] = true; slices.Contains(givers, l.domain) {
+			f.legs[l] = true
+			if slices.Contains(givers, l.domain) {
 				ejections.Domains = append(ejections.Domains, l.domain)
 				ejections.Elements = append(ejections.Elements, l.element)
 			}
 		}
-		if legs = nil; ejections.Elements == nil {
+		legs = nil
+		if ejections.Elements == nil {
 			return
 		}
 		for e, err := range f.r.Events(ejections) {
@@ -169,7 +171,8 @@ func (f *follower) emit(yield func(trace.Event, error) bool) (found bool) {
 		case err != nil:
 			f.err = err
 		case f.legs[leg{e.Domain, e.Element}]:
-			if found = true; !yield(*e, nil) {
+			found = true
+			if !yield(*e, nil) {
 				return true
 			}
 		}

@@ -87,7 +87,8 @@ func (p *program) users(all readers, n node) iter.Seq[node] {
 	list := all[key]
 	if n.isInput() && n.tensor.Writer != nil {
 		// Later domains see the old contents wherever the writer left them.
-		if key.domain = n.tensor.Writer; !p.defines(node{domain: key.domain, tensor: n.tensor, at: n.at}) {
+		key.domain = n.tensor.Writer
+		if !p.defines(node{domain: key.domain, tensor: n.tensor, at: n.at}) {
 			list = slices.Concat(list, all[key])
 		}
 	}
@@ -124,7 +125,8 @@ func (p *program) spread(start node, keep int) *spread {
 		for _, n := range level {
 			for m := range p.users(all, n) {
 				// A set of scattered points costs a map entry for each.
-				if s.Partial = s.Values+s.Ejections >= maxReach || len(seen)+len(next) >= maxReach/4; s.Partial {
+				s.Partial = s.Values+s.Ejections >= maxReach || len(seen)+len(next) >= maxReach/4
+				if s.Partial {
 					return s
 				}
 				if !seen.add(m) {
@@ -144,12 +146,14 @@ func (p *program) spread(start node, keep int) *spread {
 
 func (s *spread) count(n node, isCopy bool, keep int) {
 	if n.isEjection() {
-		if s.Ejections++; len(s.outputs) < maxListed {
+		s.Ejections++
+		if len(s.outputs) < maxListed {
 			s.outputs = append(s.outputs, n)
 		}
 		return
 	}
-	if s.Values++; isCopy {
+	s.Values++
+	if isCopy {
 		s.Copies++
 	} else if len(s.nearest) < keep {
 		s.nearest = append(s.nearest, n)

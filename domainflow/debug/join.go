@@ -155,7 +155,8 @@ func (t *table) load() (err error) {
 		}
 		e := entry{key: key, bits: r.row.Bits()[i], place: r.placeAt(i), next: at, typ: r.class.typ}
 		slot := t.slot(key)
-		if e.repeat = *slot != 0; e.repeat {
+		e.repeat = *slot != 0
+		if e.repeat {
 			last := &t.entries[*slot-1]
 			e.next, last.next = last.next, at
 		}
@@ -201,7 +202,8 @@ func (t *table) revisit(unpaired, first int) {
 		if at == first {
 			t.first.events[t.index(t.other)], first = new(r.row.Event(i)), -1
 		} else if e := &t.entries[at]; !e.paired && unpaired > 0 {
-			if unpaired--; t.lone(t.other, r, i, e.repeat) {
+			unpaired--
+			if t.lone(t.other, r, i, e.repeat) {
 				first = -1
 			}
 		}

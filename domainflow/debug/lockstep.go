@@ -20,7 +20,8 @@ func (c *comparison) lockstep() bool {
 	for a := range c.runs(c.lead, nil) {
 		for i := 0; i < a.row.Len(); {
 			if b == nil || j == b.row.Len() {
-				if b, _ = next(); b == nil {
+				b, _ = next()
+				if b == nil {
 					return c.cutShort(c.other)
 				}
 				j = 0

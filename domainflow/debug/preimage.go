@@ -19,7 +19,8 @@ type preimage struct {
 
 func newPreimage(region poly.Poly, index poly.Map) *preimage {
 	p := &preimage{region: region, index: index}
-	if p.image, p.inverse, p.oneToOne = region.Image(index); p.oneToOne {
+	p.image, p.inverse, p.oneToOne = region.Image(index)
+	if p.oneToOne {
 		return p
 	}
 	// The bounding box and the planes that hold the image spare most points a search.

@@ -72,7 +72,8 @@ func (c *comparison) runs(s *side, wanted []bool) iter.Seq[*run] {
 			}
 			if wanted == nil || wanted[k.number] {
 				r = run{row: row, class: k, key: k.id, number: r.number}
-				if c.identify(&r, counts[k.number]); !yield(&r) {
+				c.identify(&r, counts[k.number])
+				if !yield(&r) {
 					return
 				}
 			}
@@ -101,7 +102,8 @@ func (c *comparison) identify(r *run, before uint64) {
 	if c.comparePE && e.Kind.HasValue() {
 		r.place, r.placeStep = weigh(&e.PE, &step.PE, peWeights)
 	}
-	if r.place += weights[tickWeight] * e.Tick; k.byPlace {
+	r.place += weights[tickWeight] * e.Tick
+	if k.byPlace {
 		add(r.place, r.placeStep)
 	}
 }

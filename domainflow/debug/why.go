@@ -190,7 +190,8 @@ func (w *walk) fold(n node) chain {
 		if !ok || next == mark {
 			break
 		}
-		if c = (chain{next, c.copies + 1}); c.copies&(c.copies-1) == 0 {
+		c = (chain{next, c.copies + 1})
+		if c.copies&(c.copies-1) == 0 {
 			mark = next
 		}
 	}

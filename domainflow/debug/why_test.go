@@ -27,7 +27,8 @@ func outline(x *debug.Explanation) string {
 	for _, step := range x.Steps {
 		b.WriteString(value(step.Value) + " ←")
 		for _, o := range step.Operands {
-			if b.WriteString(" " + value(o.Value)); o.Source != nil {
+			b.WriteString(" " + value(o.Value))
+			if o.Source != nil {
 				fmt.Fprintf(&b, "<%d %s", o.Copies, o.Source.Name)
 			}
 			if o.Injected {
@@ -175,7 +176,8 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 		events, operands := eventsOf(r), map[trace.Event][]debug.Operand{}
 		for _, step := range must(must(debug.NewGraph(r)).Steps(events...)) {
 			e := *step.Event
-			if operands[e] = step.Operands; step.Equation == "" || step.Name != nameOf(e) {
+			operands[e] = step.Operands
+			if step.Equation == "" || step.Name != nameOf(e) {
 				t.Fatalf("%s: the step of %s is %+v", p.Name(), nameOf(e), step)
 			}
 			for _, o := range operands[e] {
@@ -192,7 +194,8 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 			reached, outputs := map[trace.Event]bool{start: true}, map[string]bool{}
 			for _, e := range events {
 				if slices.ContainsFunc(operands[e], func(o debug.Operand) bool { return !o.Input && reached[*o.Event] }) {
-					if reached[e] = true; e.Kind == trace.Eject {
+					reached[e] = true
+					if e.Kind == trace.Eject {
 						outputs[nameOf(e)] = true
 					}
 				}

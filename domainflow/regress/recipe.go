@@ -68,7 +68,8 @@ func (r Recipe) rerunAt(path string) (*rerun, error) {
 		return nil, err
 	}
 	for name, file := range r.Inputs {
-		if s.Inputs[name], err = s.relative(file); err != nil {
+		s.Inputs[name], err = s.relative(file)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +125,8 @@ func (s *rerun) relative(path string) (string, error) {
 
 // resolve is the inverse of relative.
 func (s *rerun) resolve(path string) string {
-	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+	path = filepath.FromSlash(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(s.dir, path)

@@ -108,7 +108,8 @@ func Check(ctx context.Context, path string, opts Options) (*Outcome, error) {
 		o.Changes = []string{"the run failed: " + err.Error()}
 	default:
 		got.Tolerance = want.Tolerance.With(opts.Tolerance)
-		if o.Comparison = baseline.Compare(want, got); opts.Update {
+		o.Comparison = baseline.Compare(want, got)
+		if opts.Update {
 			err = got.Write(path)
 			o.Updated = err == nil
 			return o, err

@@ -39,7 +39,8 @@ func write(t *testing.T, path, text string) {
 func edit(t *testing.T, path, from, to string) {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	if check(t, err); !strings.Contains(string(data), from) {
+	check(t, err)
+	if !strings.Contains(string(data), from) {
 		t.Fatalf("no %s in\n%s", from, data)
 	}
 	write(t, path, strings.Replace(string(data), from, to, 1))
@@ -59,7 +60,8 @@ func project(t *testing.T) regress.Recipe {
 func wantOutcome(t *testing.T, path string, opts regress.Options, words string) *regress.Outcome {
 	t.Helper()
 	o, err := regress.Check(t.Context(), path, opts)
-	if check(t, err); o.String() != words {
+	check(t, err)
+	if o.String() != words {
 		t.Fatalf("got\n%s\nwant\n%s", o, words)
 	}
 	return o
@@ -124,7 +126,8 @@ func TestEverySettingIsSaved(t *testing.T) {
 		for _, e := range b.Events {
 			sum += e.Values + e.Timing
 		}
-		if digests[fmt.Sprint(sum)] = true; len(digests) != i+1 {
+		digests[fmt.Sprint(sum)] = true
+		if len(digests) != i+1 {
 			t.Fatalf("%+v ran as an earlier recipe did", r)
 		}
 	}
@@ -136,7 +139,8 @@ func TestARunThatStopsIsAChange(t *testing.T) {
 	check(t, regress.Save(t.Context(), "b.json", r, regress.Options{}))
 	edit(t, "project/sums.dfa", "+ k", "/ (k - 1)")
 	o, err := regress.Check(t.Context(), "b.json", regress.Options{Update: true})
-	if check(t, err); o.Updated || !strings.Contains(o.String(), "the run failed: ") {
+	check(t, err)
+	if o.Updated || !strings.Contains(o.String(), "the run failed: ") {
 		t.Errorf("got %+v", o)
 	}
 }
@@ -165,7 +169,8 @@ func TestFind(t *testing.T) {
 	write(t, "project/.git/old.json", `{"systole_baseline": 1, "met`)
 	found, others, err := regress.Find("project")
 	native := filepath.FromSlash
-	if check(t, err); !slices.Equal(found, []string{native("project/cut.json"), native("project/golden/sums.json")}) ||
+	check(t, err)
+	if !slices.Equal(found, []string{native("project/cut.json"), native("project/golden/sums.json")}) ||
 		!slices.Equal(others, []string{native("project/data/x.json"), native("project/host.json")}) {
 		t.Errorf("got %v and %v", found, others)
 	}

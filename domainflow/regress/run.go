@@ -67,7 +67,8 @@ func (s *rerun) plan(opts Options) (*job, error) {
 		if i < 0 {
 			return nil, fmt.Errorf("%s has no input %s", program.Name(), name)
 		}
-		if config.Inputs[name], _, err = tensor.ReadFile(s.resolve(s.Inputs[name]), inputs[i].Shape); err != nil {
+		config.Inputs[name], _, err = tensor.ReadFile(s.resolve(s.Inputs[name]), inputs[i].Shape)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -115,7 +115,8 @@ func (t *table) width(expected int) int {
 	width := 0
 	for _, r := range t.rows {
 		if r.numbers > 0 {
-			if rows[r.width]++; rows[r.width] >= rows[width] {
+			rows[r.width]++
+			if rows[r.width] >= rows[width] {
 				width = r.width
 			}
 		}

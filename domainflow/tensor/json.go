@@ -203,7 +203,8 @@ func (p *jsonParser) value(first sheet.Cell, depth int) error {
 
 func (p *jsonParser) number(c sheet.Cell) error {
 	if c.Text == "null" {
-		if p.nulls = append(p.nulls, len(p.values.floats)); len(p.nulls) == 1 {
+		p.nulls = append(p.nulls, len(p.values.floats))
+		if len(p.nulls) == 1 {
 			p.null = c.Pos
 		}
 		return p.values.add(c, "0")
@@ -225,7 +226,8 @@ func (p *jsonParser) list(closing string, item func(first sheet.Cell) error) (n 
 		if err := item(c); err != nil {
 			return n, err
 		}
-		if c = p.next(); c.Text == "," {
+		c = p.next()
+		if c.Text == "," {
 			c = p.next()
 		} else if c.Text != closing {
 			return n, unexpected(c, "a comma or "+closing)

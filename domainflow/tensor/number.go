@@ -53,7 +53,8 @@ func (n *numbers) tensor(notes *sheet.Notes) *Tensor {
 	ints := make([]int64, len(n.floats))
 	for i, x := range n.floats {
 		var ok bool
-		if ints[i], ok = n.exact[i]; ok {
+		ints[i], ok = n.exact[i]
+		if ok {
 			continue
 		}
 		if x != math.Trunc(x) || x < -1<<63 || x >= 1<<63 {

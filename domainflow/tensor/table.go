@@ -88,7 +88,8 @@ func (t *table) split(text string) (declared bool) {
 			t.notes.Addf(lines.Pos(), "skipped comments, from this line on")
 			continue
 		}
-		if cells, t.err = lines.AppendCells(cells[:0], t.delimiter); t.err != nil {
+		cells, t.err = lines.AppendCells(cells[:0], t.delimiter)
+		if t.err != nil {
 			return declared
 		}
 		if r := t.newRow(cells); r.width > 0 {
@@ -114,7 +115,8 @@ func (t *table) newRow(cells []sheet.Cell) row {
 		}
 		// A comment may follow the numbers of a row.
 		if before, _, ok := strings.Cut(" "+c.Text, " #"); ok && sheet.IsComment(c.Text[len(before):]) {
-			if before = strings.TrimSpace(before); isNumber(before) || before == "" && r.numbers > 0 {
+			before = strings.TrimSpace(before)
+			if isNumber(before) || before == "" && r.numbers > 0 {
 				t.notes.Addf(sheet.Pos{Line: c.Line}, "skipped comments, from this line on")
 				c.Text, cells = before, cells[:i+1]
 				i--

@@ -59,7 +59,8 @@ func Check(path string) error {
 
 // createBeside opens a new file in the folder of the file that path leads to.
 func createBeside(path string) (f *os.File, target string, err error) {
-	if target, err = followLinks(path); err == nil {
+	target, err = followLinks(path)
+	if err == nil {
 		temp := filepath.Join(filepath.Dir(target), ".systole-"+rand.Text()[:10]+".tmp")
 		f, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	}
@@ -81,7 +82,8 @@ func followLinks(path string) (string, error) {
 		if err != nil {
 			return path, nil //nolint:nilerr // it is no link, and creating it will show any other fault
 		}
-		if path = next; !filepath.IsAbs(next) {
+		path = next
+		if !filepath.IsAbs(next) {
 			path = dir + string(filepath.Separator) + next // Join would cancel a ".." against a link
 		}
 	}

@@ -37,7 +37,8 @@ var notText = []struct{ magic, advice string }{
 func Decode(r io.Reader) (io.Reader, error) {
 	text, head, err := peek(r)
 	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
-		if r, err = gzip.NewReader(text); err != nil {
+		r, err = gzip.NewReader(text)
+		if err != nil {
 			return nil, fmt.Errorf("damaged gzip header: %w", err)
 		}
 		text, head, err = peek(r)
@@ -51,7 +52,8 @@ func Decode(r io.Reader) (io.Reader, error) {
 		}
 	}
 	if wide := wideEncoding(head); wide != nil {
-		if text, head, err = peek(wide.NewDecoder().Reader(text)); err != nil {
+		text, head, err = peek(wide.NewDecoder().Reader(text))
+		if err != nil {
 			return nil, err
 		}
 	}

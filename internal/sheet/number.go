@@ -59,7 +59,8 @@ func (n Notation) Plain(text string) (plain string, ok bool) {
 		text, exponent = text[:at], "e"+text[at+1:]
 	}
 	whole, fraction, hasPoint := strings.Cut(text, point)
-	if whole, ok = ungroup(whole, groups); !ok || hasPoint && n == Comma && (whole == "" || fraction == "") {
+	whole, ok = ungroup(whole, groups)
+	if !ok || hasPoint && n == Comma && (whole == "" || fraction == "") {
 		return "", false
 	}
 	if hasPoint {

@@ -102,7 +102,8 @@ func (s *Scanner) AppendCells(cells []Cell, delimiter byte) ([]Cell, error) {
 		quoted := at < len(s.text) && s.text[at] == '"'
 		if quoted {
 			var err error
-			if cell.Text, at, err = s.unquote(at); err != nil {
+			cell.Text, at, err = s.unquote(at)
+			if err != nil {
 				return cells, err
 			}
 		}

@@ -136,10 +136,12 @@ func (c *comparer) values(name string, want, got *Output) (change string) {
 		if !known {
 			continue
 		}
-		if compared++; w == g || w != nil && g != nil && margin.Allows(*w, *g, want.Type) {
+		compared++
+		if w == g || w != nil && g != nil && margin.Allows(*w, *g, want.Type) {
 			continue
 		}
-		if wrong++; wrong == 1 {
+		wrong++
+		if wrong == 1 {
 			first = fmt.Sprintf("%s%s %s → %s", name, want.subscripts(k*want.stride()), text(w), text(g))
 		}
 	}

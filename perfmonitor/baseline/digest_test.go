@@ -66,7 +66,8 @@ func TestDigestsAreAsPromised(t *testing.T) {
 		}
 	}
 	b := New()
-	if b.SetFloats("C", []float64{4, 11, 13, 23}, 2, 2); b.Outputs["C"].Digest != 0x3b17d5a37a46093d {
+	b.SetFloats("C", []float64{4, 11, 13, 23}, 2, 2)
+	if b.Outputs["C"].Digest != 0x3b17d5a37a46093d {
 		t.Errorf("the output's digest is %x", b.Outputs["C"].Digest)
 	}
 }

@@ -172,7 +172,8 @@ func layOut(compact []byte) []byte {
 	var quoted, escaped bool
 	for i, c := range compact {
 		if !quoted && c == '}' {
-			if depth--; compact[i-1] != '{' {
+			depth--
+			if compact[i-1] != '{' {
 				newLine(depth)
 			}
 		}
@@ -187,7 +188,8 @@ func layOut(compact []byte) []byte {
 		case c == ']':
 			arrays--
 		case c == '{':
-			if depth++; compact[i+1] != '}' {
+			depth++
+			if compact[i+1] != '}' {
 				newLine(depth)
 			}
 		case c == ',' && arrays == 0:

@@ -47,7 +47,8 @@ func TestTest(t *testing.T) {
 		t.Helper()
 		t.Setenv("SYSTOLE_UPDATE", update)
 		var s spy
-		if Test(&s, path, opts, simulate); s.failed != fails || !strings.Contains(s.log.String(), words) {
+		Test(&s, path, opts, simulate)
+		if s.failed != fails || !strings.Contains(s.log.String(), words) {
 			t.Fatalf("failed is %v, with\n%s\nwant %v, with %q", s.failed, &s.log, fails, words)
 		}
 		kept, _ := filepath.Glob(filepath.Join(keep, "*", "sum.dft"))
@@ -97,7 +98,8 @@ func TestValuesThatChangePlacesFail(t *testing.T) {
 	t.Setenv("SYSTOLE_UPDATE", "")
 	Test(t, path, Options{}, queue(1, 2, 3))
 	var s spy
-	if Test(&s, path, Options{}, queue(3, 2, 1)); !s.failed || !strings.Contains(s.log.String(), "values changed places") {
+	Test(&s, path, Options{}, queue(3, 2, 1))
+	if !s.failed || !strings.Contains(s.log.String(), "values changed places") {
 		t.Errorf("for a stack in place of a queue, failed is %v, with\n%s", s.failed, &s.log)
 	}
 }

@@ -29,7 +29,8 @@ func (t Tolerance) With(u Tolerance) Tolerance {
 	metrics := map[string]Margin{}
 	maps.Copy(metrics, t.Metrics)
 	maps.Copy(metrics, u.Metrics)
-	if t.Metrics = metrics; u.Values != (Margin{}) {
+	t.Metrics = metrics
+	if u.Values != (Margin{}) {
 		t.Values = u.Values
 	}
 	return t

@@ -128,7 +128,8 @@ func (r *Run) Finish(exitCode int, cause error) error {
 	if r.finished {
 		return nil
 	}
-	if r.finish(exitCode, cause); r.parent != nil {
+	r.finish(exitCode, cause)
+	if r.parent != nil {
 		return nil
 	}
 	return r.family.sink.close()
@@ -142,7 +143,8 @@ func (r *Run) finish(exitCode int, cause error) {
 	// The monotonic clock gives the duration, so that it is never negative.
 	start, end := r.started.UnixMilli(), r.started.Add(time.Since(r.started)).UnixMilli()
 	r.record.Start, r.record.End, r.record.Duration = seconds(start), seconds(end), seconds(end-start)
-	if r.record.ExitCode = exitCode; cause != nil {
+	r.record.ExitCode = exitCode
+	if cause != nil {
 		r.record.Error = cause.Error()
 	}
 	if p := r.parent; p != nil {

@@ -56,7 +56,8 @@ type delivery struct {
 }
 
 func (d *delivery) note(err error) {
-	if d.records++; err != nil {
+	d.records++
+	if err != nil {
 		d.failed, d.cause = d.failed+1, cmp.Or(d.cause, err)
 	}
 }

@@ -53,7 +53,8 @@ func headerColumns(cells []sheet.Cell) []column {
 	columns := make([]column, len(cells))
 	var own [numColumns]bool
 	for i, c := range cells {
-		if columns[i] = columnNamed(c.Text); columns[i] != colUnknown && strings.EqualFold(c.Text, columnNames[columns[i]]) {
+		columns[i] = columnNamed(c.Text)
+		if columns[i] != colUnknown && strings.EqualFold(c.Text, columnNames[columns[i]]) {
 			own[columns[i]] = true
 		}
 	}
@@ -177,7 +178,8 @@ func rejoin(cell sheet.Cell, rest []sheet.Cell) (sheet.Cell, []sheet.Cell) {
 	}
 	joined := cell
 	for i, next := range rest[:min(len(rest), 8)] {
-		if joined.Text += "," + next.Text; isClosed(next.Text) {
+		joined.Text += "," + next.Text
+		if isClosed(next.Text) {
 			return joined, rest[i+1:]
 		}
 	}

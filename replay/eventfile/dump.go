@@ -76,10 +76,12 @@ func Write(w io.Writer, events iter.Seq2[*trace.Event, error], format Format) er
 	}
 	var readErr error
 	for e, err := range events {
-		if readErr = err; err != nil {
+		readErr = err
+		if err != nil {
 			break
 		}
-		if b = appendEvent(b, e); len(b) >= flushAt {
+		b = appendEvent(b, e)
+		if len(b) >= flushAt {
 			if _, err := w.Write(b); err != nil {
 				return err
 			}

@@ -132,7 +132,8 @@ func (s *jsonScanner) value(what string) (sheet.Cell, error) {
 	if !s.passValue() {
 		return cell, s.expected(what)
 	}
-	switch cell.Text = s.text[start:s.at]; {
+	cell.Text = s.text[start:s.at]
+	switch {
 	case cell.Text == "null":
 		cell.Text = ""
 	case !quoted:
@@ -159,14 +160,16 @@ func (s *jsonScanner) passValue() bool {
 		case depth == 0 && s.at > start && !inString && (c == '"' || c == '[' || c == '{'):
 			return true
 		case c == '"':
-			if inString = !inString; !inString && depth == 0 {
+			inString = !inString
+			if !inString && depth == 0 {
 				s.at++
 				return true
 			}
 		case c == '[', c == '{':
 			depth++
 		case depth > 0 && (c == ']' || c == '}'):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				s.at++
 				return true
 			}

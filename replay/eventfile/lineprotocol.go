@@ -30,7 +30,8 @@ func (p *point) decode(line string) error {
 	p.measurement, p.pairs = string(measurement), p.pairs[:0]
 	for err == nil {
 		var key, value []byte
-		if key, value, err = d.NextTag(); key == nil {
+		key, value, err = d.NextTag()
+		if key == nil {
 			break
 		}
 		p.pairs = append(p.pairs, pair{key: string(key), text: string(value)})
@@ -38,7 +39,8 @@ func (p *point) decode(line string) error {
 	for err == nil {
 		var key, value []byte
 		var kind lineprotocol.ValueKind
-		if key, kind, value, err = d.NextFieldBytes(); key == nil {
+		key, kind, value, err = d.NextFieldBytes()
+		if key == nil {
 			break
 		}
 		p.pairs = append(p.pairs, pair{string(key), string(value), kind})
@@ -173,7 +175,8 @@ func (pr *pointReader) tick(at sheet.Pos) (string, error) {
 		return "", at.Errorf("the line needs a time of at least %d, which is tick 0", pr.start)
 	}
 	const year2001 = 1e18
-	if pr.startUsed = true; pr.start == 0 && time >= year2001 {
+	pr.startUsed = true
+	if pr.start == 0 && time >= year2001 {
 		pr.im.notes.Addf(at, "took times such as %d for ticks, as no systole_run line gives a later start", time)
 	}
 	return strconv.FormatUint(uint64(time-pr.start), 10), nil

@@ -64,7 +64,8 @@ func parseValue(text string) (value reading, err error) {
 		comma = point
 	}
 	value[0], err = parsePlain(point)
-	if value[1] = value[0]; err == nil && comma != point {
+	value[1] = value[0]
+	if err == nil && comma != point {
 		value[1], err = parsePlain(comma)
 	}
 	return value, err

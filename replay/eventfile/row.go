@@ -49,7 +49,8 @@ func columnNamed(name string) column {
 	c, ok := columnsByName[name]
 	if !ok {
 		words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == ' ' || isInvisible(r) })
-		if c, ok = columnsByName[strings.Join(words, "_")]; !ok {
+		c, ok = columnsByName[strings.Join(words, "_")]
+		if !ok {
 			return colUnknown
 		}
 	}
@@ -61,10 +62,12 @@ func (im *importer) parse(r *row) (e trace.Event, value reading, err error) {
 	if !r.has(colTick) {
 		return e, value, r.errorf(colTick, "the event has no tick")
 	}
-	if e.Tick, err = parseTick(r.cells[colTick].Text, im.delimiter); err != nil {
+	e.Tick, err = parseTick(r.cells[colTick].Text, im.delimiter)
+	if err != nil {
 		return e, value, r.invalid(colTick, err)
 	}
-	if e.Kind, err = im.parseKind(r); err != nil {
+	e.Kind, err = im.parseKind(r)
+	if err != nil {
 		return e, value, err
 	}
 	p := fieldParser{im: im, row: r}
@@ -75,7 +78,8 @@ func (im *importer) parse(r *row) (e trace.Event, value reading, err error) {
 		return e, value, p.err
 	}
 	e.Re, e.Point, e.Element, e.To = p.name(colRe), p.coord(colPoint), p.element(colElement), p.element(colTo)
-	if p.forbid(e.Kind, colResource, colResourceKind); e.Kind != trace.Eject {
+	p.forbid(e.Kind, colResource, colResourceKind)
+	if e.Kind != trace.Eject {
 		p.forbid(e.Kind, colTo)
 	}
 	switch {
@@ -86,7 +90,8 @@ func (im *importer) parse(r *row) (e trace.Event, value reading, err error) {
 	case !r.has(colValue):
 		return e, value, r.errorf(colValue, "the event has no value; write NaN if it is unknown")
 	}
-	if value, err = parseValue(r.cells[colValue].Text); err != nil {
+	value, err = parseValue(r.cells[colValue].Text)
+	if err != nil {
 		return e, value, r.invalid(colValue, err)
 	}
 	return e, value, nil
@@ -212,7 +217,8 @@ func (p *fieldParser) element(c column) trace.Element {
 		parse = trace.ParseElement
 	}
 	e, err := parse(text)
-	if e.Name = p.checkName(c, e.Name); err != nil || e.Name == "" {
+	e.Name = p.checkName(c, e.Name)
+	if err != nil || e.Name == "" {
 		p.fail(c, errors.New("is not a name with subscripts, such as A(1,2)"))
 	}
 	return e

@@ -54,7 +54,8 @@ func (s *sorter) drain(visit func(tick uint64, record []byte) error) error {
 
 func (s *sorter) spillRun() (err error) {
 	if s.spill == nil {
-		if s.spill, err = os.CreateTemp("", "systole-import-*"); err != nil {
+		s.spill, err = os.CreateTemp("", "systole-import-*")
+		if err != nil {
 			return fmt.Errorf("sorting needs a temporary file: %w", err)
 		}
 		// Where an open file can be removed, even a killed process leaves nothing.
@@ -133,7 +134,8 @@ type run struct {
 // advance moves to the next record, which stays in the reader's buffer.
 func (r *run) advance() (err error) {
 	_, _ = r.rest.Discard(len(r.record))
-	if r.tick, err = binary.ReadUvarint(r.rest); err != nil {
+	r.tick, err = binary.ReadUvarint(r.rest)
+	if err != nil {
 		return err
 	}
 	n, err := r.rest.ReadByte()

@@ -66,7 +66,8 @@ func (s *store) add(e *trace.Event, value reading) (*recurrence, error) {
 			}
 		}
 		for i, v := range value {
-			if re.hasFloat[i] = re.hasFloat[i] || !v.IsInt(); i == 0 || v != value[0] {
+			re.hasFloat[i] = re.hasFloat[i] || !v.IsInt()
+			if i == 0 || v != value[0] {
 				b = appendStoredValue(b, v)
 			}
 		}
@@ -78,7 +79,8 @@ func (s *store) add(e *trace.Event, value reading) (*recurrence, error) {
 const storedValueBytes = 9
 
 func appendStoredValue(b []byte, v trace.Value) []byte {
-	if b = binary.LittleEndian.AppendUint64(b, v.Bits()); v.IsInt() {
+	b = binary.LittleEndian.AppendUint64(b, v.Bits())
+	if v.IsInt() {
 		return append(b, 1)
 	}
 	return append(b, 0)
@@ -122,7 +124,8 @@ func (s *store) replay(ctx context.Context, rec *trace.Recorder, notation sheet.
 	}
 	var coords []int32
 	err := s.sorter.each(func(tick uint64, record []byte) error {
-		if count++; count%checkEvery == 0 {
+		count++
+		if count%checkEvery == 0 {
 			if err := cmp.Or(ctx.Err(), w.Err()); err != nil {
 				return err
 			}

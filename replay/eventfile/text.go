@@ -36,7 +36,8 @@ func (c *textColumns) measureAhead(events iter.Seq2[*trace.Event, error]) iter.S
 		}
 		seen := 0
 		for e, err := range events {
-			if seen++; err == nil && seen <= lookAhead {
+			seen++
+			if err == nil && seen <= lookAhead {
 				held, scratch = append(held, *e), c.appendEvent(scratch[:0], e)
 			} else if !release() || !yield(e, err) {
 				return
@@ -86,7 +87,8 @@ func appendResource(b []byte, r *trace.Resource) []byte {
 	if r.Kind != "" {
 		b = append(appendVisible(b, r.Kind), ' ')
 	}
-	if b = appendVisible(b, r.Name); r.Name == "" {
+	b = appendVisible(b, r.Name)
+	if r.Name == "" {
 		return r.PE.AppendPE(b)
 	}
 	if r.PE.Rank() > 0 {

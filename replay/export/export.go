@@ -134,7 +134,8 @@ func (s *selection) eachValueRow(visit func(*trace.Row) error) error {
 }
 
 func (s *selection) advance(events int64) {
-	if s.done += events; s.opts.Progress != nil && s.done-s.reported >= progressEvery {
+	s.done += events
+	if s.opts.Progress != nil && s.done-s.reported >= progressEvery {
 		s.reported = s.done
 		s.opts.Progress(s.done, s.total)
 	}

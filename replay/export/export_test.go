@@ -189,7 +189,8 @@ var errFull = errors.New("no space")
 type watcher struct{ room, largest int }
 
 func (w *watcher) Write(p []byte) (int, error) {
-	if w.largest, w.room = max(w.largest, len(p)), w.room-len(p); w.room < 0 {
+	w.largest, w.room = max(w.largest, len(p)), w.room-len(p)
+	if w.room < 0 {
 		return 0, errFull
 	}
 	return len(p), nil

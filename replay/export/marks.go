@@ -109,14 +109,16 @@ func (q *queues) turns() iter.Seq2[turn, error] {
 				continue
 			}
 			for _, t := range turns {
-				if s.advance(t.arrivals + t.completions); !yield(t, nil) {
+				s.advance(t.arrivals + t.completions)
+				if !yield(t, nil) {
 					return
 				}
 			}
 			if from+reach == last {
 				return
 			}
-			if from += reach + 1; len(turns) < windowTurns/4 {
+			from += reach + 1
+			if len(turns) < windowTurns/4 {
 				reach |= reach<<1 | 1
 			}
 		}
@@ -137,7 +139,8 @@ func (q *queues) window(ticks trace.TickRange) (turns []turn, fits bool, err err
 		k := key{row.First.Tick, q.bySeries[row.Series]}
 		t := turn{k.tick, k.queue, found[k].traffic}
 		t.count(row)
-		if found[k] = t; len(found) > windowTurns && ticks.First < ticks.Last {
+		found[k] = t
+		if len(found) > windowTurns && ticks.First < ticks.Last {
 			return nil, false, nil
 		}
 	}

@@ -224,7 +224,8 @@ func (t *table) add(row *trace.Row) error {
 			c.fill(c.batch[t.batched:t.batched+n], row, offset, at)
 		}
 		offset += n
-		if t.batched += n; t.batched == parquetBatch {
+		t.batched += n
+		if t.batched == parquetBatch {
 			if err := t.writeBatch(); err != nil {
 				return err
 			}
@@ -239,7 +240,8 @@ func (t *table) writeBatch() error {
 			return err
 		}
 	}
-	if t.grouped, t.batched = t.grouped+t.batched, 0; t.grouped < parquetGroup {
+	t.grouped, t.batched = t.grouped+t.batched, 0
+	if t.grouped < parquetGroup {
 		return nil
 	}
 	t.grouped = 0

@@ -172,7 +172,8 @@ func (p *perfetto) writeQueues() error {
 		pid := p.domain(q.resource.Domain).pid
 		at := thread{pid, pid}
 		p.writeTurn(at, name, t, present, &begun[q.index])
-		if q.add(t.traffic); p.selects(trace.Arrival) && p.selects(trace.Completion) {
+		q.add(t.traffic)
+		if p.selects(trace.Arrival) && p.selects(trace.Completion) {
 			p.open('C', at, p.nanos(t.tick), name)
 			p.close(`,"args":{"jobs":%d}`, q.jobs())
 		}

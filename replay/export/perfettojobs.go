@@ -158,10 +158,12 @@ func (f *wavefront) add(t *track, d datum) {
 	case trace.Eject:
 		t.ejects = append(t.ejects, d)
 	default:
-		if t.computes = append(t.computes, d); len(t.computes) > 1 {
+		t.computes = append(t.computes, d)
+		if len(t.computes) > 1 {
 			return
 		}
-		if t.process.active++; t.process.active == 1 {
+		t.process.active++
+		if t.process.active == 1 {
 			f.processes = append(f.processes, t.process)
 		}
 	}

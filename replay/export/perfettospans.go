@@ -32,7 +32,8 @@ func (p *perfetto) clip(begin, end uint64) (period, bool) {
 	if window := p.opts.Filter.Ticks; window != nil {
 		lo, hi = max(lo, window.First), min(hi-1, window.Last)+1
 	}
-	if end = max(begin, end); begin >= hi || end < lo || lo >= hi {
+	end = max(begin, end)
+	if begin >= hi || end < lo || lo >= hi {
 		return period{}, false
 	}
 	return period{p.nanos(max(begin, lo)), p.nanos(min(end, hi))}, true

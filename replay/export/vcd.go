@@ -28,7 +28,8 @@ func VCD(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) error 
 	}
 	s.total += s.values // one pass to declare and one to dump
 	v := &vcd{selection: s, out: output{w: w}}
-	if v.queues, err = newQueues(s); err != nil {
+	v.queues, err = newQueues(s)
+	if err != nil {
 		return err
 	}
 	if err := v.findSignals(); err != nil {
@@ -193,7 +194,8 @@ func (v *vcd) moveTo(tick uint64) {
 func (v *vcd) lowerStale() {
 	kept := v.raised[:0]
 	for _, l := range v.raised {
-		if l.valid = l.tick == v.now; l.valid {
+		l.valid = l.tick == v.now
+		if l.valid {
 			kept = append(kept, l)
 		} else {
 			v.writeBit('0', l.code+1)
@@ -216,7 +218,8 @@ func (v *vcd) writeRow(row *trace.Row) {
 				v.writeReal(e.Value.Float(), l.code)
 			}
 		}
-		if l.tick = e.Tick; !l.valid {
+		l.tick = e.Tick
+		if !l.valid {
 			l.valid, v.raised = true, append(v.raised, l)
 			v.writeBit('1', l.code+1)
 		}

@@ -41,11 +41,13 @@ func parseVCD(t *testing.T, file []byte) *dump {
 	timed := false
 	for words := strings.Fields(string(file)); len(words) > 0; {
 		word := words[0]
-		switch words = words[1:]; {
+		words = words[1:]
+		switch {
 		case word == "$dumpvars" || word == "$end":
 		case word[0] == '$':
 			body := words[:slices.Index(words, "$end")]
-			switch words = words[len(body)+1:]; word {
+			words = words[len(body)+1:]
+			switch word {
 			case "$comment":
 				d.comments = append(d.comments, strings.Join(body, " "))
 			case "$scope":
@@ -164,7 +166,8 @@ func TestVCDHoldsEveryValue(t *testing.T) {
 			for lane := 2; want[key] != ""; lane++ {
 				key = fmt.Sprintf("%s_%d@%d", signal, lane, e.Tick)
 			}
-			if want[key] = fmt.Sprintf("%.16g", e.Value.Float()); e.Value.IsInt() {
+			want[key] = fmt.Sprintf("%.16g", e.Value.Float())
+			if e.Value.IsInt() {
 				want[key] = fmt.Sprint(e.Value.Int())
 			}
 		}

@@ -194,7 +194,8 @@ func (v *vcd) claim(taken namespace, name, suffix string) string {
 	for n := 2; taken[id]; n++ {
 		id = wanted + "__" + strconv.Itoa(n)
 	}
-	if taken[id] = true; id != name+suffix {
+	taken[id] = true
+	if id != name+suffix {
 		v.writeText("comment", id+" is "+strconv.Quote(name+suffix))
 	}
 	return id

@@ -43,17 +43,20 @@ type jobsUp struct {
 // bundle takes a few passes over the events, where the server seeks for each request.
 func (s *subject) bundle(ctx context.Context, progress func(done, total int64)) (b *bundle, err error) {
 	b = new(bundle)
-	if b.Run, err = s.overview(); err != nil {
+	b.Run, err = s.overview()
+	if err != nil {
 		return nil, err
 	}
-	if b.Survey, err = s.viewSurvey(); err != nil {
+	b.Survey, err = s.viewSurvey()
+	if err != nil {
 		return nil, err
 	}
 	c, err := s.readContents()
 	if err != nil {
 		return nil, err
 	}
-	if b.Steps, err = s.explain(c.values); err != nil {
+	b.Steps, err = s.explain(c.values)
+	if err != nil {
 		return nil, err
 	}
 	b.Journeys = allJourneys(c.values, b.Steps)
@@ -72,7 +75,8 @@ func (s *subject) readContents() (*contents, error) {
 			return nil, err
 		}
 		tick := row.First.Tick
-		if ticks[tick], ticks[max(tick, tick+1)] = true, true; !row.First.Kind.HasValue() {
+		ticks[tick], ticks[max(tick, tick+1)] = true, true
+		if !row.First.Kind.HasValue() {
 			c.jobs[tick] = append(c.jobs[tick], jobsUp{found.queues.bySeries[row.Series], change(row)})
 			continue
 		}
@@ -98,7 +102,8 @@ func (b *bundle) addFrames(ctx context.Context, s *subject, c *contents, progres
 	for i, tick := range c.ticks {
 		var others *otherValues
 		if otherRows != nil && step < len(c.values) && c.values[step].Tick == tick {
-			if others, err = readOtherValues(ctx, otherRows(tick)); err != nil {
+			others, err = readOtherValues(ctx, otherRows(tick))
+			if err != nil {
 				return err
 			}
 		}

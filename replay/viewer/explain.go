@@ -151,7 +151,8 @@ func (s *subject) explain(events []trace.Event) ([]*stepView, error) {
 }
 
 func (v *stepView) add(step *debug.Step) {
-	if v.Equation = step.Equation; v.Equation == "" {
+	v.Equation = step.Equation
+	if v.Equation == "" {
 		v.Note = "Operands are unknown, as the program does not define " + step.Name + "."
 	}
 	for _, o := range step.Operands {

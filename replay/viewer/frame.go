@@ -43,7 +43,8 @@ func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
 	}
 	var others *otherValues
 	if s.Diff != nil {
-		if others, err = readOtherValues(ctx, s.Diff.Rows(inTick(tick))); err != nil {
+		others, err = readOtherValues(ctx, s.Diff.Rows(inTick(tick)))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -86,7 +86,8 @@ func (g *grid) readFloor(ctx context.Context) error {
 		info, countsPEs := g.reader.Info(), false
 		for _, c := range tally.Counts {
 			at, ok := siteOf(c.Resource)
-			if countsPEs = countsPEs || ok; ok && at.selectedBy(g.filter) && at.selectedBy(info.Filter) {
+			countsPEs = countsPEs || ok
+			if ok && at.selectedBy(g.filter) && at.selectedBy(info.Filter) {
 				g.floor.add(at, 0)
 			}
 		}

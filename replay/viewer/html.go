@@ -78,7 +78,8 @@ func takeExcerpt(ctx context.Context, r *trace.Reader, f trace.Filter) (*trace.R
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if count += row.Len(); count <= mostBundledEvents {
+		count += row.Len()
+		if count <= mostBundledEvents {
 			for e := range row.Events() {
 				events = append(events, *e)
 			}

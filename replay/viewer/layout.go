@@ -58,7 +58,8 @@ type floor struct {
 func (f *floor) add(s site, busy float64) bool {
 	pes := f.busy[s.domain]
 	if pes == nil {
-		if pes = map[trace.Coord]float64{}; f.busy == nil {
+		pes = map[trace.Coord]float64{}
+		if f.busy == nil {
 			f.busy = map[string]map[trace.Coord]float64{}
 		}
 		f.busy[s.domain], f.domains = pes, append(f.domains, s.domain)
@@ -98,7 +99,8 @@ func (a *array) placeOnGrid() bool {
 			return false
 		}
 		row, x := splitLast(pe)
-		if columns[x] = 0; len(rows) == 0 || rows[len(rows)-1] != row {
+		columns[x] = 0
+		if len(rows) == 0 || rows[len(rows)-1] != row {
 			rows = append(rows, row)
 		}
 		a.Places = append(a.Places, len(rows)-1)

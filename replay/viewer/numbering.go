@@ -43,7 +43,8 @@ func (n *numbering) ofRow(row *trace.Row) []int32 {
 func (n *numbering) of(pe trace.Coord) int32 {
 	number, ok := n.numbers[pe]
 	if !ok {
-		if number = int32(len(n.pes)); n.numbers == nil {
+		number = int32(len(n.pes))
+		if n.numbers == nil {
 			n.numbers = map[trace.Coord]int32{}
 		}
 		n.numbers[pe], n.pes = number, append(n.pes, pe)
@@ -96,7 +97,8 @@ func (n *numbering) grow(row *trace.Row) bool {
 		if lo < corner[axis] {
 			corner[axis] = min(lo, corner[axis]-size[axis])
 		}
-		if size[axis] = end - corner[axis]; size[axis] > largestBox/volume {
+		size[axis] = end - corner[axis]
+		if size[axis] > largestBox/volume {
 			return false
 		}
 		volume *= size[axis]

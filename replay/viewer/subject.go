@@ -115,7 +115,8 @@ func (s *subject) takeOverview() (*overview, error) {
 		Name: s.Name, Identity: info.Run, Status: info.Status, Events: shown.Events, Ticks: ticksView(shown.Ticks),
 		Losses: []ticksView{}, Caveats: append([]string{}, info.Caveats()...), Queues: []queueView{},
 	}
-	if o.Events.Lost = info.Events.Lost; !s.filter.IsZero() {
+	o.Events.Lost = info.Events.Lost
+	if !s.filter.IsZero() {
 		o.Caveats = append(o.Caveats, "the export was filtered to "+s.filter.String())
 	}
 	for _, l := range info.Losses {

@@ -61,7 +61,8 @@ type nonFinites struct {
 }
 
 func (n *nonFinites) add(row *trace.Row, i int, chart scale) {
-	if n.count++; n.count == 1 {
+	n.count++
+	if n.count == 1 {
 		n.first = row.Event(i)
 	}
 	if tick := row.First.Tick; n.count == 1 || tick != n.latest && chart.bucket(tick) != chart.bucket(n.latest) {

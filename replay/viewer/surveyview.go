@@ -39,7 +39,8 @@ func (s *subject) viewSurvey() (*surveyView, error) {
 		Activity: []activityView{}, Strips: [][]float32{}, Ranges: found.ranges, Damage: errorText(found.damage),
 		Example: found.example.String(),
 	}
-	if v.addActivity(found); found.nonFinite.count > 0 {
+	v.addActivity(found)
+	if found.nonFinite.count > 0 {
 		v.NonFinite = nonFiniteView{Count: found.nonFinite.count, First: viewEvent(&found.nonFinite.first)}
 		for _, tick := range found.nonFinite.ticks {
 			v.NonFinite.Buckets = append(v.NonFinite.Buckets, scale{found.chart.ticks, v.BucketWidth}.bucket(tick))

@@ -52,7 +52,8 @@ func (c *canvas) put(s style, text string) {
 		return
 	}
 	c.WriteString(strings.Repeat(" ", c.spaces))
-	if c.spaces = 0; c.Color && s != plain {
+	c.spaces = 0
+	if c.Color && s != plain {
 		text = "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 	}
 	c.WriteString(text)
@@ -107,7 +108,8 @@ type piece struct {
 func (c *canvas) drawCells(a *array, cell int, labelled bool, lines func(pe int) []piece) bool {
 	lefts, total := a.halves()
 	margin := 0
-	if labelled = labelled && a.RowLabels != nil; labelled {
+	labelled = labelled && a.RowLabels != nil
+	if labelled {
 		for _, label := range a.RowLabels {
 			margin = max(margin, width(label)+1)
 		}

@@ -32,7 +32,8 @@ func heatMapOf(t *testing.T, r *trace.Reader, opts TextOptions) string {
 
 func wantText(t *testing.T, got, want string) {
 	t.Helper()
-	if want = strings.TrimPrefix(want, "\n"); got != want {
+	want = strings.TrimPrefix(want, "\n")
+	if got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -23,7 +23,8 @@ func (e *Error) Error() string {
 
 // Claim sets aside bytes for a purpose.
 func (b *Budget) Claim(what string, bytes float64) error {
-	if b.claimed += bytes; b.claimed > b.Limit {
+	b.claimed += bytes
+	if b.claimed > b.Limit {
 		return &Error{what, bytes, b.claimed, b.Limit}
 	}
 	return nil

@@ -138,7 +138,8 @@ func (c *checker) attempt(pos source.Pos, step func()) (ok bool) {
 		if r := recover(); r != nil && r != (abandon{}) {
 			panic(r)
 		}
-		if c.depth = depth; tooLarge != nil {
+		c.depth = depth
+		if tooLarge != nil {
 			c.errs.Addf(pos, "%v", tooLarge)
 		}
 	}()
@@ -150,7 +151,8 @@ func (c *checker) attempt(pos source.Pos, step func()) (ok bool) {
 // descend counts one step into an expression. The caller takes it off c.depth again.
 func (c *checker) descend(e syntax.Expr) {
 	c.depth++
-	if c.steps++; c.steps > maxSteps+1 {
+	c.steps++
+	if c.steps > maxSteps+1 {
 		panic(abandon{})
 	}
 	if c.steps > maxSteps || c.depth > maxDepth {

@@ -89,7 +89,8 @@ func (c *checker) declareLattice(d *domain) {
 			c.failf(b.Indices[poly.MaxRank].Pos, "a region may have at most %d indices", poly.MaxRank)
 		}
 		if b.Kind == syntax.Compute && len(b.Indices) > d.Rank() {
-			if d.Indices = axisNames(b); d.Name == "" {
+			d.Indices = axisNames(b)
+			if d.Name == "" {
 				d.Pos = b.Pos
 			}
 		}
@@ -199,7 +200,8 @@ func (c *checker) resolveAssign(d *domain, b *syntax.Block, r region, a *syntax.
 		c.resolveOutput(d, p, b, a, compiled)
 		return
 	}
-	if p.rec = d.named[a.Target.Name]; p.rec == nil {
+	p.rec = d.named[a.Target.Name]
+	if p.rec == nil {
 		c.failf(p.pos, "%s has no equation%s", a.Target.Name, c.suggest(a.Target.Name, d.names()))
 	}
 	c.requireRank(d, a.Target, len(p.index))

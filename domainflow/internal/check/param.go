@@ -58,7 +58,8 @@ func (c *checker) param(n *syntax.Name, at source.Pos) ir.Number {
 	if !p.started {
 		p.started = true
 		p.ok = c.attempt(p.Name.Pos, func() {
-			if p.value = c.constant(p.Value, nil); c.file.Face {
+			p.value = c.constant(p.Value, nil)
+			if c.file.Face {
 				p.value = c.truncate(p.value, p.Value.Start())
 			}
 		})

@@ -24,13 +24,15 @@ func PE(text string, indices []string, params map[string]float64) (poly.Map, err
 		params: map[string][]*param{}, open: map[string]bool{},
 	}
 	hint := "give affine expressions of " + strings.Join(indices, ", ")
-	if c.file = syntax.Parse(&c.errs, &c.warnings); c.errs.Count > 0 || strings.ContainsAny(list, "[]") || len(c.file.Top.PE.Items) > poly.MaxRank {
+	c.file = syntax.Parse(&c.errs, &c.warnings)
+	if c.errs.Count > 0 || strings.ContainsAny(list, "[]") || len(c.file.Top.PE.Items) > poly.MaxRank {
 		return nil, fmt.Errorf("pe %q: %s, at most %d, with commas between", text, hint, poly.MaxRank)
 	}
 	for _, item := range c.file.Top.PE.Items {
 		var name *syntax.Name
 		if syntax.Contains(item, func(e syntax.Expr) bool {
-			if name, _ = e.(*syntax.Name); name == nil {
+			name, _ = e.(*syntax.Name)
+			if name == nil {
 				return false
 			}
 			_, isParam := params[name.Text]

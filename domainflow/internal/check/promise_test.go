@@ -94,7 +94,8 @@ func (v verifier) statement(region poly.Poly, e *ir.Expr) bool {
 	}
 	size := 1.0
 	for i := range region.Dim {
-		if size *= float64(hi[i] - lo[i] + 1); int64(int32(lo[i])) != lo[i] || int64(int32(hi[i])) != hi[i] {
+		size *= float64(hi[i] - lo[i] + 1)
+		if int64(int32(lo[i])) != lo[i] || int64(int32(hi[i])) != hi[i] {
 			v.t.Fatalf("region %v is past 32 bits", region)
 		}
 	}

@@ -147,7 +147,8 @@ type set []poly.Poly
 func (s set) within(k constraints) set {
 	var inside set
 	for _, p := range s {
-		if p = p.And(k.ineqs...); !p.Empty() {
+		p = p.And(k.ineqs...)
+		if !p.Empty() {
 			inside = append(inside, p)
 		}
 	}
@@ -165,7 +166,8 @@ func (s set) minus(others ...poly.Poly) set {
 		for i := range sameDim {
 			sameDim[i].Dim = p.Dim
 		}
-		if rest = append(rest, p.Subtract(sameDim...)...); len(rest) > maxPieces {
+		rest = append(rest, p.Subtract(sameDim...)...)
+		if len(rest) > maxPieces {
 			panic(poly.ErrTooLarge)
 		}
 	}

@@ -133,7 +133,8 @@ func (c *checker) resolveProjection(d *domain, p *piece, r region, read *syntax.
 	b := c.newBuilder(read)
 	b.read(rec, read, &scope{indices: r.indices, domain: d})
 	name := read.Name
-	if rec.projections++; rec.projections > 1 {
+	rec.projections++
+	if rec.projections > 1 {
 		name = fmt.Sprintf("%s#%d", name, rec.projections)
 	}
 	p.expr, p.tensor = b.expr, c.newTensor(name, p.pos, len(p.index))

@@ -109,7 +109,8 @@ func (b *builder) add(n ir.Node) int {
 	key := nodeKey{n.Op, n.Ref, fmt.Sprint(n.Args), math.Float64bits(n.Number.Float), n.Number.Int, n.Func}
 	at, ok := b.nodes[key]
 	if !ok {
-		if at = len(b.Nodes); at == maxNodes {
+		at = len(b.Nodes)
+		if at == maxNodes {
 			b.failf(b.pos, "the expression has more than %d operations with its functions written out", maxNodes)
 		}
 		if n.Op == ir.OpIndex {

@@ -175,7 +175,8 @@ func TestAddTerm(t *testing.T) {
 		for n := range 10 {
 			x, got := slices.Repeat([]int64{-7}, n), slices.Repeat([]int64{99}, n)
 			AddTerm(got, x, 0, 1<<40, coef)
-			if AddTerm(got, x, -1, 0, 2); !slices.Equal(got, slices.Repeat([]int64{1<<40 - 7*coef - 14}, n)) {
+			AddTerm(got, x, -1, 0, 2)
+			if !slices.Equal(got, slices.Repeat([]int64{1<<40 - 7*coef - 14}, n)) {
 				t.Errorf("with the coefficient %d: %v", coef, got)
 			}
 		}

@@ -144,7 +144,8 @@ func (c *compiler) operate(i int, fused []bool) {
 	}
 	c.divides = c.divides || node.Op == ir.OpDiv && t.IsInt()
 	for _, arg := range args {
-		if c.uses[arg]--; c.uses[arg] == 0 && c.temps[c.home[arg]] {
+		c.uses[arg]--
+		if c.uses[arg] == 0 && c.temps[c.home[arg]] {
 			c.unused = append(c.unused, c.home[arg])
 		}
 	}

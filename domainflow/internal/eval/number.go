@@ -51,7 +51,8 @@ func Convert(word uint64, from, to trace.Type) uint64 {
 	}
 	x := math.Float64frombits(word)
 	if from.IsInt() {
-		if x = float64(int64(word)); to != trace.Float64 {
+		x = float64(int64(word))
+		if to != trace.Float64 {
 			x = floatToOdd(int64(word))
 		}
 	}

@@ -50,10 +50,12 @@ type Engine struct {
 func New(d *ir.Domain, m mapping.Mapping, b *budget.Budget) (e *Engine, err error) {
 	e = &Engine{domain: d, mapping: m, pe: m.PE.Lean(), byRec: make([][]*piece, len(d.Recurrences))}
 	regions := mapping.Regions(d)
-	if e.box, err = newBox(d.Rank(), regions...); err != nil {
+	e.box, err = newBox(d.Rank(), regions...)
+	if err != nil {
 		return nil, err
 	}
-	if e.Grid, err = mapping.NewGrid(regions, m, b); err != nil {
+	e.Grid, err = mapping.NewGrid(regions, m, b)
+	if err != nil {
 		return nil, err
 	}
 	nodes, err := e.placePieces(b)
@@ -76,7 +78,8 @@ func (e *Engine) placePieces(b *budget.Budget) (int, error) {
 		p := &piece{Definition: def, number: uint16(i), injected: i >= len(d.Equations), holds: def.Region.Lean()}
 		var count float64
 		var err error
-		if p.box, err = newBox(d.Rank(), def.Region); err == nil {
+		p.box, err = newBox(d.Rank(), def.Region)
+		if err == nil {
 			count, err = p.place(node(nodes), b.Limit/nodeBytes, b)
 		}
 		if err == nil {
@@ -85,7 +88,8 @@ func (e *Engine) placePieces(b *budget.Budget) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if nodes += count; nodes > math.MaxInt32 || i > math.MaxUint16 {
+		nodes += count
+		if nodes > math.MaxInt32 || i > math.MaxUint16 {
 			return 0, fmt.Errorf("the general engine takes at most %d values, in %d convex pieces", math.MaxInt32, math.MaxUint16+1)
 		}
 		if !p.injected {
@@ -125,8 +129,10 @@ func (e *Engine) Locate(place *sim.Place, rec *ir.Recurrence, q *poly.Point) boo
 		return false
 	}
 	*place = sim.Place{Tick: int64(max(e.stamp[n]-1, 0)), Unread: e.stamp[n] == 0}
-	if place.Release = place.Tick + 1; p.injected {
-		if place.Injection = p.Definition; !place.Unread {
+	place.Release = place.Tick + 1
+	if p.injected {
+		place.Injection = p.Definition
+		if !place.Unread {
 			e.shiftToReader(&place.Shift, q, n)
 		}
 	}
@@ -182,7 +188,8 @@ func (e *Engine) stretches(yield func(*stretch) bool) {
 				}
 			}
 			s.at[last], s.point, s.length = from, uint32(first+from-e.box.lo[last]), uint32(to-from)
-			if from = to; len(s.values) > 0 && !yield(&s) {
+			from = to
+			if len(s.values) > 0 && !yield(&s) {
 				return
 			}
 		}

@@ -79,7 +79,8 @@ type resolver struct {
 
 // locate sets each of dst to a node, or to nonsense where the locator does not apply.
 func (r *resolver) locate(dst []uint64, l *lanes, loc *locator) {
-	if l.eval(eval.Ints(dst[:maxLanes]), &loc.offset); loc.bases == nil {
+	l.eval(eval.Ints(dst[:maxLanes]), &loc.offset)
+	if loc.bases == nil {
 		return
 	}
 	l.eval(r.scratch[:], &loc.line)

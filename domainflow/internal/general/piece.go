@@ -102,7 +102,8 @@ func (p *piece) place(first node, most float64, b *budget.Budget) (float64, erro
 			at := start.Point()
 			i, l := number.Eval(&at), line{int32(at[last]), int32(at[last] + n - 1), first + node(count) - node(at[last])}
 			p.lines[i], p.bases[i] = l, l.base
-			if count += float64(n); count > most {
+			count += float64(n)
+			if count > most {
 				break
 			}
 		}

@@ -51,7 +51,8 @@ func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
 	}
 	if !e.mapping.Free {
 		lo, hi := mapping.Bounds(regions, poly.Map{{Coef: e.mapping.Tau}})
-		if s.linear = (poly.Form{Coef: e.mapping.Tau, Const: zero - lo[0]}).Lean(); hi[0]-lo[0] >= mapping.MaxCycles {
+		s.linear = (poly.Form{Coef: e.mapping.Tau, Const: zero - lo[0]}).Lean()
+		if hi[0]-lo[0] >= mapping.MaxCycles {
 			return fmt.Errorf("the run takes %d cycles, and the limit is %d", hi[0]-lo[0]+1, mapping.MaxCycles)
 		}
 	}
@@ -112,7 +113,8 @@ func (s *scheduler) settleTogether(line *stretch, done, n uint32) error {
 		for i, v := range line.values {
 			reads, from := len(v.piece.reads), s.reached[i]
 			s.reached[i] = s.settleLanes(s.stamp[v.node+done:][:n], from, operands[:reads], clock, line.point+done)
-			if operands, moved = operands[reads:], moved || s.reached[i] > from; s.reached[i] < s.reached[hindmost] {
+			operands, moved = operands[reads:], moved || s.reached[i] > from
+			if s.reached[i] < s.reached[hindmost] {
 				hindmost = i
 			}
 		}
@@ -157,7 +159,8 @@ func (s *scheduler) settleLanes(own []int32, lane uint32, operands [][maxLanes]u
 		for i := 0; c.free != 0 && i < len(operands); i++ {
 			before := int32(zero)
 			if operand := operands[i][lane%maxLanes]; operand < uint64(len(lastUse)) {
-				if before = stamp[operand]; before <= waiting {
+				before = stamp[operand]
+				if before <= waiting {
 					return lane
 				}
 			}
@@ -204,7 +207,8 @@ func (s *scheduler) settle(reader *piece, n node, p *poly.Point) *target {
 	depth, operands := int32(zero), s.operands[:len(reader.reads)]
 	for i, r := range reader.reads {
 		t, operand := r.resolve(p)
-		switch operands[i] = operand; {
+		operands[i] = operand
+		switch {
 		case operand >= computed:
 			depth = max(depth, zero+1)
 		case !s.mapping.Free && !t.isHere(p):

@@ -45,7 +45,8 @@ type batch struct {
 // Start implements [sim.Engine].
 func (e *Engine) Start(run *sim.Run) sim.Stepper {
 	s := &stepper{Engine: e, run: run, values: sim.Dense[uint64](len(e.stamp)), pes: make([]peCount, e.Grid.Size)}
-	if s.number, _ = e.Grid.Numbering(sim.Still); run.Tap != nil {
+	s.number, _ = e.Grid.Numbering(sim.Still)
+	if run.Tap != nil {
 		s.elements = sim.Dense[uint64](len(e.stamp))
 	}
 	for _, p := range e.equations() {
@@ -71,7 +72,8 @@ func (s *stepper) Compute(tick int64) error {
 		}
 		lane := uint(b.count) % maxLanes
 		b.points[lane], b.opens[lane], job = point, int64(point) != job, int64(point)
-		if b.count++; lane == 0 {
+		b.count++
+		if lane == 0 {
 			s.pending = append(s.pending, b)
 		}
 	}
@@ -96,7 +98,8 @@ func (s *stepper) countJobs(b *batch, tick int64) {
 }
 
 func (c *peCount) add(tick uint32) {
-	if c.jobs++; c.tick != tick {
+	c.jobs++
+	if c.tick != tick {
 		c.tick, c.inTick = tick, 0
 		c.busy++
 	}
@@ -190,7 +193,8 @@ func (s *stepper) Inject(tick int64) error {
 			return err
 		}
 		j.Announce(tick, strip)
-		if s.values[n] = j.Values[0]; s.elements != nil {
+		s.values[n] = j.Values[0]
+		if s.elements != nil {
 			s.elements[n] = j.Elements[0]
 		}
 	}

@@ -39,7 +39,8 @@ func (t *Timetable) schedule() error {
 		f := &t.Folds[i]
 		first, last := t.paddedSpan(padded, f.Index)
 		earliest := census.take(f)
-		if f.Offset = end + t.Preload + 1 - first; t.Overlap && i > 0 {
+		f.Offset = end + t.Preload + 1 - first
+		if t.Overlap && i > 0 {
 			f.Offset = max(earliest, t.Folds[i-1].Start-first)
 			for _, h := range handovers {
 				if from := f.Index.Plus(-1, h.use.Hop); h.happens(from) {
@@ -129,7 +130,8 @@ func (t *Timetable) paddedSweeps() []*poly.Sweep {
 	kernel := poly.Kernel(t.Domain.Rank(), t.PE.Normals()...)
 	sweeps := make([]*poly.Sweep, len(t.Zones))
 	for i, z := range t.Zones {
-		if sweeps[i] = t.Jobs[i].Sweep; t.Array == nil {
+		sweeps[i] = t.Jobs[i].Sweep
+		if t.Array == nil {
 			continue
 		}
 		padded := t.inFolds(poly.Poly{Ineqs: slices.DeleteFunc(slices.Clone(z.Region.Ineqs), func(f poly.Form) bool {
@@ -158,7 +160,8 @@ func (t *Timetable) paddedSpan(padded []*poly.Sweep, f FoldIndex) (first, last i
 }
 
 func (t *Timetable) splitPETicks() {
-	if t.PEs = t.Folds[0].PEs; t.Array != nil {
+	t.PEs = t.Folds[0].PEs
+	if t.Array != nil {
 		t.PEs = int64(t.Grid.Size)
 	}
 	shifts := int64(len(t.Folds))
@@ -200,7 +203,8 @@ func (t *Timetable) newCensus() (*census, error) {
 	for i, z := range t.Jobs {
 		step := z.Region.RowStep(rank, t.Extents, t.PE.Normals()...)
 		lo, hi, _ := t.Zones[i].Region.Box(poly.Identity(rank))
-		if rows += budget.Volume(lo[:], hi[:]) / float64(z.Region.RowLength(step, t.Extents)); rows > maxRows {
+		rows += budget.Volume(lo[:], hi[:]) / float64(z.Region.RowLength(step, t.Extents))
+		if rows > maxRows {
 			return nil, fmt.Errorf("the lattice has about %.3g rows, and the limit is %d", rows, int64(maxRows))
 		}
 		// Slicing across the rows keeps each slice's list of them short.
@@ -210,7 +214,8 @@ func (t *Timetable) newCensus() (*census, error) {
 		}
 		c.sweeps = append(c.sweeps, poly.NewSweep(z.Region, rank, lead, step))
 	}
-	if c.last = slices.Repeat([]int64{noTick}, t.Grid.Size); t.Overlap {
+	c.last = slices.Repeat([]int64{noTick}, t.Grid.Size)
+	if t.Overlap {
 		c.busy = slices.Clone(c.last)
 	}
 	return c, nil
@@ -240,7 +245,8 @@ func (c *census) take(f *Fold) (earliest int64) {
 						c.used = append(c.used, pe)
 					}
 				}
-				if c.last[pe] = max(c.last[pe], from, to); c.busy != nil && c.busy[pe] != noTick {
+				c.last[pe] = max(c.last[pe], from, to)
+				if c.busy != nil && c.busy[pe] != noTick {
 					earliest = max(earliest, c.busy[pe]+1-min(from, to))
 				}
 				c.Busy += row.N

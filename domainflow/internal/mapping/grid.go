@@ -33,7 +33,8 @@ func NewGrid(regions []poly.Poly, m Mapping, b *budget.Budget) (*Grid, error) {
 		if g.virtualLo[a] < math.MinInt32 || g.virtualHi[a] > math.MaxInt32 {
 			return nil, fmt.Errorf("PE coordinates run from %d to %d, which is past 32 bits", g.virtualLo[a], g.virtualHi[a])
 		}
-		if g.lo[a], g.extents[a] = g.virtualLo[a], g.virtualHi[a]-g.virtualLo[a]+1; m.Array != nil {
+		g.lo[a], g.extents[a] = g.virtualLo[a], g.virtualHi[a]-g.virtualLo[a]+1
+		if m.Array != nil {
 			g.lo[a], g.extents[a] = 0, int64(m.Array[a])
 		}
 		volume *= float64(g.extents[a])

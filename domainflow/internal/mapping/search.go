@@ -85,7 +85,8 @@ func (s *search) best(extra []poly.Form) (poly.Vec, bool) {
 	l.entry = min(64*l.entry, maxTau)
 	minimize := func(limit *int64, measure func(poly.Vec) int64) {
 		for lo, hi := int64(0), measure(tau); ; {
-			if *limit = (lo + hi) / 2; lo >= hi {
+			*limit = (lo + hi) / 2
+			if lo >= hi {
 				*limit = hi
 				return
 			}

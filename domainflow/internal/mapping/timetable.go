@@ -78,7 +78,8 @@ type PETicks struct {
 func NewTimetable(s *Shape, m Mapping, b *budget.Budget) (*Timetable, error) {
 	t := &Timetable{Shape: s, Mapping: m}
 	var err error
-	if t.Grid, err = NewGrid(s.regions, m, b); err != nil {
+	t.Grid, err = NewGrid(s.regions, m, b)
+	if err != nil {
 		return nil, err
 	}
 	if err := t.tile(b); err != nil {
@@ -186,7 +187,8 @@ func (t *Timetable) foldCell(c Cell) []Cell {
 					}
 				}
 			}
-			if parts = refined; len(t.Cells)+len(parts) > poly.MaxParts {
+			parts = refined
+			if len(t.Cells)+len(parts) > poly.MaxParts {
 				panic(poly.ErrTooLarge)
 			}
 		}

@@ -79,7 +79,8 @@ func (s *Shape) addZones(region poly.Poly) {
 	for _, part := range region.Subtract(covered...) {
 		zones = append(zones, Zone{Region: part})
 	}
-	if s.Zones = zones; len(zones) > poly.MaxParts {
+	s.Zones = zones
+	if len(zones) > poly.MaxParts {
 		panic(poly.ErrTooLarge)
 	}
 }

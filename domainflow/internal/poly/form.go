@@ -136,7 +136,8 @@ func (v Vec) GCD() int64 {
 	var g int64
 	for _, c := range &v {
 		if c != 0 {
-			if g = GCD(g, c); g == 1 {
+			g = GCD(g, c)
+			if g == 1 {
 				break
 			}
 		}

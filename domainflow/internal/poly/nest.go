@@ -91,7 +91,8 @@ func (n *nest) search(depth int, y *Vec, steps *int) bool {
 		if n.search(depth+1, y, steps) {
 			return true
 		}
-		if *steps++; *steps > maxSearchSteps {
+		*steps++
+		if *steps > maxSearchSteps {
 			panic(ErrTooLarge)
 		}
 	}

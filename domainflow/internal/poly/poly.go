@@ -171,7 +171,8 @@ func (p Poly) Range(f Form) (lo, hi int64, ok bool) {
 // Box returns the exact bounding box of m(p).
 func (p Poly) Box(m Map) (lo, hi Vec, ok bool) {
 	for i, f := range m {
-		if lo[i], hi[i], ok = p.Range(f); !ok {
+		lo[i], hi[i], ok = p.Range(f)
+		if !ok {
 			return Vec{}, Vec{}, false
 		}
 	}
@@ -238,7 +239,8 @@ func (p Poly) Subtract(others ...Poly) []Poly {
 			_, _, outside := part.Split(q)
 			rest = append(rest, outside...)
 		}
-		if parts = rest; len(parts) > MaxParts {
+		parts = rest
+		if len(parts) > MaxParts {
 			panic(ErrTooLarge)
 		}
 	}

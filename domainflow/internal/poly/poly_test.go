@@ -25,7 +25,8 @@ func forRandomPolys(t *testing.T, test func(s sampler, p Poly, points []Vec)) {
 		}
 		ineqs = append(ineqs, s.cuts(dim)...)
 		p := New(dim, ineqs...)
-		if test(s, p, keep(candidates(dim), ineqs)); t.Failed() {
+		test(s, p, keep(candidates(dim), ineqs))
+		if t.Failed() {
 			t.Fatalf("seed %d: %v", seed, p)
 		}
 	}
@@ -46,7 +47,8 @@ func (s sampler) cuts(dim int) []Form {
 	var ineqs []Form
 	for range s.IntN(4) {
 		f := s.form(dim, 3)
-		if ineqs = append(ineqs, f); s.IntN(5) == 0 {
+		ineqs = append(ineqs, f)
+		if s.IntN(5) == 0 {
 			ineqs = append(ineqs, f.Neg())
 		}
 	}
@@ -131,11 +133,13 @@ func TestSubtract(t *testing.T) {
 		var got []Vec
 		for _, part := range p.Subtract(New(p.Dim, a...), New(p.Dim, b...)) {
 			before := len(got)
-			if got = slices.AppendSeq(got, part.Points()); len(got) == before {
+			got = slices.AppendSeq(got, part.Points())
+			if len(got) == before {
 				t.Error("a part is empty")
 			}
 		}
-		if slices.SortFunc(got, Vec.Compare); !slices.Equal(got, want) {
+		slices.SortFunc(got, Vec.Compare)
+		if !slices.Equal(got, want) {
 			t.Errorf("the parts have %d points, want %d", len(got), len(want))
 		}
 	})
@@ -159,7 +163,8 @@ func TestImageAndShift(t *testing.T) {
 		images++
 		var want []Vec
 		for _, x := range points {
-			if want = append(want, m.Apply(x)); inverse.Apply(m.Apply(x)) != x {
+			want = append(want, m.Apply(x))
+			if inverse.Apply(m.Apply(x)) != x {
 				t.Errorf("the inverse of %v does not return to %v", m, x)
 			}
 		}

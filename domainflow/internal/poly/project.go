@@ -88,7 +88,8 @@ func dropImpliedByBox(ineqs []derived, dim int) []derived {
 				axis, used = a, used+1
 			}
 		}
-		if single[i] = used == 1; single[i] {
+		single[i] = used == 1
+		if single[i] {
 			limits[side(f.Coef[axis])][axis] = f // in lowest terms its coefficient is ±1
 		}
 	}
@@ -97,7 +98,8 @@ func dropImpliedByBox(ineqs []derived, dim int) []derived {
 		least, implied := f.Const, !single[i]
 		for a, c := range f.Coef[:dim] {
 			if limit := limits[side(c)][a]; c != 0 && implied {
-				if implied = limit != nil; implied {
+				implied = limit != nil
+				if implied {
 					least = Add(least, -Mul(Abs(c), limit.Const))
 				}
 			}

@@ -37,7 +37,8 @@ func NewSweep(p Poly, rank int, lead, step Vec) *Sweep {
 	}
 	b := StandardBasis(rank)
 	rest := 1
-	if s.spacing = b.Isolate(lead, 0); s.spacing == 0 {
+	s.spacing = b.Isolate(lead, 0)
+	if s.spacing == 0 {
 		s.spacing, rest, vectors = 1, 0, append(vectors, Vec{})
 	}
 	vectors = append(vectors, b.Vectors[:rest]...)
@@ -58,7 +59,8 @@ func NewSweep(p Poly, rank int, lead, step Vec) *Sweep {
 		clear(v[rank:])
 		s.vectors = append(s.vectors, v.Point())
 	}
-	if s.nest = newNest(loops); !s.nest.empty {
+	s.nest = newNest(loops)
+	if !s.nest.empty {
 		s.simple = s.nest.levels[len(vectors)-1].simple()
 		s.flat = s.simple && len(vectors) == s.params+2 && s.spacing == 1
 	}
@@ -95,7 +97,8 @@ func (s *Sweep) Bind(c *Cursor, params []int64) bool {
 		c.y[i] = x
 	}
 	lo, hi := s.nest.levels[s.params].span(&c.y)
-	if c.First, c.Last = lo*s.spacing, hi*s.spacing; s.flat {
+	c.First, c.Last = lo*s.spacing, hi*s.spacing
+	if s.flat {
 		c.ends.set(s.nest.levels, &c.y)
 	}
 	return lo <= hi
@@ -176,7 +179,8 @@ func (c *Cursor) walk(depth int, at *Point, rows *[]Row) (count int64) {
 	}
 	var inner Point
 	for x := lo; x <= hi; x++ {
-		if c.y[depth] = x; rows != nil {
+		c.y[depth] = x
+		if rows != nil {
 			inner = *at
 			inner.Advance(&vectors[depth], x)
 		}
@@ -191,7 +195,8 @@ func (c *Cursor) walkPlane(depth int, from, to int64, at *Point, rows *[]Row) (c
 	e.set(c.sweep.nest.levels, &c.y)
 	for x := from; x <= to; x++ {
 		if lo, n := e.at(x); n > 0 {
-			if count += n; rows != nil {
+			count += n
+			if rows != nil {
 				*rows = append(*rows, Row{N: n})
 				(*rows)[len(*rows)-1].At.set(c.sweep.rank, at, &c.sweep.vectors[depth], x, &c.sweep.Step, lo)
 			}

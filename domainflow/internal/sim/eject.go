@@ -56,7 +56,8 @@ func (e *ejector) capture(tick int64, engine Stepper) error {
 			if err := j.Make(tick, Strip{&e.q, Still, Still}, 1); err != nil {
 				return err
 			}
-			if e.values[c.operand] = j.Values[0]; j.Elements != nil {
+			e.values[c.operand] = j.Values[0]
+			if j.Elements != nil {
 				element = j.Elements[0]
 			}
 		}

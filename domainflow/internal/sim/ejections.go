@@ -104,7 +104,8 @@ func planEjections(d *ir.Domain, engine Engine) *ejections {
 		for p := range o.Region.LeanPoints() {
 			if left != nil {
 				at := o.position.Eval(p)
-				if left[at]--; left[at] > 0 {
+				left[at]--
+				if left[at] > 0 {
 					continue
 				}
 			}
@@ -144,7 +145,8 @@ func (e *ejections) add(engine Engine, which int, p *poly.Point, seen map[unread
 	for i, index := range o.reads {
 		index.Apply(q, p)
 		engine.Locate(place, o.Expr.Reads[i].Rec, q)
-		if x.tick = max(x.tick, int32(place.Release)); place.Tick > latest {
+		x.tick = max(x.tick, int32(place.Release))
+		if place.Tick > latest {
 			latest, x.latest = place.Tick, int32(i)
 		}
 		if place.Injection != nil {

@@ -104,7 +104,8 @@ func (m *Model) waitFor(ejected map[*ir.Tensor][]int64) (err error) {
 		for i := range list {
 			h := &list[i]
 			at := ejected[h.Tensor][h.position.Eval(p)]
-			if m.Start = max(m.Start, at-tick); at == 0 && err == nil {
+			m.Start = max(m.Start, at-tick)
+			if at == 0 && err == nil {
 				err = m.File.Errorf(pos, "%s%v is read here, but domain %s never ejects it",
 					h.Tensor.Name, ir.Coord(h.Index.Apply(p.Vec()), len(h.Index)), h.Tensor.Writer.Name)
 			}

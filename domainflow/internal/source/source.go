@@ -31,7 +31,8 @@ func (f *File) Errorf(pos Pos, format string, args ...any) *Error {
 	e := &Error{File: f.Name, Line: pos.Line, Column: pos.Column, Message: fmt.Sprintf(format, args...)}
 	n := 0
 	for line := range strings.Lines(f.Text) {
-		if n++; n == pos.Line {
+		n++
+		if n == pos.Line {
 			e.Source = strings.TrimRight(line, "\r\n")
 			break
 		}

@@ -79,7 +79,8 @@ func (p *parser) indexList(bound Expr, op string) []Expr {
 		}
 		return list
 	}
-	if p.next(); !plain || p.usesIndex(p.sum()) {
+	p.next()
+	if !plain || p.usesIndex(p.sum()) {
 		list, end = nil, start
 	}
 	p.at = end

@@ -53,7 +53,8 @@ func (p *parser) binary(weakest int) Expr {
 }
 
 func (p *parser) operand() (e Expr) {
-	if p.operands++; p.operands > MaxOperands {
+	p.operands++
+	if p.operands > MaxOperands {
 		p.failf(p.pos(), "the statement has more than %d operands", MaxOperands)
 	}
 	p.nest()
@@ -168,7 +169,8 @@ func (p *parser) number() *Number {
 		}
 	}
 	var err error
-	if n.Float, err = strconv.ParseFloat(sign+text, 64); err != nil {
+	n.Float, err = strconv.ParseFloat(sign+text, 64)
+	if err != nil {
 		log.Addf(t.pos(), "this number is too large for a float64")
 	}
 	// No integer holds the sign of -0.

@@ -64,7 +64,8 @@ func (p *parser) survey() {
 	p.file.Form1 = p.anywhere(func() bool { return p.atWord("output") && p.peek(p.pastBrackets(1)).kind == nameToken })
 	names := map[string]bool{}
 	for i, t := range p.tokens {
-		if p.at = i; t.kind != nameToken {
+		p.at = i
+		if t.kind != nameToken {
 			continue
 		}
 		names[t.text] = true
@@ -158,7 +159,8 @@ func (p *parser) try(statement func()) (ok bool) {
 			panic(r)
 		}
 	}()
-	if p.count++; p.count > MaxStatements {
+	p.count++
+	if p.count > MaxStatements {
 		p.giveUp("the program has more than %d statements", MaxStatements)
 	}
 	p.operands = 0
@@ -168,7 +170,8 @@ func (p *parser) try(statement func()) (ok bool) {
 
 // nest counts one level of nesting, which the caller takes off again.
 func (p *parser) nest() {
-	if p.nesting++; p.nesting > MaxNesting {
+	p.nesting++
+	if p.nesting > MaxNesting {
 		p.giveUp("nested more than %d deep", MaxNesting)
 	}
 }

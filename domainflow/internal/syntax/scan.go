@@ -45,7 +45,8 @@ func scan(text string, names map[string]bool) []token {
 		if !blank {
 			next := t
 			next.kind, size = tokenSize(text, names)
-			switch next.text = text[:size]; next.text {
+			next.text = text[:size]
+			switch next.text {
 			case "{":
 				t.depth++
 			case "}":
@@ -62,7 +63,8 @@ func scan(text string, names map[string]bool) []token {
 			tokens = append(tokens, next)
 		}
 		for _, r := range text[:size] {
-			if t.column++; r == '\n' {
+			t.column++
+			if r == '\n' {
 				t.line, t.column = t.line+1, 1
 			}
 		}

@@ -56,7 +56,8 @@ func (p *parser) topStatement() {
 
 func (p *parser) mapping(word *Name) {
 	list, item := &p.domain.Tau, p.listItem
-	if p.inPE = word.Text == "pe"; p.inPE {
+	p.inPE = word.Text == "pe"
+	if p.inPE {
 		list, item = &p.domain.PE, p.expr
 	}
 	p.expect("=")
@@ -115,7 +116,8 @@ func (p *parser) values(d *Data) []int {
 	for ; !p.accept("}"); n++ {
 		var shape []int
 		pos := p.pos()
-		if p.operands = 0; p.is("{") {
+		p.operands = 0
+		if p.is("{") {
 			shape = p.values(d)
 		} else {
 			d.Values = append(d.Values, p.listItem())
@@ -145,7 +147,8 @@ func (p *parser) port(kind Kind, word *Name, start int) {
 		if !p.is("[") {
 			p.wanted("the extents of " + name.Text + " in brackets")
 		}
-		if decl = p.apply(name); kind == Input && p.is("=") {
+		decl = p.apply(name)
+		if kind == Input && p.is("=") {
 			p.file.Tables = append(p.file.Tables, decl)
 			p.data(name)
 			return
@@ -181,7 +184,8 @@ func (p *parser) region(b *Block) {
 	if !p.accept("(") || !p.is("(") {
 		p.wanted("a region such as ((i,j) | 1 <= i,j <= N)")
 	}
-	if b.Indices = p.names("an index"); len(b.Indices) == 0 {
+	b.Indices = p.names("an index")
+	if len(b.Indices) == 0 {
 		p.failf(p.peek(-1).pos(), "a region needs an index")
 	}
 	p.expect("|")
@@ -237,7 +241,8 @@ func (p *parser) branches(b *Block, tests []Test) {
 	p.body(b, append(tests, Test{Conds: conds}))
 	if p.is("else") && p.peek(1).text != "(" {
 		p.next()
-		if tests = append(tests, Test{conds, true}); p.is("if") {
+		tests = append(tests, Test{conds, true})
+		if p.is("if") {
 			p.branches(b, tests)
 		} else {
 			p.body(b, tests)
@@ -250,7 +255,8 @@ func (p *parser) assign(b *Block, tests []Test) {
 	start := p.at
 	name := p.name("an assignment")
 	a := &Assign{Target: &Apply{node: name.node, Name: name.Text}, Tests: tests}
-	if a.Short = p.accept(":"); !a.Short {
+	a.Short = p.accept(":")
+	if !a.Short {
 		if !p.is("(") && !p.is("[") && (b.Kind != Output || !p.is("=")) {
 			p.wanted("the subscripts of " + name.Text)
 		}

@@ -92,7 +92,8 @@ func (e *Engine) waiting(c *mapping.SweptCell, use int) float64 {
 	for i := range e.Folds {
 		f := e.Folds[i].Index
 		if to := e.FoldAt(f.Plus(1, c.Uses[use].Hop)); to >= 0 && c.Sweep.Bind(&cursor, f[:]) {
-			if folds, farthest = folds+1, max(farthest, to-i); folds == 1 {
+			folds, farthest = folds+1, max(farthest, to-i)
+			if folds == 1 {
 				for t := cursor.First; t <= cursor.Last; t++ {
 					each += cursor.Count(t)
 				}
@@ -176,7 +177,8 @@ func (e *Engine) Locate(place *sim.Place, rec *ir.Recurrence, q *poly.Point) boo
 }
 
 func (e *Engine) locateJob(place *sim.Place, p *poly.Point) *mapping.Fold {
-	if *place = (sim.Place{}); e.Array != nil {
+	*place = (sim.Place{})
+	if e.Array != nil {
 		index := e.FoldOf(p)
 		place.Fold, place.Shift = e.FoldAt(index), e.Shift(index)
 	}
@@ -202,7 +204,8 @@ func (e *Engine) locateInput(place *sim.Place, r *region, q *poly.Point) {
 	}
 	if first != nil {
 		e.shiftToReader(&place.Shift, first)
-		if place.Tick--; e.Preloads(r.injection) {
+		place.Tick--
+		if e.Preloads(r.injection) {
 			place.Tick = e.PreloadTick(&e.Folds[place.Fold], e.pe[0].Eval(q)+place.Shift[0])
 		}
 	}

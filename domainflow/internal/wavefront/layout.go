@@ -109,7 +109,8 @@ func (e *Engine) ringLayout(step poly.Vec, offsets []poly.Vec) layout {
 		l := e.newLayout(poly.Unit(axis), step, offsets)
 		l.period = poly.Abs(pace)
 		l.mask = 1<<bits.Len64(uint64(poly.CeilDiv(latest-earliest, l.period))) - 1
-		if l.words *= float64(l.mask + 1); cost(&l) < cost(&best) {
+		l.words *= float64(l.mask + 1)
+		if cost(&l) < cost(&best) {
 			best = l
 		}
 	}
@@ -135,7 +136,8 @@ func (e *Engine) newLayout(shared, step poly.Vec, offsets []poly.Vec) layout {
 			widest = max(widest, hi-lo+1)
 		}
 		extent := below + widest + above
-		if l.words *= float64(extent); l.words > 1<<40 {
+		l.words *= float64(extent)
+		if l.words > 1<<40 {
 			continue // the budget will refuse it
 		}
 		l.axes = append(l.axes, storageAxis{form, below, l.plane})

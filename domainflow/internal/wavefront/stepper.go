@@ -116,7 +116,8 @@ func (s *stepper) account(f *fold, p *product, tick int64) {
 	for _, q := range p.queues {
 		for i := range s.rows {
 			at, n := from.at(t, &s.rows[i].At), s.rows[i].N
-			if q.values = append(q.values, eval.Gather(scratch[:n], from.values, at, stride)...); from.elements != nil {
+			q.values = append(q.values, eval.Gather(scratch[:n], from.values, at, stride)...)
+			if from.elements != nil {
 				q.elements = append(q.elements, eval.Gather(scratch[:n], from.elements, at, stride)...)
 			}
 		}
@@ -163,7 +164,8 @@ func (s *stepper) fetch(f *fold, x *fetch, tick int64) error {
 		strip, n := sim.Strip{At: &row.At, Step: x.step, Shift: &x.shift}, int(row.N)
 		var values, elements []uint64
 		if q := x.queue; q != nil {
-			if values = q.values[q.taken:][:n]; to.elements != nil {
+			values = q.values[q.taken:][:n]
+			if to.elements != nil {
 				elements = q.elements[q.taken:][:n]
 			}
 			q.taken += n
@@ -173,7 +175,8 @@ func (s *stepper) fetch(f *fold, x *fetch, tick int64) error {
 			if err := j.Make(tick, strip, n); err != nil {
 				return err
 			}
-			if values, elements = j.Values, j.Elements; x.announces {
+			values, elements = j.Values, j.Elements
+			if x.announces {
 				j.Announce(tick, strip)
 			} else if x.again && len(j.Expr.Tensors) > 0 {
 				s.refetch.Add(tick, row.N)
@@ -181,7 +184,8 @@ func (s *stepper) fetch(f *fold, x *fetch, tick int64) error {
 		}
 		if x.stores {
 			at := to.at(x.slice(tick), &row.At)
-			if eval.Scatter(to.values, at, stride, values); to.elements != nil {
+			eval.Scatter(to.values, at, stride, values)
+			if to.elements != nil {
 				eval.Scatter(to.elements, at, stride, elements)
 			}
 		}

@@ -83,7 +83,8 @@ func (s *stepper) compileZones() {
 		for j, eq := range s.Zones[i].Equations {
 			e := &z.equations[j]
 			s.compileEquation(e, eq, z.step)
-			if e.machine = machines[eq]; !s.layouts[eq.Rec.Index].forwarded {
+			e.machine = machines[eq]
+			if !s.layouts[eq.Rec.Index].forwarded {
 				z.computed = append(z.computed, e)
 			}
 			if s.run.Tap.Wants(eq.Rec) {
@@ -148,7 +149,8 @@ func (s *stepper) computeZone(f *fold, j *job, tick int64) error {
 		if w.zeroDivisor.equation != nil && w.zeroDivisor.row == i {
 			break
 		}
-		if strip.At = &row.At; record && s.run.Tap.Aim(tick, strip, int(row.N)) {
+		strip.At = &row.At
+		if record && s.run.Tap.Aim(tick, strip, int(row.N)) {
 			s.recordRow(w, z, row)
 		}
 		s.jobs.add(base+number.Eval(&row.At), stride, row.N)

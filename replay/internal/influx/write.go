@@ -73,7 +73,8 @@ func (c *Client) Write(ctx context.Context, lines []byte) error {
 			return c.explain(err)
 		}
 		// Batches differ a little in size, so expect those near this one to fail too.
-		if size -= size / 8; limit == 0 || size < limit {
+		size -= size / 8
+		if limit == 0 || size < limit {
 			c.tooLarge.CompareAndSwap(limit, size)
 		}
 	}

@@ -187,7 +187,8 @@ func (s *state) readPlace(in *bytes.Buffer, form uint64) uint64 {
 		n = uvarint(in)
 	}
 	for i := range s.at {
-		if s.at[i] += s.delta[i]; form == 3 {
+		s.at[i] += s.delta[i]
+		if form == 3 {
 			s.step[i] = int32(varint(in))
 		}
 	}
