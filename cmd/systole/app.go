@@ -14,6 +14,7 @@ import (
 	"github.com/golang/glog"
 	"golang.org/x/term"
 
+	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/perfmonitor/report"
 )
 
@@ -35,7 +36,7 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 }
 
 // printf prints a result. A failed write is reported when the command ends.
-// Names from a trace go through [printable] first.
+// Names from a trace go through [terminal.Escape] first.
 func (a *app) printf(format string, args ...any) { fmt.Fprintf(a.stdout, format, args...) }
 
 // printJSON prints v as one line of JSON. A failed write is reported when the command ends.
@@ -50,7 +51,7 @@ func (a *app) printJSON(v any) error {
 
 // notef prints a line on stderr, with control characters escaped. Any goroutine may call it.
 func (a *app) notef(format string, args ...any) {
-	text := printableLines(fmt.Sprintf(format, args...))
+	text := terminal.EscapeLines(fmt.Sprintf(format, args...))
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.bar.erase()

@@ -12,6 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow/regress"
+	"github.com/systole/systole/internal/suggest"
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/perfmonitor/report"
 )
@@ -136,7 +139,7 @@ func (c *checker) refuseUnknownMetrics(files []namedFile) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.opts.Tolerance.Metrics)) {
 		if known != nil && name != "*" && !slices.Contains(known, name) {
-			return fmt.Errorf("--tolerance: the baseline has no metric %q%s", name, alternatives(name, known))
+			return fmt.Errorf("--tolerance: the baseline has no metric %q%s", name, suggest.Alternatives(name, known))
 		}
 	}
 	return nil
@@ -190,15 +193,15 @@ func (c *checker) check(ctx context.Context, path string, record *report.Run) {
 }
 
 func (c *checker) print(r checkResult) {
-	c.printf("%-8s %s\n", r.Status, printable(r.Path))
+	c.printf("%-8s %s\n", r.Status, terminal.Escape(r.Path))
 	if r.Outcome == nil {
 		return
 	}
 	for line := range strings.Lines(r.String()) {
-		c.printf("    %s\n", printable(strings.TrimSuffix(line, "\n")))
+		c.printf("    %s\n", terminal.Escape(strings.TrimSuffix(line, "\n")))
 	}
 	if r.Trace != "" {
-		c.printf("    the trace is kept in %s\n", printable(r.Trace))
+		c.printf("    the trace is kept in %s\n", terminal.Escape(r.Trace))
 	}
 }
 
@@ -209,7 +212,7 @@ func (c *checker) finish() (err error) {
 	} else {
 		c.printTotals()
 	}
-	switch total := plural(len(s.Baselines), "baseline"); {
+	switch total := words.Plural(len(s.Baselines), "baseline"); {
 	case s.Errors > 0:
 		return fmt.Errorf("%d of %s could not be checked", s.Errors, total)
 	case s.Changed > 0 && c.keep == "":
@@ -223,9 +226,9 @@ func (c *checker) finish() (err error) {
 func (c *checker) printTotals() {
 	s := &c.summary
 	if len(s.Skipped) > 0 {
-		c.printf("skipped  %s: no baseline of a program\n", printable(someOf(s.Skipped)))
+		c.printf("skipped  %s: no baseline of a program\n", terminal.Escape(words.Some(s.Skipped, 8)))
 	}
 	if len(s.Baselines) > 1 {
-		c.printf("%d ok, %d changed, %d updated, %s\n", s.Passed, s.Changed, s.Updated, plural(s.Errors, "error"))
+		c.printf("%d ok, %d changed, %d updated, %s\n", s.Passed, s.Changed, s.Updated, words.Plural(s.Errors, "error"))
 	}
 }

@@ -88,3 +88,15 @@ func TestDestinationThatIsStdoutIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestPlaceOf(t *testing.T) {
+	for text, want := range map[string]string{
+		"my dir/a.dfa:3:14: unknown name": "my dir/a.dfa:3:14: ",
+		`C:\a.csv:2: empty cell`:          `C:\a.csv:2: `,
+		`--ticks "1:2: ": wrong`:          "",
+	} {
+		if got := placeOf(text); got != want {
+			t.Errorf("placeOf(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

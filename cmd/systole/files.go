@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/internal/atomicfile"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -97,7 +98,7 @@ func isFile(path string) bool {
 // describeFile returns "run.dft (1.5 MiB)".
 func describeFile(path string) string {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		return path + " (" + formatSize(info.Size()) + ")"
+		return path + " (" + words.Size(info.Size()) + ")"
 	}
 	return path
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
 
@@ -177,7 +178,7 @@ func vocabularyOfPlan(program *domainflow.Program, plan *domainflow.Plan) vocabu
 func (a *app) warnOfUnknown(f trace.Filter, v vocabulary) {
 	check := func(what, name string, known []string) {
 		if !slices.Contains(known, name) {
-			a.warnf("%s has no %s %q%s", v.source, what, name, alternatives(name, known))
+			a.warnf("%s has no %s %q%s", v.source, what, name, suggest.Alternatives(name, known))
 		}
 	}
 	for _, name := range f.Res {

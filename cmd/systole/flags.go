@@ -3,16 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/systole/systole/internal/suggest"
+	"github.com/systole/systole/internal/words"
 )
 
 // jsonFlag adds --json.
@@ -62,7 +61,7 @@ func (c *choice) Type() string   { return strings.Join(c.choices, "|") }
 func (c *choice) Set(text string) error {
 	text = strings.ToLower(text)
 	if !slices.Contains(c.choices, text) {
-		return fmt.Errorf("want %s", joinWords(c.choices, "or"))
+		return fmt.Errorf("want %s", words.List(c.choices, "or"))
 	}
 	*c.value = text
 	return nil
@@ -71,33 +70,9 @@ func (c *choice) Set(text string) error {
 // sizeFlag adds a flag that takes a number of bytes, such as 64M.
 func sizeFlag(cmd *cobra.Command, bytes *int64, name, usage string) {
 	funcFlag(cmd, name, usage, func(text string) (err error) {
-		*bytes, err = parseSize(text)
+		*bytes, err = words.ParseSize(text)
 		return err
 	})
-}
-
-// parseSize reads a positive number of bytes. As in GNU tools, M and MiB are 2²⁰ and MB is 10⁶.
-func parseSize(text string) (int64, error) {
-	units := map[string]float64{
-		"": 1, "b": 1,
-		"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40,
-		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-		"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-	}
-	text = strings.TrimSpace(text)
-	number := strings.TrimRightFunc(text, unicode.IsLetter)
-	unit, known := units[strings.ToLower(text[len(number):])]
-	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	n *= unit
-	switch {
-	case err != nil || !known || math.IsNaN(n):
-		return 0, errors.New("want a size such as 4096, 64M or 1GiB")
-	case n < 1:
-		return 0, errors.New("a size must be at least 1 byte")
-	case n >= math.MaxInt64:
-		return 0, errors.New("the size is too large")
-	}
-	return int64(n), nil
 }
 
 // explainFlagError puts a mistake in the flags into one line that says what to do.

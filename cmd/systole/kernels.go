@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/suggest"
 )
 
 func init() { register(groupSimulate, newKernelsCommand) }
@@ -53,5 +54,5 @@ func (a *app) printKernel(name string) error {
 		}
 		names = append(names, k.Name)
 	}
-	return fmt.Errorf("the list of kernels has no %q%s", name, alternatives(name, names))
+	return fmt.Errorf("the list of kernels has no %q%s", name, suggest.Alternatives(name, names))
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -21,7 +23,7 @@ const (
 // printOutput prints a small tensor as aligned matrices, and a large one by its
 // shape. Its subscripts start at origin, and path is the file that has it, if any.
 func (a *app) printOutput(name string, t *tensor.Tensor, origin []int, path string) {
-	heading := fmt.Sprintf("%s: %s %v", name, cmp.Or(joinInts(t.Shape, "x"), "scalar"), t.Type)
+	heading := fmt.Sprintf("%s: %s %v", name, cmp.Or(words.JoinInts(t.Shape, "x"), "scalar"), t.Type)
 	if path != "" {
 		heading += ", written to " + path
 	}
@@ -30,7 +32,7 @@ func (a *app) printOutput(name string, t *tensor.Tensor, origin []int, path stri
 		if path == "" {
 			heading += fmt.Sprintf("; for the values add --output %s=FILE or --json", name)
 		}
-		a.printf("\n%s\n", printable(heading))
+		a.printf("\n%s\n", terminal.Escape(heading))
 		return
 	}
 
@@ -38,14 +40,14 @@ func (a *app) printOutput(name string, t *tensor.Tensor, origin []int, path stri
 	if rounded {
 		heading += ", to 6 digits"
 	}
-	a.printf("\n%s\n", printable(heading))
+	a.printf("\n%s\n", terminal.Escape(heading))
 	columns := mostColumns
 	if rank > 1 {
 		columns = max(t.Shape[rank-1], 1)
 	}
-	for i, line := range alignColumns(slices.Collect(slices.Chunk(cells, columns)), strings.Repeat("r", columns)) {
+	for i, line := range terminal.Columns(slices.Collect(slices.Chunk(cells, columns)), strings.Repeat("r", columns)) {
 		if rank > 2 && i%t.Shape[rank-2] == 0 {
-			a.printf("  %s(%s,:,:)\n", printable(name), joinInts(subscripts(i/t.Shape[rank-2], t.Shape[:rank-2], origin), ","))
+			a.printf("  %s(%s,:,:)\n", terminal.Escape(name), words.JoinInts(subscripts(i/t.Shape[rank-2], t.Shape[:rank-2], origin), ","))
 		}
 		a.printf("  %s\n", line)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/regress"
 	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/internal/task"
 )
 
@@ -224,7 +225,7 @@ func findTensor(program *domainflow.Program, role, name string, tensors []domain
 			return t, nil
 		}
 	}
-	return domainflow.TensorInfo{}, fmt.Errorf("%s has no %s %q%s", program.Name(), role, name, alternatives(name, tensorNames(tensors)))
+	return domainflow.TensorInfo{}, fmt.Errorf("%s has no %s %q%s", program.Name(), role, name, suggest.Alternatives(name, tensorNames(tensors)))
 }
 
 func tensorNames(tensors []domainflow.TensorInfo) (names []string) {

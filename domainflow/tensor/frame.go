@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/internal/words"
 )
 
 // A cut leaves out the first row of a table's body, its first column, both or neither.
@@ -50,7 +51,7 @@ func (t *table) frame(shape []int) ([][]sheet.Cell, error) {
 func (t *table) noteFrame(headings, body []row, chosen cut) {
 	if len(headings) > 0 {
 		first := headings[0].firstWord()
-		t.notes.Addf(sheet.Pos{Line: first.Line}, "skipped %s above the numbers, starting with %s", plural(len(headings), "line"), sheet.Quote(first.Text))
+		t.notes.Addf(sheet.Pos{Line: first.Line}, "skipped %s above the numbers, starting with %s", words.PlainPlural(len(headings), "line"), sheet.Quote(first.Text))
 	}
 	if chosen.header > 0 {
 		t.notes.Addf(sheet.Pos{Line: body[0].cells[0].Line}, "skipped a row of numbers as a header")
@@ -87,7 +88,7 @@ func (t *table) trimMargin() {
 	}
 	for i := range t.rows {
 		if r := &t.rows[i]; margin > 0 && slices.IndexFunc(r.cells, isFilled) >= margin {
-			t.notes.Addf(r.cells[0].Pos, "skipped %s on the left", plural(margin, "empty column"))
+			t.notes.Addf(r.cells[0].Pos, "skipped %s on the left", words.PlainPlural(margin, "empty column"))
 			r.cells, r.width = r.cells[margin:], r.width-margin
 		}
 	}
@@ -154,7 +155,7 @@ func checkWidths(body []row, width int) error {
 		case r.width > width && usual.width == width && len(usual.cells) >= r.width:
 			return emptyCell(usual.cells[width], width)
 		default:
-			return r.cells[min(r.width-1, width)].Errorf("this row has %s, but others have %d", plural(r.width, "cell"), width)
+			return r.cells[min(r.width-1, width)].Errorf("this row has %s, but others have %d", words.PlainPlural(r.width, "cell"), width)
 		}
 	}
 	return nil
@@ -252,7 +253,7 @@ func misfit(data [][]sheet.Cell, shape []int, headings []row, c cut) error {
 	message := wrongShape([]int{len(data), len(data[0])}, shape)
 	rows, columns := tableShape(shape)
 	if len(squeeze(shape)) > 2 {
-		message += fmt.Sprintf(", as %s of %d", plural(rows, "row"), columns)
+		message += fmt.Sprintf(", as %s of %d", words.PlainPlural(rows, "row"), columns)
 	}
 	if len(headings) > 0 {
 		word := headings[len(headings)-1].firstWord()
@@ -270,11 +271,4 @@ func misfit(data [][]sheet.Cell, shape []int, headings []row, c cut) error {
 		at = data[0][columns]
 	}
 	return at.Errorf("%s", message)
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

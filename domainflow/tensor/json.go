@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -50,7 +51,7 @@ func (t *Tensor) UnmarshalJSON(text []byte) error {
 	if string(text) == "null" {
 		return nil
 	}
-	p := jsonParser{text: string(text), line: 1, notes: &sheet.Notes{}}
+	p := jsonParser{JSONScanner: sheet.ScanJSONFile(string(text)), notes: &sheet.Notes{}}
 	parsed, err := p.tensor()
 	if err != nil {
 		return sheet.Locate("tensor", err)
@@ -68,7 +69,7 @@ func (t *Tensor) writeJSON(w io.Writer) error {
 }
 
 func readJSON(text string, shape []int, notes *sheet.Notes) (*Tensor, error) {
-	p := jsonParser{text: text, line: 1, notes: notes}
+	p := jsonParser{JSONScanner: sheet.ScanJSONFile(text), notes: notes}
 	t, err := p.tensor()
 	if err != nil {
 		return nil, err
@@ -85,12 +86,10 @@ func readJSON(text string, shape []int, notes *sheet.Notes) (*Tensor, error) {
 
 const maxNesting = 32
 
-// A jsonParser reads a tensor. Package json would lose the places of values,
-// and refuse the bare NaN and Infinity that Python writes.
+// A jsonParser reads a tensor.
 type jsonParser struct {
-	text                string
-	at, line, lineStart int
-	notes               *sheet.Notes
+	sheet.JSONScanner
+	notes *sheet.Notes
 
 	start    sheet.Pos // of the values
 	values   numbers
@@ -103,16 +102,17 @@ type jsonParser struct {
 
 func (p *jsonParser) tensor() (*Tensor, error) {
 	var err error
-	if first := p.next(); first.Text == "{" {
+	if first := p.Next(); first.Text == "{" {
 		err = p.object(first)
 	} else {
-		p.start, err = first.Pos, p.value(first, 0)
+		p.start = first.Pos
+		err = p.value(first, 0)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if extra := p.next(); extra.Text != "" {
-		return nil, unexpected(extra, "the end of the file")
+	if extra := p.Next(); extra.Text != "" {
+		return nil, p.Unexpected(extra, "the end of the file")
 	}
 	t := p.values.tensor(p.notes)
 	t.Shape = p.extents
@@ -126,7 +126,7 @@ func (p *jsonParser) tensor() (*Tensor, error) {
 		if p.declared == nil {
 			return nil, p.null.Errorf(`the element is null; write 0 or "NaN" if that is meant`)
 		}
-		p.notes.Addf(p.null, "read %s as 0", plural(len(p.nulls), "null"))
+		p.notes.Addf(p.null, "read %s as 0", words.PlainPlural(len(p.nulls), "null"))
 		t.Unwritten = make([]bool, t.Len())
 		for _, i := range p.nulls {
 			t.Unwritten[i] = true
@@ -137,11 +137,7 @@ func (p *jsonParser) tensor() (*Tensor, error) {
 
 // object reads our own form, or what pandas writes with orient="split".
 func (p *jsonParser) object(open sheet.Cell) error {
-	_, err := p.list("}", func(key sheet.Cell) error {
-		if colon := p.next(); colon.Text != ":" {
-			return unexpected(colon, "a colon")
-		}
-		first := p.next()
+	err := p.Object(func(key, first sheet.Cell) error {
 		switch name := strings.ToLower(strings.Trim(key.Text, `"'`)); {
 		case name == "shape" && p.declared == nil:
 			return p.shape(first)
@@ -152,7 +148,8 @@ func (p *jsonParser) object(open sheet.Cell) error {
 			return key.Errorf("%s repeats what an earlier key gave", key.Text)
 		default:
 			p.notes.Addf(key.Pos, `skipped keys other than "shape" and "values", such as %s`, sheet.Quote(name))
-			return p.skip(first)
+			_, err := p.Value(first)
+			return err
 		}
 	})
 	if err == nil && p.start.Line == 0 {
@@ -163,13 +160,13 @@ func (p *jsonParser) object(open sheet.Cell) error {
 
 func (p *jsonParser) shape(open sheet.Cell) error {
 	if open.Text != "[" {
-		return unexpected(open, "an array of extents")
+		return p.Unexpected(open, "an array of extents")
 	}
 	p.declared = []int{}
-	_, err := p.list("]", func(c sheet.Cell) error {
+	_, err := p.List("]", func(c sheet.Cell) error {
 		extent, err := strconv.Atoi(strings.TrimSuffix(strings.Trim(c.Text, `"`), ".0"))
 		if err != nil || extent < 0 || len(p.declared) == maxNesting {
-			return unexpected(c, "an extent")
+			return p.Unexpected(c, "an extent")
 		}
 		p.declared = append(p.declared, extent)
 		return nil
@@ -179,12 +176,13 @@ func (p *jsonParser) shape(open sheet.Cell) error {
 
 // value reads the number or array that starts with first.
 func (p *jsonParser) value(first sheet.Cell, depth int) error {
-	isArray, seen := first.Text == "[", len(p.values.floats) > 0
+	isArray := first.Text == "["
+	seen := len(p.values.floats) > 0
 	switch {
 	case isArray && seen && depth >= p.rank:
-		return unexpected(first, "a number")
+		return p.Unexpected(first, "a number")
 	case !isArray && depth < len(p.extents):
-		return unexpected(first, "an array")
+		return p.Unexpected(first, "an array")
 	case !isArray:
 		p.rank = depth
 		return p.number(first)
@@ -193,9 +191,9 @@ func (p *jsonParser) value(first sheet.Cell, depth int) error {
 	case depth == len(p.extents):
 		p.extents = append(p.extents, -1)
 	}
-	n, err := p.list("]", func(c sheet.Cell) error { return p.value(c, depth+1) })
+	n, err := p.List("]", func(c sheet.Cell) error { return p.value(c, depth+1) })
 	if want := p.extents[depth]; err == nil && want >= 0 && n != want {
-		return first.Errorf("this array has %s, but the one before has %d", plural(n, "element"), want)
+		return first.Errorf("this array has %s, but the one before has %d", words.PlainPlural(n, "element"), want)
 	}
 	p.extents[depth] = n
 	return err
@@ -215,95 +213,7 @@ func (p *jsonParser) number(c sheet.Cell) error {
 	}
 	plain, ok := sheet.Point.Plain(strings.Trim(c.Text, `"`))
 	if !ok || strings.Contains(c.Text, ",") {
-		return unexpected(c, "a number")
+		return p.Unexpected(c, "a number")
 	}
 	return p.values.add(c, plain)
-}
-
-// list calls item with the first token of each item up to closing, and counts them.
-func (p *jsonParser) list(closing string, item func(first sheet.Cell) error) (n int, err error) {
-	for c := p.next(); c.Text != closing; n++ {
-		if err := item(c); err != nil {
-			return n, err
-		}
-		c = p.next()
-		if c.Text == "," {
-			c = p.next()
-		} else if c.Text != closing {
-			return n, unexpected(c, "a comma or "+closing)
-		}
-	}
-	return n, nil
-}
-
-// skip passes over the value that starts with c.
-func (p *jsonParser) skip(c sheet.Cell) error {
-	for depth := 0; ; c = p.next() {
-		switch c.Text {
-		case "":
-			return unexpected(c, "a value")
-		case "[", "{":
-			depth++
-		case "]", "}":
-			depth--
-		}
-		if depth <= 0 {
-			return nil
-		}
-	}
-}
-
-// next returns the next token, which is empty at the end of the text.
-func (p *jsonParser) next() sheet.Cell {
-	p.skipSpace()
-	start := p.at
-	switch {
-	case p.at == len(p.text):
-	case p.text[p.at] == '"':
-		for p.at++; p.at < len(p.text) && p.text[p.at] != '"' && p.text[p.at] != '\n'; p.at++ {
-			if p.text[p.at] == '\\' {
-				p.at++
-			}
-		}
-		p.at = min(p.at+1, len(p.text))
-	case endsToken(p.text[p.at]):
-		p.at++
-	default:
-		for p.at < len(p.text) && !endsToken(p.text[p.at]) {
-			p.at++
-		}
-	}
-	return sheet.Cell{Text: p.text[start:p.at], Pos: sheet.Pos{Line: p.line, Col: start - p.lineStart + 1}}
-}
-
-func endsToken(c byte) bool {
-	return c <= ' ' || c == ',' || c == ':' || c == '[' || c == ']' || c == '{' || c == '}' || c == '/'
-}
-
-// skipSpace passes over space and comments, counting lines.
-func (p *jsonParser) skipSpace() {
-	for commentEnd := 0; p.at < len(p.text); p.at++ {
-		switch rest := p.text[p.at:]; {
-		case rest[0] == '\n', rest[0] == '\r' && !strings.HasPrefix(rest, "\r\n"):
-			p.line, p.lineStart = p.line+1, p.at+1
-		case rest[0] == ' ', rest[0] == '\t', rest[0] == '\r', p.at < commentEnd:
-		case strings.HasPrefix(rest, "/*"):
-			comment, _, _ := strings.Cut(rest[2:], "*/")
-			commentEnd = p.at + len(comment) + len("/**/")
-		case rest[0] == '#', strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "```"):
-			commentEnd = len(p.text)
-			if n := strings.IndexAny(rest, "\r\n"); n >= 0 {
-				commentEnd = p.at + n
-			}
-		default:
-			return
-		}
-	}
-}
-
-func unexpected(c sheet.Cell, want string) error {
-	if c.Text == "" {
-		return c.Errorf("the file ends where %s is expected", want)
-	}
-	return c.Errorf("found %s where %s is expected", sheet.Quote(strings.Trim(c.Text, `"`)), want)
 }

@@ -11,9 +11,8 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/systole/systole/internal/charset"
 )
 
 const (
@@ -31,9 +30,8 @@ var notText = []struct{ magic, advice string }{
 	{"PAR1\x15", "this is a Parquet file; save the data as CSV"},
 }
 
-// Decode returns the text of r as UTF-8 with no byte-order mark. It undoes
-// gzip, UTF-16 and UTF-32, and refuses what is plainly not text. Bytes of any
-// other encoding pass through.
+// Decode is [charset.Decode] for a file of data: it also undoes gzip, and
+// refuses what is plainly not text.
 func Decode(r io.Reader) (io.Reader, error) {
 	text, head, err := peek(r)
 	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
@@ -51,15 +49,18 @@ func Decode(r io.Reader) (io.Reader, error) {
 			return nil, errors.New(format.advice)
 		}
 	}
-	if wide := wideEncoding(head); wide != nil {
-		text, head, err = peek(wide.NewDecoder().Reader(text))
-		if err != nil {
-			return nil, err
-		}
+	r, err = charset.Decode(text)
+	if err != nil {
+		return nil, err
+	}
+	text, head, err = peek(r)
+	if err != nil {
+		return nil, err
 	}
 	if bytes.IndexByte(head, 0) >= 0 {
 		return nil, errors.New("this is a binary file, not text")
 	}
+	// A tool that took the first mark for text has put another before it.
 	for ; bytes.HasPrefix(head, []byte(byteOrderMark)); head = head[len(byteOrderMark):] {
 		_, _ = text.Discard(len(byteOrderMark)) // it is in the buffer
 	}
@@ -73,23 +74,4 @@ func peek(r io.Reader) (*bufio.Reader, []byte, error) {
 		err = nil
 	}
 	return buffered, head, err
-}
-
-// wideEncoding knows UTF-16 and UTF-32 by their marks, and UTF-16 without one
-// by the zero byte of its first character.
-func wideEncoding(head []byte) encoding.Encoding {
-	starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
-	switch {
-	case len(head) < 2:
-		return nil
-	case starts("\xFF\xFE\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case starts("\x00\x00\xFE\xFF"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case starts("\xFF\xFE"), head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case starts("\xFE\xFF"), head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
 }

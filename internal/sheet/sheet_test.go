@@ -24,15 +24,10 @@ func gzipped(text string) string {
 
 func TestDecode(t *testing.T) {
 	for name, file := range map[string]string{
-		"plain":             "1é",
-		"UTF-8 mark":        "\xEF\xBB\xBF1é",
-		"two marks":         "\xEF\xBB\xBF\xEF\xBB\xBF1é",
-		"UTF-16LE":          "\xFF\xFE1\x00\xE9\x00",
-		"UTF-16BE":          "\xFE\xFF\x001\x00\xE9",
-		"UTF-16LE, no mark": "1\x00\xE9\x00",
-		"UTF-16BE, no mark": "\x001\x00\xE9",
-		"UTF-32LE":          "\xFF\xFE\x00\x001\x00\x00\x00\xE9\x00\x00\x00",
-		"gzip of UTF-16":    gzipped("\xFF\xFE1\x00\xE9\x00"),
+		"plain":          "1é",
+		"UTF-8 mark":     "\xEF\xBB\xBF1é",
+		"two marks":      "\xEF\xBB\xBF\xEF\xBB\xBF1é",
+		"gzip of UTF-16": gzipped("\xFF\xFE1\x00\xE9\x00"),
 	} {
 		r, err := Decode(iotest.OneByteReader(strings.NewReader(file)))
 		if err != nil {

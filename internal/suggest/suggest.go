@@ -4,11 +4,14 @@ package suggest
 import (
 	"slices"
 	"strings"
+
+	"github.com/systole/systole/internal/words"
 )
 
 const (
-	maxSlips = 3
-	maxBytes = 64 // of a name, which bounds the cost of comparing
+	maxSlips  = 3
+	maxListed = 16
+	maxBytes  = 64 // of a name, which bounds the cost of comparing
 )
 
 // Nearest returns the known name that name is most likely a slip for. It allows
@@ -25,7 +28,8 @@ func Nearest(name string, known []string) (best string, ok bool) {
 			continue
 		}
 		if d := distance(typed, []rune(strings.ToLower(candidate))); d <= limit {
-			best, ok, limit = candidate, true, d-1
+			best, ok = candidate, true
+			limit = d - 1
 		}
 	}
 	return best, ok
@@ -39,6 +43,20 @@ func Hint(name string, known []string) string {
 		return "; did you mean " + best + "?"
 	}
 	return ""
+}
+
+// Alternatives is [Hint], but where no name is near it lists a few of those
+// known, as "; it has a, b and c".
+func Alternatives(name string, known []string) string {
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	known = slices.DeleteFunc(known, func(s string) bool { return s == "" })
+	if hint := Hint(name, known); hint != "" {
+		return hint
+	}
+	if len(known) == 0 {
+		return "; it has none"
+	}
+	return "; it has " + words.Some(known, maxListed)
 }
 
 // distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.

@@ -36,3 +36,16 @@ func TestHint(t *testing.T) {
 		}
 	}
 }
+
+func TestAlternatives(t *testing.T) {
+	commands := []string{"run", "info", "stats", "trial"}
+	for name, want := range map[string]string{
+		"rnu":  "; did you mean run?",
+		"STAT": "; did you mean stats?",
+		"x":    "; it has info, run, stats and trial",
+	} {
+		if got := Alternatives(name, commands); got != want {
+			t.Errorf("Alternatives(%q) = %q, want %q", name, got, want)
+		}
+	}
+}
