@@ -1,0 +1,275 @@
+package poly
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"sync"
+)
+
+// maxRemembered bounds the bodies and slabs that a pattern keeps for reuse.
+const maxRemembered = 1 << 17
+
+// A Pattern cuts a polyhedron into slabs, for any values of its parameters, which
+// are its dimensions past the lattice's. Values that give the same shape in
+// another place share one [Cut]. The lattice coordinates must fit in 33 bits.
+// Any number of goroutines may use a pattern at once.
+type Pattern struct {
+	Step Point // of every slab
+
+	rank    int
+	lead    Affine
+	fences  []fence
+	vectors []Point // the outer loops, and then those of a solid
+	loops   Poly    // in the parameters and the vectors
+	nest    *nest
+
+	mu         sync.Mutex
+	cuts       map[string]*Cut
+	solids     map[string][]Slab
+	remembered int
+}
+
+// A Cut is the slabs of one shape, placed from an origin.
+type Cut struct {
+	Bodies []Body // in order of their first leads
+}
+
+// A Body is slabs, in order of their leads, moved by Origin. Bodies of the same
+// shape share their Slabs.
+type Body struct {
+	Origin Point
+	Lead   int64 // of Origin
+	Slabs  []Slab
+}
+
+// A Placed is a cut moved by Origin. Its Cut is nil if it has no point.
+type Placed struct {
+	*Cut
+	Origin Point
+	Lead   int64 // of Origin
+}
+
+// Slabs yields each slab in its true place, in one Slab that it reuses.
+func (p Placed) Slabs(yield func(*Slab) bool) {
+	if p.Cut == nil {
+		return
+	}
+	var slab Slab
+	for i := range p.Bodies {
+		body := &p.Bodies[i]
+		for _, slab = range body.Slabs {
+			slab.At.Advance(&body.Origin, 1)
+			slab.At.Advance(&p.Origin, 1)
+			slab.Lead += body.Lead + p.Lead
+			if !yield(&slab) {
+				return
+			}
+		}
+	}
+}
+
+// NewPattern prepares to cut p, whose first rank dimensions are the lattice's, into
+// slices on which lead is constant. Rows run along preferred, which may be zero,
+// unless they are much longer another way.
+func NewPattern(p Poly, rank int, lead, preferred Vec) *Pattern {
+	t := &Pattern{
+		rank: rank, lead: Form{Coef: lead}.Lean(), fences: newFences(p, rank),
+		cuts: map[string]*Cut{}, solids: map[string][]Slab{},
+	}
+	var vectors []Vec
+	for i := rank; i < p.Dim; i++ {
+		vectors = append(vectors, Unit(i))
+	}
+	for _, v := range slabBasis(p, rank, lead, preferred) {
+		vectors = append(vectors, v)
+		t.vectors = append(t.vectors, v.Point())
+	}
+	if len(vectors) > MaxDim {
+		panic(ErrTooLarge)
+	}
+	t.Step = t.vectors[len(t.vectors)-1]
+	t.loops = p.inBasis(vectors)
+	for i, v := range vectors {
+		if v.IsZero() {
+			t.loops = t.loops.And(Axis(i), Axis(i).Neg())
+		}
+	}
+	t.nest = newNest(t.loops)
+	return t
+}
+
+// Place returns the slabs for some values of the parameters. Extra values are ignored.
+func (t *Pattern) Place(params []int64) Placed {
+	params = params[:t.loops.Dim-len(t.vectors)]
+	var buffer [256]byte
+	key, origin, ok := shapeKey(buffer[:0], t.fences, t.rank, params)
+	if !ok || t.nest.empty {
+		return Placed{}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	cut, known := t.cuts[string(key)]
+	if !known {
+		cut = t.cut(params, &origin)
+		if t.remembered < maxRemembered {
+			t.cuts[string(key)] = cut
+		}
+	}
+	return Placed{cut, origin, t.lead.Eval(&origin)}
+}
+
+// cut returns nil if the parameters leave no point.
+func (t *Pattern) cut(params []int64, origin *Point) *Cut {
+	t.remembered++
+	y := V(params...)
+	for i, x := range params {
+		if lo, hi := t.nest.levels[i].span(&y); x < lo || x > hi {
+			return nil
+		}
+	}
+	bodies := t.appendBodies(nil, len(params), &y)
+	if bodies == nil {
+		return nil
+	}
+	for i := range bodies {
+		bodies[i].Origin.Advance(origin, -1)
+		bodies[i].Lead = t.lead.Eval(&bodies[i].Origin)
+	}
+	slices.SortStableFunc(bodies, func(a, b Body) int { return cmp.Compare(a.Lead+a.Slabs[0].Lead, b.Lead+b.Slabs[0].Lead) })
+	t.remembered += len(bodies)
+	return &Cut{bodies}
+}
+
+// appendBodies runs the outer loops from depth on.
+func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
+	levels := t.nest.levels
+	lo, hi := levels[depth].span(y)
+	if depth < len(levels)-solidVars {
+		for y[depth] = lo; y[depth] <= hi; y[depth]++ {
+			bodies = t.appendBodies(bodies, depth+1, y)
+		}
+		return bodies
+	}
+	if lo > hi {
+		return bodies
+	}
+	// Measured from where its loops start, a solid looks the same in any place.
+	var body Body
+	for i := depth; i < len(levels); i++ {
+		y[i], _ = levels[i].span(y)
+	}
+	for i := range t.vectors {
+		body.Origin.Advance(&t.vectors[i], y[len(levels)-len(t.vectors)+i])
+	}
+	body.Slabs = t.slabsAt(y)
+	if body.Slabs == nil {
+		return bodies
+	}
+	return append(bodies, body)
+}
+
+// slabsAt returns the slabs of the solid that the outer loops have reached, from the point y.
+func (t *Pattern) slabsAt(y *Vec) []Slab {
+	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:])}
+	for i := range t.loops.Ineqs {
+		f := &t.loops.Ineqs[i]
+		s.bound(plane{[solidVars]int64(f.Coef[t.loops.Dim-solidVars:]), f.Eval(*y)})
+	}
+	if s.empty {
+		return nil
+	}
+	var key []byte
+	for _, f := range s.faces {
+		key = binary.AppendVarint(key, f.constant)
+	}
+	slabs, known := t.solids[string(key)]
+	if known {
+		return slabs
+	}
+	slabs = s.peel(pointVar, nil)
+	for i := range slabs {
+		slabs[i].Lead = t.lead.Eval(&slabs[i].At)
+		slabs[i].Pace = max(t.lead.Eval(&slabs[i].Along), 1)
+	}
+	slices.SortStableFunc(slabs, func(a, b Slab) int { return cmp.Compare(a.Lead, b.Lead) })
+	if t.remembered < maxRemembered {
+		t.solids[string(key)] = slabs
+		t.remembered += len(slabs)
+	}
+	return slabs
+}
+
+// slabBasis returns a basis of the lattice that ends with the directions of a
+// slab's slices, rows and points. Any of those three is zero if p is flat that way.
+func slabBasis(p Poly, rank int, lead, preferred Vec) []Vec {
+	extents := p.roughExtents()
+	var pinned []Vec
+	for _, f := range p.Equalities() {
+		pinned = append(pinned, f.Coef)
+	}
+	b, taken := StandardBasis(rank), 0
+	// take makes the best candidate that is independent of those taken the next vector.
+	take := func(candidates []Vec, worth func(Vec) float64) Vec {
+		var best Vec
+		most := 0.0
+		for _, v := range candidates {
+			independent := slices.ContainsFunc(b.Duals[taken:], func(dual Vec) bool { return dual.Dot(v) != 0 })
+			if w := worth(v); independent && w > most && p.RowLength(v, extents) > 1 {
+				best, most = v, w
+			}
+		}
+		if best.IsZero() {
+			return best
+		}
+		b.Dual().Isolate(best, taken)
+		taken++
+		return b.Vectors[taken-1]
+	}
+	length := func(v Vec) float64 { return float64(p.RowLength(v, extents)) }
+
+	inSlice := directions(rank, append(pinned, lead))
+	if lead.Dot(preferred) == 0 {
+		inSlice = append(inSlice, preferred)
+	}
+	step := take(inSlice, func(v Vec) float64 {
+		if v == preferred {
+			return 4 * length(v)
+		}
+		return length(v)
+	})
+	across := take(inSlice, length)
+	along := take(directions(rank, pinned), func(v Vec) float64 {
+		if lead.Dot(v) == 0 {
+			return 0
+		}
+		return length(v) / math.Sqrt(float64(Abs(lead.Dot(v)))) // slices are best close in time
+	})
+	if lead.Dot(along) < 0 {
+		along = along.Neg()
+	}
+	// Long vectors go outside. Like the high digits of a number, they leave the
+	// loops inside few values that lead to no point.
+	outer := slices.Clone(b.Vectors[taken:])
+	slices.SortStableFunc(outer, func(u, v Vec) int { return cmp.Compare(v.Size(), u.Size()) })
+	return append(outer, along, across, step)
+}
+
+// directions returns short vectors on which the normals are zero, those along later axes first.
+func directions(rank int, normals []Vec) []Vec {
+	kernel := Kernel(rank, normals...)
+	all := slices.Clone(kernel)
+	for i, u := range kernel {
+		for _, v := range kernel[:i] {
+			all = append(all, u.Sub(v), u.Add(v))
+		}
+	}
+	for i, v := range all {
+		if v.Compare(Vec{}) < 0 {
+			all[i] = v.Neg()
+		}
+	}
+	slices.SortFunc(all, Vec.Compare)
+	return all
+}

@@ -1,0 +1,98 @@
+package poly
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+// randomTiled returns a box with some oblique faces, whose last dimension is a
+// parameter that picks one band of it.
+func randomTiled(r *rand.Rand, rank int) Poly {
+	small := func(most int64) (v Vec) {
+		for axis := range rank {
+			v[axis] = r.Int64N(2*most+1) - most
+		}
+		return v
+	}
+	var lo, hi Vec
+	for axis := range rank {
+		lo[axis] = r.Int64N(7) - 3
+		hi[axis] = lo[axis] + r.Int64N(int64(28/rank))
+	}
+	p := NewBox(rank, lo, hi)
+	for range r.IntN(4) {
+		f := Form{small(1 + r.Int64N(3)), r.Int64N(12)}
+		p = p.And(f)
+		if r.IntN(8) == 0 {
+			p = p.And(f.Neg())
+		}
+	}
+	width := 1 + r.Int64N(5)
+	band := Form{Coef: small(1 + r.Int64N(2))}.AddScaled(-width, Axis(rank))
+	return p.Intersect(New(rank+1, band, band.Neg().Plus(width-1), Axis(rank).Plus(4), Axis(rank).Neg().Plus(4)))
+}
+
+func TestSlabsHoldEachPointOnce(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 600 {
+		rank := 1 + r.IntN(5)
+		p := randomTiled(r, rank)
+		var lead Vec
+		for axis := range rank {
+			lead[axis] = []int64{0, 1, 1, 1, -1, 2, 3, -5, 1000}[r.IntN(9)]
+		}
+		want := map[Vec]bool{}
+		for x := range p.Points() {
+			want[x] = true
+		}
+		pattern := NewPattern(p, rank, lead, Vec{})
+		for param := int64(-5); param <= 5; param++ {
+			for s := range pattern.Place([]int64{param}).Slabs {
+				var count int64
+				for a := range s.Slices {
+					rows, length := s.Slice(a)
+					if min(rows, length, length+(rows-1)*s.Taper) < 1 {
+						t.Fatalf("%v by %v: slice %d of %+v has an empty row", p, lead, a, s)
+					}
+					for row := range rows {
+						for c := range length + row*s.Taper {
+							point := s.Point(a, row, c)
+							x := point.Vec()
+							x[rank] = param
+							if !want[x] || lead.Dot(x) != s.Lead+a*s.Pace {
+								t.Fatalf("%v by %v: %+v has %v, which is outside, repeated or in the wrong slice", p, lead, s, x)
+							}
+							delete(want, x)
+							count++
+						}
+					}
+				}
+				if s.Count() != count {
+					t.Fatalf("%+v counts %d points, want %d", s, s.Count(), count)
+				}
+			}
+		}
+		if len(want) > 0 {
+			t.Fatalf("%v by %v: %d points are in no slab", p, lead, len(want))
+		}
+	}
+}
+
+func TestTilesOfOneShapeShareFewSlabs(t *testing.T) {
+	const length = 1 << 30
+	tile := Axis(1).AddScaled(-32, Axis(3))
+	p := NewBox(3, V(1, 0, 1), V(length, 999, 32)).Intersect(New(4, tile, tile.Neg().Plus(31)))
+	pattern := NewPattern(p, 3, V(1, 1, 1), Vec{})
+	first, middle, ragged := pattern.Place([]int64{0}), pattern.Place([]int64{7}), pattern.Place([]int64{31})
+	if first.Cut != middle.Cut || first.Cut == ragged.Cut {
+		t.Error("whole tiles should share a cut, and the ragged one have its own")
+	}
+	var slabs, points int64
+	for s := range middle.Slabs {
+		slabs++
+		points += s.Count()
+	}
+	if slabs > 12 || points != length*32*32 {
+		t.Errorf("a tile has %d slabs and %d points", slabs, points)
+	}
+}
