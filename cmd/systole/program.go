@@ -16,8 +16,6 @@ import (
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/regress"
-	"github.com/systole/systole/domainflow/tensor"
-	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/internal/task"
 )
 
@@ -31,7 +29,8 @@ type setup struct {
 
 // designFlags adds the flags that say what is to be mapped, and onto which hardware.
 func (s *setup) designFlags(cmd *cobra.Command) {
-	s.Params, s.folds = map[string]float64{}, "serial"
+	s.Params = map[string]float64{}
+	s.folds = "serial"
 	cmd.Flags().FuncP("define", "D", "set a parameter: `NAME=VALUE`", func(text string) error { return parseParams(s.Params, text) })
 	completeFlag(cmd, "define")
 	funcFlag(cmd, "array", "fold onto an array of this `size`: 32x32, or 8 for a line", func(text string) (err error) {
@@ -157,7 +156,8 @@ func completePrograms(cmd *cobra.Command, args []string, typed string) ([]cobra.
 
 // setProgram completes s once the command line is parsed.
 func (s *setup) setProgram(fileOrKernel string) {
-	s.Program, s.Overlap = fileOrKernel, s.folds == "overlap"
+	s.Program = fileOrKernel
+	s.Overlap = s.folds == "overlap"
 }
 
 // sources returns the files that the program and its inputs are read from.
@@ -179,7 +179,7 @@ func tensorFiles(flag string, paths map[string]string) (files []namedFile) {
 // load compiles the program. Like configure and makePlan, it stops waiting when ctx ends.
 func (a *app) load(ctx context.Context, s *setup) (*domainflow.Program, error) {
 	program, err := task.Await(ctx, func() (*domainflow.Program, error) {
-		return domainflow.Load(s.Program, domainflow.LoadOptions{Params: s.Params})
+		return domainflow.Load(s.Program, s.LoadOptions())
 	})
 	if err != nil {
 		return nil, plainPath(err)
@@ -191,41 +191,18 @@ func (a *app) load(ctx context.Context, s *setup) (*domainflow.Program, error) {
 
 // configure reads the inputs of a program.
 func (a *app) configure(ctx context.Context, s *setup, program *domainflow.Program) (domainflow.Config, error) {
-	config := domainflow.Config{
-		Mapping: s.Mapping, Inputs: map[string]*tensor.Tensor{}, Random: s.Random, Seed: s.Seed,
-		Faults: s.Faults, StopOnNonFinite: s.StopOnNonFinite, Workers: s.workers, MemoryLimit: s.memoryLimit,
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Inputs)) {
-		info, err := findTensor(program, "input", name, program.Inputs())
-		if err != nil {
-			return config, err
-		}
-		t, err := task.Await(ctx, func() (*tensor.Tensor, error) {
-			t, notes, err := tensor.ReadFile(s.Inputs[name], info.Shape)
-			a.warnAll(notes)
-			return t, err
-		})
-		if err != nil {
-			return config, plainPath(err)
-		}
-		glog.V(1).Infof("read %s %v from %s", name, t.Shape, s.Inputs[name])
-		config.Inputs[name] = t
-	}
-	return config, nil
+	config, err := task.Await(ctx, func() (domainflow.Config, error) {
+		config, notes, err := s.Config(program)
+		a.warnAll(notes)
+		return config, err
+	})
+	config.Workers = s.workers
+	config.MemoryLimit = s.memoryLimit
+	return config, plainPath(err)
 }
 
 func makePlan(ctx context.Context, program *domainflow.Program, config domainflow.Config) (*domainflow.Plan, error) {
 	return task.Await(ctx, func() (*domainflow.Plan, error) { return program.Plan(config) })
-}
-
-// findTensor looks a name up among the inputs or the outputs, as role says.
-func findTensor(program *domainflow.Program, role, name string, tensors []domainflow.TensorInfo) (domainflow.TensorInfo, error) {
-	for _, t := range tensors {
-		if t.Name == name {
-			return t, nil
-		}
-	}
-	return domainflow.TensorInfo{}, fmt.Errorf("%s has no %s %q%s", program.Name(), role, name, suggest.Alternatives(name, tensorNames(tensors)))
 }
 
 func tensorNames(tensors []domainflow.TensorInfo) (names []string) {

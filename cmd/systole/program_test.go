@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"testing"
+
+	"github.com/systole/systole/internal/words"
 )
 
 func TestProgramFlagValues(t *testing.T) {
@@ -34,7 +36,7 @@ func FuzzProgramFlags(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if tau, err := parseTau(text); err == nil {
-			if again, _ := parseTau(joinInts(tau, ",")); len(tau) == 0 || !slices.Equal(again, tau) {
+			if again, _ := parseTau(words.JoinInts(tau, ",")); len(tau) == 0 || !slices.Equal(again, tau) {
 				t.Errorf("tau %q gave %v, then %v", text, tau, again)
 			}
 		}

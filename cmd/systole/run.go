@@ -17,6 +17,7 @@ import (
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/regress"
 	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/perfmonitor/report"
 	"github.com/systole/systole/trace"
 )
@@ -130,8 +131,8 @@ func (c *runCommand) checkFiles(program *domainflow.Program) error {
 		return fmt.Errorf("-o records a trace, such as run.dft; to write a tensor, use --output NAME=%s", c.tracePath)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.outputs)) {
-		if _, err := findTensor(program, "output", name, program.Outputs()); err != nil {
-			return err
+		if known := tensorNames(program.Outputs()); !slices.Contains(known, name) {
+			return fmt.Errorf("%s has no output %q%s", program.Name(), name, suggest.Alternatives(name, known))
 		}
 		if err := tensor.CheckPath(c.outputs[name]); err != nil {
 			return fmt.Errorf("--output %s: %w", name, err)

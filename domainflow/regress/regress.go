@@ -118,7 +118,8 @@ func Check(ctx context.Context, path string, opts Options) (*Outcome, error) {
 	if !o.Changed() || opts.KeepTrace == "" {
 		return o, nil
 	}
-	if err = os.MkdirAll(filepath.Dir(opts.KeepTrace), 0o777); err == nil {
+	err = os.MkdirAll(filepath.Dir(opts.KeepTrace), 0o777)
+	if err == nil {
 		err = j.record(ctx, opts.KeepTrace, opts)
 	}
 	if err == nil {

@@ -151,7 +151,7 @@ func TestCheckRefusals(t *testing.T) {
 		{`"file": "../sums.dfa"`, `"file": "matmul"`, "matmul"},
 		{`"file": "../sums.dfa"`, `"kernel": "sums"`, `no built-in kernel "sums"`},
 		{`"file"`, `"command"`, "does not say how to rerun"},
-		{`"X"`, `"Z"`, "has no input Z"},
+		{`"X"`, `"Z"`, `has no input "Z"; it has X`},
 	} {
 		project(t)
 		edit(t, "project/golden/sums.json", c.from, c.to)

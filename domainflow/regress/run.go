@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 
 	"github.com/systole/systole/domainflow"
-	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
@@ -23,8 +20,7 @@ type job struct {
 	plan    *domainflow.Plan
 }
 
-func (s *rerun) load(funcs map[string]domainflow.Func) (*domainflow.Program, error) {
-	opts := domainflow.LoadOptions{Params: s.Params, Funcs: funcs}
+func (s *rerun) load(opts domainflow.LoadOptions) (*domainflow.Program, error) {
 	if s.Kernel != "" {
 		k, ok := kernel(s.Kernel)
 		if !ok {
@@ -45,33 +41,18 @@ func (s *rerun) prepare(ctx context.Context, opts Options) (*job, error) {
 }
 
 func (s *rerun) plan(opts Options) (*job, error) {
-	program, err := s.load(opts.Funcs)
+	recipe := s.recipe()
+	loading := recipe.LoadOptions()
+	loading.Funcs = opts.Funcs
+	program, err := s.load(loading)
 	if err != nil {
 		return nil, err
 	}
-	config := domainflow.Config{
-		Mapping: domainflow.Mapping{Schedule: s.Schedule, Tau: s.Tau, PE: s.PE, Array: s.Array, Overlap: s.Overlap, Unload: s.Unload},
-		Inputs:  map[string]*tensor.Tensor{}, Random: s.Random, Seed: s.Seed,
-		StopOnNonFinite: s.StopOnNonFinite, MemoryLimit: opts.MemoryLimit,
+	config, _, err := recipe.Config(program)
+	if err != nil {
+		return nil, err
 	}
-	for _, text := range s.Faults {
-		fault, err := domainflow.ParseFault(text)
-		if err != nil {
-			return nil, err
-		}
-		config.Faults = append(config.Faults, fault)
-	}
-	inputs := program.Inputs()
-	for _, name := range slices.Sorted(maps.Keys(s.Inputs)) {
-		i := slices.IndexFunc(inputs, func(t domainflow.TensorInfo) bool { return t.Name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("%s has no input %s", program.Name(), name)
-		}
-		config.Inputs[name], _, err = tensor.ReadFile(s.resolve(s.Inputs[name]), inputs[i].Shape)
-		if err != nil {
-			return nil, err
-		}
-	}
+	config.MemoryLimit = opts.MemoryLimit
 	plan, err := program.Plan(config)
 	return &job{s, program, plan}, err
 }
@@ -93,15 +74,20 @@ func (j *job) measure(ctx context.Context) (*baseline.Baseline, *domainflow.Resu
 // describe adds all but the events to b.
 func (j *job) describe(b *baseline.Baseline, r *domainflow.Result) (err error) {
 	m := b.Metrics
-	m["work"], m["cycles"], m["pes"] = float64(r.Work), float64(r.Cycles), float64(r.PEs)
-	m["utilization"], m["peak_live"] = r.Utilization, float64(r.PeakLive)
+	m["work"] = float64(r.Work)
+	m["cycles"] = float64(r.Cycles)
+	m["pes"] = float64(r.PEs)
+	m["utilization"] = r.Utilization
+	m["peak_live"] = float64(r.PeakLive)
 	for _, d := range r.Domains {
 		m["folds"] += float64(d.Folds)
 		for _, port := range d.Ports {
 			m["port_words"] += float64(port.Words)
 		}
 		if len(r.Domains) > 1 {
-			m[d.Name+".start"], m[d.Name+".cycles"], m[d.Name+".pes"] = float64(d.Start), float64(d.Cycles), float64(d.PEs)
+			m[d.Name+".start"] = float64(d.Start)
+			m[d.Name+".cycles"] = float64(d.Cycles)
+			m[d.Name+".pes"] = float64(d.PEs)
 		}
 	}
 	for _, info := range j.program.Outputs() {
