@@ -79,7 +79,7 @@ type checkResult struct {
 }
 
 func (c *checker) addTolerances(text string) error {
-	for _, item := range splitList(text) {
+	for _, item := range words.Split(text) {
 		name, amount, named := strings.Cut(item, "=")
 		name = strings.TrimSpace(name)
 		if !named {
@@ -90,7 +90,7 @@ func (c *checker) addTolerances(text string) error {
 		if err != nil || name == "" {
 			return errors.New("want an amount or a percentage, 0 or more, such as cycles=5%, pes=2 or 1%")
 		}
-		c.opts.Tolerance.Metrics[name] = (baseline.Margin{Abs: x})
+		c.opts.Tolerance.Metrics[name] = baseline.Margin{Abs: x}
 		if percent {
 			c.opts.Tolerance.Metrics[name] = baseline.Margin{Rel: x / 100}
 		}
@@ -160,19 +160,26 @@ func (c *checker) tracePath(path string) string {
 
 func (c *checker) check(ctx context.Context, path string, record *report.Run) {
 	opts := c.opts
-	opts.KeepTrace, opts.RunID, opts.ParentID = c.tracePath(path), record.ID(), record.ParentID()
+	opts.KeepTrace = c.tracePath(path)
+	opts.RunID, opts.ParentID = record.ID(), record.ParentID()
 	o, err := regress.Check(ctx, path, opts)
-	r, s := checkResult{Path: path, Outcome: o}, &c.summary
+	r := checkResult{Path: path, Outcome: o}
+	s := &c.summary
 	switch {
 	case err != nil:
 		err = plainPath(err)
-		r.Status, r.Error, s.Errors = "error", err.Error(), s.Errors+1
+		r.Status = "error"
+		r.Error = err.Error()
+		s.Errors++
 	case !o.Changed():
-		r.Status, s.Passed = "ok", s.Passed+1
+		r.Status = "ok"
+		s.Passed++
 	case o.Updated:
-		r.Status, s.Updated = "updated", s.Updated+1
+		r.Status = "updated"
+		s.Updated++
 	default:
-		r.Status, s.Changed = "changed", s.Changed+1
+		r.Status = "changed"
+		s.Changed++
 		err = failed(errors.New(path + ": " + strings.Join(o.Changes, "; ")))
 	}
 	if o != nil {

@@ -67,6 +67,11 @@ func (c *choice) Set(text string) error {
 	return nil
 }
 
+// listFlag adds a flag that takes items between commas, and may be repeated.
+func listFlag[T any](cmd *cobra.Command, list *[]T, parse func(string) (T, error), name, usage string) {
+	funcFlag(cmd, name, usage, func(text string) error { return words.AddItems(list, text, parse) })
+}
+
 // sizeFlag adds a flag that takes a number of bytes, such as 64M.
 func sizeFlag(cmd *cobra.Command, bytes *int64, name, usage string) {
 	funcFlag(cmd, name, usage, func(text string) (err error) {

@@ -1,8 +1,9 @@
-// Package words spells counts, sizes and lists for people to read. It imports
+// Package words spells counts, sizes and lists as people write them. It imports
 // only the standard library.
 package words
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -65,4 +66,39 @@ func Some(items []string, most int) string {
 		items = append(items[:most:most], Commas(len(items)-most)+" more")
 	}
 	return List(items, "and")
+}
+
+// Split cuts text at the commas outside brackets, and trims the pieces.
+func Split(text string) []string {
+	var items []string
+	depth, start := 0, 0
+	for i, r := range text {
+		switch {
+		case r == '(' || r == '[':
+			depth++
+		case r == ')' || r == ']':
+			depth--
+		case r == ',' && depth == 0:
+			items = append(items, strings.TrimSpace(text[start:i]))
+			start = i + 1
+		}
+	}
+	return append(items, strings.TrimSpace(text[start:]))
+}
+
+// AddItems appends the items between the commas of text to list, or none of them.
+func AddItems[T any](list *[]T, text string, parse func(string) (T, error)) error {
+	var items []T
+	for _, word := range Split(text) {
+		if word == "" {
+			return errors.New("an item is empty")
+		}
+		item, err := parse(word)
+		if err != nil {
+			return err
+		}
+		items = append(items, item)
+	}
+	*list = append(*list, items...)
+	return nil
 }
