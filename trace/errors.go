@@ -13,6 +13,10 @@ var (
 	ErrDamaged   = errors.New("the trace is damaged")
 )
 
+// IsDamage reports whether err says that a trace is cut short or damaged, so
+// that what was read before it still holds.
+func IsDamage(err error) bool { return errors.Is(err, ErrTruncated) || errors.Is(err, ErrDamaged) }
+
 // A FileError is a fault at one place in a trace file.
 type FileError struct {
 	Path   string // empty if the trace was not opened by name

@@ -157,9 +157,7 @@ func (r *Recorder) Dump(w io.Writer) error {
 	if r == nil || r.flight == nil {
 		return errors.New("trace: Dump needs a recorder with KeepLast")
 	}
-	r.mu.Lock()
-	closed := r.closed
-	r.mu.Unlock()
+	closed := r.isClosed()
 	if !closed {
 		r.drain()
 	}

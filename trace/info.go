@@ -14,11 +14,18 @@ type Run struct {
 	Name    string             `json:"name,omitempty"`    // of the program or the simulator
 	Program string             `json:"program,omitempty"` // its source text
 	Params  map[string]float64 `json:"params,omitempty"`
+	// IntParams holds the exact value of each integer parameter that a float64
+	// would round. Params has those too, rounded.
+	IntParams map[string]int64 `json:"int_params,omitempty"`
 	// Funcs gives the number of arguments of each function that came from Go,
 	// and so is not in Program.
 	Funcs    map[string]int    `json:"funcs,omitempty"`
 	Mappings []Mapping         `json:"mappings,omitempty"` // one for each domain
 	Tags     map[string]string `json:"tags,omitempty"`     // anything else
+	// TickLength is how much simulated time a tick is, or 0 if the run does not say.
+	TickLength Femtoseconds `json:"tick_fs,omitempty"`
+	// Source is set in a trace that was imported.
+	Source *Source `json:"source,omitempty"`
 }
 
 // A Mapping describes how a domain's lattice points were given ticks and PEs.
@@ -129,7 +136,8 @@ func (l *Loss) widen(ticks TickRange) {
 
 // Info summarizes a trace.
 type Info struct {
-	// Complete says that the recorder closed the file and no damage was found.
+	// Complete says that the recorder closed the file, no damage was found, and
+	// an import found nothing missing from its source.
 	Complete bool        `json:"complete"`
 	Status   Status      `json:"status"`
 	Events   EventCounts `json:"events"`
@@ -141,6 +149,9 @@ type Info struct {
 	Writers  int         `json:"writers"` // that have events here
 	Bytes    int64       `json:"bytes"`
 }
+
+// settle sets Complete, given the faults found in the file.
+func (i *Info) settle(faults error) { i.Complete = faults == nil && len(i.Run.Source.missing()) == 0 }
 
 // Caveats returns a sentence for each reason why the trace may not show the
 // whole run, other than damage. Any report on the trace should repeat them.
@@ -163,6 +174,7 @@ func (i Info) Caveats() []string {
 	if operations > 0 {
 		caveats = append(caveats, fmt.Sprintf("%d operations were lost (overwritten)", operations))
 	}
+	caveats = append(caveats, i.Run.Source.missing()...)
 	if !i.Filter.IsZero() {
 		caveats = append(caveats, "recording was filtered to "+i.Filter.String())
 	}

@@ -106,11 +106,8 @@ func (r *Recorder) operate(rec *operationRecord) OpID {
 }
 
 func (r *Recorder) encodeOperation(rec *operationRecord) ([]byte, error) {
-	r.mu.Lock()
-	closed := r.closed
-	r.mu.Unlock()
 	switch ends := rec.Event == eventEnd; {
-	case closed:
+	case r.isClosed():
 		return nil, fmt.Errorf("recorder %w", ErrClosed)
 	case ends && !r.open[rec.ID]:
 		return nil, errors.New("it is not running")

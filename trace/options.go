@@ -64,6 +64,10 @@ func (o *Options) prepare() ([]byte, error) {
 	return payload, nil
 }
 
+// CheckName returns an error if a trace cannot hold the name of a domain, a
+// recurrence, a tensor or a resource. A host can ask before it replaces an old trace.
+func CheckName(name string) error { return validateNames(name) }
+
 // blockBytes returns the size of each block of a ring.
 func (o *Options) blockBytes() int {
 	size := cmp.Or(o.RingBytes/ringBlocks, defaultBlockBytes)

@@ -117,7 +117,10 @@ func (r *Reader) open() error {
 		r.lanes = append(r.lanes, *lanes[writer])
 	}
 	r.placeSeries(defined)
-	r.info.Format, r.info.Bytes, r.info.Writers, r.info.Complete = formatVersion, r.size, len(r.lanes), r.faults.err() == nil
+	r.info.Format = formatVersion
+	r.info.Bytes = r.size
+	r.info.Writers = len(r.lanes)
+	r.info.settle(r.faults.err())
 	return nil
 }
 
@@ -258,6 +261,6 @@ func (r *Reader) Verify() (Info, error) {
 		}
 	}
 	err := found.err()
-	info.Complete = err == nil
+	info.settle(err)
 	return info, err
 }

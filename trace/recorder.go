@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -54,7 +53,9 @@ type Recorder struct {
 	err     error // the first misuse
 }
 
-// Create starts a trace in a new file, which the recorder closes.
+// Create starts a trace in a file, which it empties and the recorder closes.
+// While another recorder, of any process, is writing that file, Create leaves
+// it alone and returns [ErrBusy].
 func Create(path string, opts Options) (*Recorder, error) {
 	if opts.Disabled {
 		return nil, nil
@@ -63,7 +64,7 @@ func Create(path string, opts Options) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	f, err := claim(path)
 	if err != nil {
 		return nil, err
 	}
@@ -306,6 +307,12 @@ func (r *Recorder) retire(done *ring) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.rings = slices.DeleteFunc(slices.Clone(r.rings), func(g *ring) bool { return g == done })
+}
+
+func (r *Recorder) isClosed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.closed
 }
 
 func (r *Recorder) misuse(err error) {

@@ -1,0 +1,49 @@
+package trace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// ErrBusy reports that another recorder is writing a file.
+var ErrBusy = errors.New("another run is writing this trace")
+
+// A recorder holds an advisory lock on its file, which the system releases when
+// the file is closed or the process dies. The lock keeps a second recorder out,
+// and tells a follower whether more may come. Where the file system has no
+// locks, nobody ever holds one.
+
+// claim opens a file for a recorder, and empties it once it has the lock.
+func claim(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+	case lockPatiently(f):
+		err = f.Truncate(0)
+	default:
+		err = &fs.PathError{Op: "create", Path: path, Err: ErrBusy}
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// lockPatiently tries for a while, since a follower's look at the lock holds it for a moment.
+func lockPatiently(f *os.File) bool {
+	const tries, pause = 40, 5 * time.Millisecond
+	for range tries {
+		if tryLock(f) {
+			return true
+		}
+		time.Sleep(pause)
+	}
+	return false
+}
