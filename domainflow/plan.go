@@ -49,6 +49,8 @@ type Config struct {
 	Workers int
 	// MemoryLimit refuses a run whose estimate is more bytes than this. The default is 8 GiB.
 	MemoryLimit int64
+	// RecorderBytes is what the run's recorder will hold, such as its KeepLast. It counts against MemoryLimit.
+	RecorderBytes int64
 	// Progress, if set, is called now and then with the compute events done and in all.
 	Progress func(done, total int64)
 }
@@ -98,6 +100,9 @@ func (p *Program) Plan(config Config) (*Plan, error) {
 func (p *Plan) build() (err error) {
 	defer poly.Recover(&err)
 	b := &budget.Budget{Limit: float64(cmp.Or(p.config.MemoryLimit, defaultMemoryLimit))}
+	if err := b.Claim("the events kept in memory", float64(max(p.config.RecorderBytes, 0))); err != nil {
+		return err
+	}
 	if err := p.checkInputs(b); err != nil {
 		return err
 	}
