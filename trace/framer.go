@@ -107,9 +107,8 @@ func (f *framer) block(b *block, series []Series) {
 // finish writes what ends a complete trace. The series are written a second
 // time, so that one damaged chunk cannot make every event unreadable.
 func (f *framer) finish(series []Series, tally *Tally, status Status) {
-	for at := 0; tally != nil && (at == 0 || at < len(tally.Counts)); at += countsPerChunk {
-		f.scratch = appendTally(f.room(), tally, tally.Counts[at:min(at+countsPerChunk, len(tally.Counts))])
-		f.frame(header{typ: chunkTally}, f.scratch)
+	if tally != nil {
+		f.tally(tally)
 	}
 	f.defined = 0
 	f.define(series)
@@ -120,4 +119,15 @@ func (f *framer) finish(series []Series, tally *Tally, status Status) {
 	}
 	end[8] = byte(status)
 	f.bytes(chunkEnd, end[:])
+}
+
+// tally writes at least one chunk, since a tally with no counts still has a window.
+func (f *framer) tally(t *Tally) {
+	for rest := t.Counts; ; {
+		f.scratch, rest = appendTallyChunk(f.room(), t, rest)
+		f.frame(header{typ: chunkTally}, f.scratch)
+		if len(rest) == 0 {
+			return
+		}
+	}
 }

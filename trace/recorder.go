@@ -162,12 +162,9 @@ func (r *Recorder) SetTally(t Tally) {
 	if r == nil {
 		return
 	}
-	for i := range t.Counts {
-		res := &t.Counts[i].Resource
-		if err := validateNames(res.Domain, res.Kind, res.Name); err != nil {
-			r.misuse(fmt.Errorf("trace: SetTally: %w", err))
-			return
-		}
+	if err := t.validate(); err != nil {
+		r.misuse(fmt.Errorf("trace: SetTally: %w", err))
+		return
 	}
 	r.update("SetTally", func() { r.tally = &t })
 }
