@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/golang/glog"
@@ -29,6 +30,10 @@ type app struct {
 
 	mu  sync.Mutex // orders writes to stderr
 	bar *progress  // the bar that is showing, if any
+
+	// What an interrupted command may be busy with.
+	noting       atomic.Bool // a write to stderr
+	fillingTrace atomic.Bool // a trace in a regular file, which is worth the wait
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
@@ -54,6 +59,8 @@ func (a *app) notef(format string, args ...any) {
 	text := terminal.EscapeLines(fmt.Sprintf(format, args...))
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.noting.Store(true)
+	defer a.noting.Store(false)
 	a.bar.erase()
 	fmt.Fprintln(a.stderr, text)
 	if loggingToFiles() {
@@ -95,13 +102,16 @@ func terminalWidth(w io.Writer) int {
 
 // An output is standard output. It keeps the first failure of a write, so that none goes unnoticed.
 type output struct {
-	w   io.Writer
-	err error
+	w       io.Writer
+	err     error
+	writing atomic.Bool
 }
 
 func (o *output) Write(p []byte) (n int, err error) {
 	if o.err == nil {
+		o.writing.Store(true)
 		n, o.err = o.w.Write(p)
+		o.writing.Store(false)
 	}
 	return n, o.err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/golang/glog"
 	"github.com/spf13/cobra"
@@ -119,7 +118,7 @@ func checkDestinations(sources []namedFile, destinations ...namedFile) error {
 			return fmt.Errorf("%s: cannot write %s: %w", d.role, d.path, withoutPath(err))
 		}
 		for _, other := range taken {
-			if other.path != "" && sameFile(d.path, other.path) {
+			if other.path != "" && atomicfile.SameTarget(d.path, other.path) {
 				return fmt.Errorf("%s would overwrite %s, which is also %s", d.role, d.path, other.role)
 			}
 		}
@@ -137,18 +136,6 @@ func (a *app) checkBesideStdout(sources []namedFile, destinations ...namedFile) 
 		}
 	}
 	return checkDestinations(sources, destinations...)
-}
-
-// sameFile reports whether two paths lead to one regular file, now or once it is made.
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA == nil || errB == nil {
-		return errA == nil && errB == nil && infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
-	}
-	dirA, errA := os.Stat(filepath.Dir(a))
-	dirB, errB := os.Stat(filepath.Dir(b))
-	return errA == nil && errB == nil && os.SameFile(dirA, dirB) && filepath.Base(a) == filepath.Base(b)
 }
 
 // plainPath rewords "open x: no such file" as "x: no such file".

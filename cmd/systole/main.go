@@ -12,11 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/signal"
-	"syscall"
-	"time"
 
 	"github.com/golang/glog"
 	"github.com/spf13/cobra"
@@ -25,21 +21,15 @@ import (
 )
 
 func main() {
-	// A closed pipe then fails a write, where it would end the process with its files open.
-	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal kills, unless it is the echo of the first: timeout(1) signals
-	// its child and then the child's group.
-	context.AfterFunc(ctx, func() { time.AfterFunc(200*time.Millisecond, stop) })
-
-	code := execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	args := os.Args[1:]
+	code := a.execute(a.handleSignals(args), args)
 	glog.Flush()
 	os.Exit(code)
 }
 
 // execute runs one command line and returns its exit code.
-func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := newApp(stdin, stdout, stderr)
+func (a *app) execute(ctx context.Context, args []string) int {
 	root := newRoot(a)
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	err := a.stdout.settle(guarded(ctx, root))

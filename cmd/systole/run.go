@@ -102,7 +102,13 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if c.tracePath == "" && (!c.recording.Filter.IsZero() || c.recording.KeepLast > 0) {
 		c.warnf("filters and --keep-last apply to a trace, and none is kept without -o")
 	}
-	c.warnOfUnknown(c.recording.Filter, vocabularyOfPlan(program, plan))
+	names := vocabularyOfPlan(program, plan)
+	c.warnOfUnknown(c.recording.Filter, names)
+	if c.tracePath != "" || c.baselinePath != "" {
+		if err := trace.CheckNames(slices.Concat(names.res, names.elements, names.domains, names.outputs)...); err != nil {
+			return fmt.Errorf("%s cannot be recorded: %w", program.Name(), err)
+		}
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -154,9 +160,11 @@ func (c *runCommand) simulate(ctx context.Context, plan *domainflow.Plan, record
 	if err != nil {
 		return nil, err
 	}
+	c.fillingTrace.Store(isFile(c.tracePath))
 	start := time.Now()
 	result, err := plan.Run(ctx, rec)
 	closeErr := rec.Close()
+	c.fillingTrace.Store(false)
 	glog.V(1).Infof("run %s took %v", record.ID(), time.Since(start))
 	c.addJobs(record, result)
 	switch {

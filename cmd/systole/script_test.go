@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -113,4 +115,9 @@ func scriptEdit(edit func(data []byte, at int) []byte) func(*testscript.TestScri
 		}
 		ts.Check(os.WriteFile(ts.MkAbs(args[0]), edit(data, at), 0o666))
 	}
+}
+
+// execute runs a command line in this process.
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return newApp(stdin, stdout, stderr).execute(ctx, args)
 }

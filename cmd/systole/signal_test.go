@@ -3,9 +3,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -79,8 +83,9 @@ func TestInterruptionDoesNotWaitForTheSetup(t *testing.T) {
 }
 
 func TestInterruptedRun(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
+			skipIfIgnored(t, signal)
 			if code, stderr := signalLongRun(t, signal); code != 1 || !strings.HasPrefix(stderr, "systole: interrupted\n") {
 				t.Errorf("exit code %d, stderr %q", code, stderr)
 			}
@@ -129,5 +134,77 @@ func TestClosedPipeEndsQuietly(t *testing.T) {
 	child.Stdout, child.Stderr = w, &stderr
 	if err := child.Run(); err != nil || stderr.Len() > 0 {
 		t.Errorf("got %v, stderr %q", err, &stderr)
+	}
+}
+
+func skipIfIgnored(t *testing.T, sig syscall.Signal) {
+	t.Helper()
+	if sig == syscall.SIGHUP && signal.Ignored(sig) {
+		t.Skip("a child inherits that SIGHUP is ignored")
+	}
+}
+
+func TestOneInterruptionEndsAWaitForAPipe(t *testing.T) {
+	for _, args := range []string{
+		"dump run.dft", "run matmul -D N=128 --json", "run matmul -D N=256 --output C=fifo.csv",
+		"run matmul -D N=64 -o fifo.csv.dft", "export run.dft --to perfetto -o fifo.csv",
+	} {
+		t.Run(args, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			requireExit(t, exitDone, "run", "matmul", "-D", "N=24", "-o", "run.dft")
+			if err := errors.Join(syscall.Mkfifo("fifo.csv", 0o600), os.Link("fifo.csv", "fifo.csv.dft")); err != nil {
+				t.Fatal(err)
+			}
+			pipe, err := os.OpenFile("fifo.csv", os.O_RDWR, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer pipe.Close()
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			child := exec.CommandContext(ctx, "systole", strings.Fields(args)...)
+			if !strings.Contains(args, "fifo") {
+				child.Stdout = pipe
+			}
+			if err := child.Start(); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := pipe.Read(make([]byte, 1)); err != nil { // it has begun to write, and nothing more is read
+				t.Fatal(err)
+			}
+			_ = child.Process.Signal(syscall.SIGINT)
+			_ = child.Wait() // the exit code says more
+			if code := child.ProcessState.ExitCode(); code != 1 {
+				t.Errorf("exit code %d", code)
+			}
+		})
+	}
+}
+
+func TestSignalsLeaveNoTemporaryFile(t *testing.T) {
+	for _, sig := range []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM} {
+		t.Run(sig.String(), func(t *testing.T) {
+			skipIfIgnored(t, sig)
+			t.Chdir(t.TempDir())
+			child := exec.CommandContext(t.Context(), "systole", "import", "-", "-o", "run.dft")
+			if _, err := child.StdinPipe(); err != nil {
+				t.Fatal(err)
+			}
+			if err := child.Start(); err != nil {
+				t.Fatal(err)
+			}
+			files := func() []string {
+				names, _ := filepath.Glob("*")
+				return names
+			}
+			for deadline := time.Now().Add(time.Minute); files() == nil && time.Now().Before(deadline); {
+				time.Sleep(time.Millisecond)
+			}
+			_ = child.Process.Signal(sig)
+			_ = child.Wait() // the exit code says more
+			if code := child.ProcessState.ExitCode(); code != 1 || files() != nil {
+				t.Errorf("exit code %d, files %v", code, files())
+			}
+		})
 	}
 }

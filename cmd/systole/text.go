@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/systole/systole/internal/atomicfile"
 	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/internal/words"
@@ -13,3 +14,4 @@ func formatSize(bytes int64) string                        { return words.Size(b
 func joinWords(items []string, conjunction string) string  { return words.List(items, conjunction) }
 func alternatives(name string, known []string) string      { return suggest.Alternatives(name, known) }
 func alignColumns(rows [][]string, layout string) []string { return terminal.Columns(rows, layout) }
+func sameFile(a, b string) bool                            { return atomicfile.SameTarget(a, b) }

@@ -3,7 +3,7 @@ package atomicfile
 
 import (
 	"bufio"
-	"crypto/rand"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -22,23 +22,21 @@ func Write(path string, fill func(io.Writer) error) error {
 		if err != nil {
 			return err
 		}
-		return fillAndClose(f, fill)
+		return fillAndClose(f, path, fill)
 	}
 	f, target, err := createBeside(path)
 	if err != nil {
 		return err
 	}
-	err = fillAndClose(f, fill)
-	if err == nil && exists {
-		err = os.Chmod(f.Name(), info.Mode().Perm())
+	defer discard(f.Name())
+	if exists {
+		// Before the contents, which may be private. Some file systems have no permissions.
+		_ = f.Chmod(info.Mode().Perm())
 	}
-	if err == nil {
-		err = os.Rename(f.Name(), target)
+	if err := fillAndClose(f, path, fill); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = os.Remove(f.Name()) // the first error says more
-	}
-	return err
+	return blame("write", path, os.Rename(f.Name(), target))
 }
 
 // Check reports whether Write could create path, and leaves nothing behind.
@@ -54,20 +52,61 @@ func Check(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Close(), os.Remove(f.Name()))
+	defer discard(f.Name())
+	return blame("create", path, f.Close())
+}
+
+// SameTarget reports whether two paths lead to one regular file, now or once it is made.
+func SameTarget(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil || errB == nil {
+		return errA == nil && errB == nil && infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	a, _ = followLinks(a) // writing will report a loop
+	b, _ = followLinks(b)
+	dirA, errA := os.Stat(filepath.Dir(a))
+	dirB, errB := os.Stat(filepath.Dir(b))
+	return errA == nil && errB == nil && os.SameFile(dirA, dirB) && sameName(filepath.Dir(a), filepath.Base(a), filepath.Base(b))
+}
+
+// sameName asks the file system of dir whether two names are one. It may ignore
+// letter case, the form of accents or a final dot.
+func sameName(dir, a, b string) bool {
+	if a == b {
+		return true
+	}
+	trial, err := makeTemp(dir, func(path string) error { return os.Mkdir(path, 0o700) })
+	if err != nil {
+		return false
+	}
+	defer discard(trial)
+	if os.WriteFile(filepath.Join(trial, a), nil, 0o600) != nil {
+		return false
+	}
+	_, err = os.Stat(filepath.Join(trial, b))
+	return err == nil
 }
 
 // createBeside opens a new file in the folder of the file that path leads to.
 func createBeside(path string) (f *os.File, target string, err error) {
 	target, err = followLinks(path)
-	if err == nil {
-		temp := filepath.Join(filepath.Dir(target), ".systole-"+rand.Text()[:10]+".tmp")
+	if err != nil {
+		return nil, "", err
+	}
+	_, err = makeTemp(filepath.Dir(target), func(temp string) (err error) {
 		f, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		return err
+	})
+	return f, target, blame("create", path, err)
+}
+
+// blame makes an error about a temporary file name the one that the caller knows.
+func blame(op, path string, err error) error {
+	if err == nil {
+		return nil
 	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = &fs.PathError{Op: "create", Path: path, Err: pathErr.Err}
-	}
-	return f, target, err
+	return &fs.PathError{Op: op, Path: path, Err: cmp.Or(errors.Unwrap(err), err)}
 }
 
 // followLinks returns the file that path leads to, which need not exist yet.
@@ -76,7 +115,8 @@ func followLinks(path string) (string, error) {
 	for range maxLinks {
 		dir, name := filepath.Split(path)
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			dir, path = resolved, filepath.Join(resolved, name)
+			dir = resolved
+			path = filepath.Join(dir, name)
 		}
 		next, err := os.Readlink(path)
 		if err != nil {
@@ -90,14 +130,22 @@ func followLinks(path string) (string, error) {
 	return "", &fs.PathError{Op: "create", Path: path, Err: errors.New("too many levels of symbolic links")}
 }
 
-func fillAndClose(f *os.File, fill func(io.Writer) error) error {
-	w := bufio.NewWriterSize(f, 1<<16)
+func fillAndClose(f *os.File, path string, fill func(io.Writer) error) error {
+	w := bufio.NewWriterSize(namedWriter{f, path}, 1<<16)
 	err := fill(w)
 	if err == nil {
 		err = w.Flush()
 	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	return err
+	return cmp.Or(err, blame("write", path, f.Close()))
+}
+
+// A namedWriter writes to a file, and gives path as its name in errors.
+type namedWriter struct {
+	file *os.File
+	path string
+}
+
+func (w namedWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	return n, blame("write", w.path, err)
 }

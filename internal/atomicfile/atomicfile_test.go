@@ -63,3 +63,29 @@ func TestLinksAreFollowed(t *testing.T) {
 		t.Error("a link to itself passed the check")
 	}
 }
+
+func TestErrorsNameTheCallersFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	err := Write(path, func(io.Writer) error { return os.MkdirAll(filepath.Join(path, "in the way"), 0o777) })
+	if err == nil || !strings.HasPrefix(err.Error(), "write "+path+": ") || strings.Contains(err.Error(), ".tmp") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// SameTarget must foretell what this file system does, whichever that is.
+func TestSameTarget(t *testing.T) {
+	for _, other := range []string{"é.npy", "./é.npy", "É.NPY", "e\u0301.npy", "é.npy.", "b.npy", "link"} {
+		t.Chdir(t.TempDir())
+		_ = os.Symlink("é.npy", "link") // where there are no links, it is one more name
+		foretold := SameTarget("é.npy", other)
+		if err := os.WriteFile("é.npy", nil, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := os.Stat(other); foretold != (err == nil) || SameTarget("é.npy", other) != foretold {
+			t.Errorf("%q: foretold %t, and then %v", other, foretold, err)
+		}
+		if left, _ := filepath.Glob(".systole-*"); left != nil {
+			t.Errorf("left %v", left)
+		}
+	}
+}
