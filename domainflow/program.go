@@ -26,6 +26,9 @@ type SourceError = source.Error
 type LoadOptions struct {
 	// Params override the program's parameters, or give values to open ones.
 	Params map[string]float64
+	// ExactParams do the same, and win over Params. They keep an integer of more
+	// than 53 bits exact, which a float64 would round.
+	ExactParams map[string]trace.Value
 	// Funcs add functions, or replace the program's own of the same name.
 	Funcs map[string]Func
 }
@@ -85,13 +88,14 @@ func readSource(path string) ([]byte, error) {
 
 // Compile checks a program's text, in either notation. The name is for messages.
 func Compile(name string, text []byte, opts LoadOptions) (*Program, error) {
-	p := &Program{opts: LoadOptions{maps.Clone(opts.Params), maps.Clone(opts.Funcs)}, loaded: interval{begin: time.Now()}}
+	p := &Program{loaded: interval{begin: time.Now()}}
+	p.opts = LoadOptions{Params: maps.Clone(opts.Params), ExactParams: maps.Clone(opts.ExactParams), Funcs: maps.Clone(opts.Funcs)}
 	funcs := map[string]check.Func{}
 	for name, f := range opts.Funcs {
 		funcs[name] = check.Func(f)
 	}
 	var err error
-	p.ir, err = check.Program(name, text, check.Options{Params: opts.Params, Funcs: funcs})
+	p.ir, err = check.Program(name, text, check.Options{Params: opts.Params, ExactParams: opts.ExactParams, Funcs: funcs})
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +109,17 @@ func (p *Program) Name() string { return p.ir.File.Name }
 // Source returns the program's text.
 func (p *Program) Source() string { return p.ir.File.Text }
 
-// Params returns the value of every parameter.
-func (p *Program) Params() map[string]float64 { return maps.Clone(p.ir.Params) }
+// Params returns the value of every parameter, rounding an integer of more than 53 bits.
+func (p *Program) Params() map[string]float64 {
+	params := map[string]float64{}
+	for name, v := range p.ir.Params {
+		params[name] = v.Float()
+	}
+	return params
+}
+
+// ExactParams returns the value of every parameter. A whole number of up to 64 bits is an integer.
+func (p *Program) ExactParams() map[string]trace.Value { return maps.Clone(p.ir.Params) }
 
 // Warnings returns what is legal in the text but probably not meant.
 func (p *Program) Warnings() []string {

@@ -108,7 +108,7 @@ func (s *Series) validate() error {
 	switch {
 	case !kindNames.valid(s.Kind):
 		return fmt.Errorf("unknown %v", s.Kind)
-	case !typeNames.valid(s.Type):
+	case !s.Type.IsValid():
 		return fmt.Errorf("unknown %v", s.Type)
 	case !s.Kind.HasValue() && *s != Series{Kind: s.Kind, Resource: s.Resource}:
 		return fmt.Errorf("a series of kind %v has only a Resource", s.Kind)

@@ -38,7 +38,7 @@ func TestMisuseLeavesASoundFile(t *testing.T) {
 		{"rank 9 is not between 0 and 8", 1, series(trace.Series{Re: "a", PERank: 9})},
 		{"rank -1", 1, series(trace.Series{Re: "a", PointRank: -1})},
 		{"unknown event kind 9", 1, func(in scene) { in.w.Record(&trace.Event{Kind: 9}) }},
-		{"unknown number type 9", 1, series(trace.Series{Re: "a", Type: 9})},
+		{"unknown number type 63", 1, series(trace.Series{Re: "a", Type: 63})},
 		{"the recurrence has no name", 1, series(trace.Series{})},
 		{"has only a Resource", 1, series(trace.Series{Kind: trace.Arrival, Re: "a"})},
 		{"has no Resource", 1, series(trace.Series{Re: "a", Resource: trace.Resource{Name: "r"}})},

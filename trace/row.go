@@ -27,7 +27,7 @@ type Step struct {
 func (r *Row) Len() int { return len(r.bits) }
 
 // Value returns the value of event i.
-func (r *Row) Value(i int) Value { return Value{r.bits[i], r.First.Value.isInt} }
+func (r *Row) Value(i int) Value { return Value{bits: r.bits[i], isInt: r.First.Value.isInt} }
 
 // Bits returns [Value.Bits] of every event.
 func (r *Row) Bits() []uint64 { return r.bits }

@@ -8,61 +8,44 @@ import (
 	"strings"
 )
 
-// A Type is the number type that a value was computed in. Whatever it is, a
-// trace holds the value exactly, as a float64 or an int64.
-type Type uint8
-
-// The number types.
-const (
-	Float64 Type = iota
-	Float32
-	BFloat16
-	Int8
-	Int16
-	Int32
-	Int64
-)
-
-var typeNames = names[Type]{"number type", []string{"float64", "float32", "bfloat16", "int8", "int16", "int32", "int64"}}
-
-// IsInt reports whether t is an integer type.
-func (t Type) IsInt() bool { return t >= Int8 }
-
-// Bits returns the width of t.
-func (t Type) Bits() int {
-	if t.IsInt() {
-		return 8 << (t - Int8)
-	}
-	return 64 >> t
-}
-
-// String returns the name of t, such as "float64".
-func (t Type) String() string { return typeNames.format(t) }
-
-// MarshalText writes the name of t.
-func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
-
-// UnmarshalText reads the name of a type.
-func (t *Type) UnmarshalText(text []byte) error { return typeNames.parse(t, text) }
-
-// A Value is a float64 or an int64, kept exactly. Values are == when they have
-// the same bits and both are floats or both integers. The zero Value is the float 0.
+// A Value is a float64, an integer from -2⁶³ to 2⁶⁴-1, or unknown, kept exactly.
+// Values are == when they are the same integer, or floats with the same bits.
+// The zero Value is the float 0.
 type Value struct {
-	bits  uint64
-	isInt bool
+	bits      uint64
+	isInt     bool
+	isLarge   bool // an integer of 2⁶³ or more
+	isUnknown bool
 }
+
+// unknownText spells the unknown value, as Verilog does.
+const unknownText = "x"
 
 // Float returns x as a Value.
 func Float(x float64) Value { return Value{bits: math.Float64bits(x)} }
 
 // Int returns x as a Value.
-func Int(x int64) Value { return Value{uint64(x), true} }
+func Int(x int64) Value { return Value{bits: uint64(x), isInt: true} }
+
+// Uint returns x as a Value. Below 2⁶³ it is the same as [Int] gives.
+func Uint(x uint64) Value { return Value{bits: x, isInt: true, isLarge: x > math.MaxInt64} }
+
+// Unknown returns the value of a signal with an x or z among its bits. It reads
+// as NaN. A comparison of traces takes it to equal nothing, though it is == itself.
+func Unknown() Value { return Value{bits: 0x7ff8 << 48, isUnknown: true} }
 
 // ParseValue reads a number, NaN or an infinity. The result is a float unless
-// t is an integer type.
+// t is an integer type, which must hold it.
 func ParseValue(text string, t Type) (Value, error) {
 	text = strings.TrimSpace(text)
-	if t.IsInt() {
+	switch {
+	case t.IsUnsigned():
+		x, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, t.Bits())
+		if err != nil {
+			return Value{}, fmt.Errorf("%q is not a %v", text, t)
+		}
+		return Uint(x), nil
+	case t.IsInt():
 		x, err := strconv.ParseInt(text, 10, t.Bits())
 		if err != nil {
 			return Value{}, fmt.Errorf("%q is not an %v", text, t)
@@ -81,45 +64,66 @@ func ParseValue(text string, t Type) (Value, error) {
 // IsInt reports whether v is an integer.
 func (v Value) IsInt() bool { return v.isInt }
 
+// IsUnknown reports whether v is [Unknown].
+func (v Value) IsUnknown() bool { return v.isUnknown }
+
+// Type returns the 64-bit type that holds v: Int64, Uint64 from 2⁶³ on, or Float64.
+func (v Value) Type() Type {
+	switch {
+	case v.isLarge:
+		return Uint64
+	case v.isInt:
+		return Int64
+	}
+	return Float64
+}
+
 // Bits returns the IEEE 754 bits of a float, or the two's complement of an integer.
 func (v Value) Bits() uint64 { return v.bits }
 
 // Float returns v as a float64, rounding a large integer.
 func (v Value) Float() float64 {
-	if v.isInt {
+	switch {
+	case v.isLarge:
+		return float64(v.bits)
+	case v.isInt:
 		return float64(int64(v.bits))
 	}
 	return math.Float64frombits(v.bits)
 }
 
-// Int returns v as an int64. A float is truncated and saturates, and NaN gives 0.
+// Int returns v as an int64. It is truncated and saturates, and NaN gives 0.
 func (v Value) Int() int64 {
-	if v.isInt {
+	if v.isInt && !v.isLarge {
 		return int64(v.bits)
 	}
-	switch x := math.Float64frombits(v.bits); {
-	case math.IsNaN(x):
-		return 0
-	case x >= 1<<63:
-		return math.MaxInt64
-	case x <= -1<<63:
-		return math.MinInt64
-	default:
-		return int64(x)
-	}
+	return int64(Int64.format().FromFloat(v.Float()))
 }
 
-// IsFinite reports whether v is neither NaN nor an infinity.
+// Uint returns v as a uint64. It is truncated and saturates, and NaN gives 0.
+func (v Value) Uint() uint64 {
+	if v.isInt && (v.isLarge || int64(v.bits) >= 0) {
+		return v.bits
+	}
+	return Uint64.format().FromFloat(v.Float())
+}
+
+// IsFinite reports whether v is a number other than NaN and the infinities.
 func (v Value) IsFinite() bool { return v.isInt || v.bits<<1 < 0x7ff<<53 }
 
 // String returns the shortest text that reads back as v: a number as JSON
-// writes it, or NaN, +Inf or -Inf.
+// writes it, or NaN, +Inf, -Inf, or x if it is unknown.
 func (v Value) String() string { return string(v.Append(nil)) }
 
 // Append appends the text of [Value.String].
 func (v Value) Append(b []byte) []byte {
-	if v.isInt {
+	switch {
+	case v.isLarge:
+		return strconv.AppendUint(b, v.bits, 10)
+	case v.isInt:
 		return strconv.AppendInt(b, int64(v.bits), 10)
+	case v.isUnknown:
+		return append(b, unknownText...)
 	}
 	x, format := v.Float(), byte('f')
 	// From 2⁵³ on, the shortest digits padded with zeros would spell another integer.
@@ -129,7 +133,7 @@ func (v Value) Append(b []byte) []byte {
 	return strconv.AppendFloat(b, x, format, -1, 64)
 }
 
-// MarshalJSON writes a number, or one of the strings "NaN", "+Inf" and "-Inf".
+// MarshalJSON writes a number, or one of the strings "NaN", "+Inf", "-Inf" and "x".
 func (v Value) MarshalJSON() ([]byte, error) { return v.appendJSON(nil), nil }
 
 func (v Value) appendJSON(b []byte) []byte {
@@ -146,14 +150,21 @@ func (v Value) appendJSON(b []byte) []byte {
 // so the result is a float unless only an integer can hold it exactly.
 func (v *Value) UnmarshalJSON(text []byte) (err error) {
 	s := strings.Trim(string(text), `"`)
-	if s == "null" {
+	switch s {
+	case "null":
+		return nil
+	case unknownText:
+		*v = Unknown()
 		return nil
 	}
 	*v, err = ParseValue(s, Float64)
-	if err == nil && v.String() != s {
-		if exact, notInt := ParseValue(s, Int64); notInt == nil {
+	if err != nil || v.String() == s {
+		return err
+	}
+	for _, t := range []Type{Uint64, Int64} {
+		if exact, notInt := ParseValue(s, t); notInt == nil {
 			*v = exact
 		}
 	}
-	return err
+	return nil
 }

@@ -9,12 +9,14 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"math"
 
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
+	"github.com/systole/systole/trace"
 )
 
 // Limits beyond those of the source and syntax packages.
@@ -32,6 +34,8 @@ const (
 type Options struct {
 	// Params override the program's parameters, or give values to open ones.
 	Params map[string]float64
+	// ExactParams do the same without rounding, and win over Params.
+	ExactParams map[string]trace.Value
 	// Funcs add functions, or replace the program's own of the same name.
 	Funcs map[string]Func
 }
@@ -51,10 +55,14 @@ func Program(name string, text []byte, opts Options) (*ir.Program, error) {
 	}
 	c := &checker{
 		opts: opts, errs: source.Log{File: src}, warnings: source.Log{File: src},
-		program: &ir.Program{File: src, Params: map[string]float64{}},
-		params:  map[string][]*param{}, open: map[string]bool{},
+		program: &ir.Program{File: src, Params: map[string]trace.Value{}},
+		params:  map[string][]*param{}, open: map[string]bool{}, overrides: map[string]trace.Value{},
 		funcs: map[string]*function{}, tensorNamed: map[string]*tensor{},
 	}
+	for name, x := range opts.Params {
+		c.overrides[name] = trace.Float(x)
+	}
+	maps.Copy(c.overrides, opts.ExactParams)
 	c.file = syntax.Parse(&c.errs, &c.warnings)
 	for _, pass := range []func(){c.resolve, c.analyse} {
 		if c.errs.Count == 0 {
@@ -75,7 +83,8 @@ type checker struct {
 	program        *ir.Program
 
 	params      map[string][]*param // each assignment, in source order
-	open        map[string]bool     // parameters already reported to have no value
+	overrides   map[string]trace.Value
+	open        map[string]bool // parameters already reported to have no value
 	funcs       map[string]*function
 	tensors     []*tensor
 	tensorNamed map[string]*tensor

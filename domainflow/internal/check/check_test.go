@@ -78,16 +78,16 @@ func TestConstants(t *testing.T) {
 		"1 / -0":                              math.Inf(-1),
 	} {
 		p := load(t, "P = "+text+"\ncompute ((i) | i = 0) { a: P }", check.Options{})
-		equal(t, text, p.Params["P"], want)
+		equal(t, text, p.Params["P"].Float(), want)
 	}
 }
 
 func TestOverrides(t *testing.T) {
 	const text = "Size = 2; M = 2 * Size; compute ((i) | 1 <= i <= M) { a: Open }"
-	params := map[string]float64{"Size": 5, "Open": 0.5}
-	equal(t, "parameters", load(t, text, check.Options{Params: params}).Params, map[string]float64{"Size": 5, "M": 10, "Open": 0.5})
+	params := map[string]trace.Value{"Size": trace.Float(5), "Open": trace.Int(6364136223846793005)}
+	equal(t, "parameters", load(t, text, check.Options{ExactParams: params}).Params, map[string]trace.Value{"Size": trace.Int(5), "M": trace.Int(10), "Open": trace.Int(6364136223846793005)})
 
-	_, err := check.Program("test", []byte(text), check.Options{Params: map[string]float64{"Open": 1, "size": 3, "i": 1}})
+	_, err := check.Program("test", []byte(text), check.Options{ExactParams: map[string]trace.Value{"Open": {}, "size": {}, "i": {}}})
 	equal(t, "error", fmt.Sprint(err), "test: -D i: the program has no such parameter\n"+
 		"test: -D size: the program has no such parameter; did you mean Size?")
 }
@@ -95,10 +95,10 @@ func TestOverrides(t *testing.T) {
 func TestReassignedParameters(t *testing.T) {
 	const text = "i = 2; system ((i) | 0 <= i < 1) { a(i) = i; } i = 3; output A[i] ((i) | i = 0) : A[i] = a(i) + i; i = 4;"
 	for _, tc := range []struct {
-		params           map[string]float64
+		params           map[string]trace.Value
 		inSystem, inFace int64
-	}{{nil, 2, 3}, {map[string]float64{"i": 7}, 7, 7}} {
-		d := load(t, text, check.Options{Params: tc.params}).Domains[0]
+	}{{nil, 2, 3}, {map[string]trace.Value{"i": trace.Int(7)}, 7, 7}} {
+		d := load(t, text, check.Options{ExactParams: tc.params}).Domains[0]
 		equal(t, "in the system", d.Equations[0].Expr.Nodes[0].Number.Int, tc.inSystem)
 		equal(t, "in the face", d.Outputs[0].Expr.Nodes[1].Number.Int, tc.inFace)
 		equal(t, "shape", d.Outputs[0].Tensor.Shape, []int{int(tc.inFace)})

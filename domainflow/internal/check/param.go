@@ -31,16 +31,18 @@ func (c *checker) declareParams() {
 		c.params[name] = append(c.params[name], &param{Param: p})
 	}
 	for _, p := range c.file.Params {
-		c.attempt(p.Name.Pos, func() { c.program.Params[p.Name.Text] = c.param(p.Name, p.End).Float })
+		c.attempt(p.Name.Pos, func() { c.program.Params[p.Name.Text] = c.param(p.Name, p.End).Value() })
 	}
-	maps.Copy(c.program.Params, c.opts.Params)
+	for name, v := range c.overrides {
+		c.program.Params[name] = ir.NumberOf(v).Value()
+	}
 }
 
 // param returns the value that a parameter has at a place in the text.
 func (c *checker) param(n *syntax.Name, at source.Pos) ir.Number {
 	c.file.Free[n.Text] = true
-	if x, ok := c.opts.Params[n.Text]; ok {
-		return float(x)
+	if x, ok := c.overrides[n.Text]; ok {
+		return ir.NumberOf(x)
 	}
 	assignments := c.params[n.Text]
 	if assignments == nil {
@@ -81,7 +83,7 @@ func (c *checker) openParam(n *syntax.Name) {
 			c.failf(n.Pos, "recurrence %s needs subscripts", n.Text)
 		}
 	}
-	known := slices.AppendSeq(slices.Collect(maps.Keys(c.params)), maps.Keys(c.opts.Params))
+	known := slices.AppendSeq(slices.Collect(maps.Keys(c.params)), maps.Keys(c.overrides))
 	c.failf(n.Pos, "parameter %s has no value; set it in the program or add -D %[1]s=VALUE%s", n.Text, c.suggest(n.Text, known))
 }
 
@@ -94,7 +96,7 @@ func (c *checker) suggest(name string, candidates []string) string {
 }
 
 func (c *checker) checkOverrides() {
-	for _, name := range slices.Sorted(maps.Keys(c.opts.Params)) {
+	for _, name := range slices.Sorted(maps.Keys(c.overrides)) {
 		if !c.file.Free[name] {
 			c.errs.Addf(source.Pos{}, "-D %s: the program has no such parameter%s", name, c.suggest(name, slices.Collect(maps.Keys(c.file.Free))))
 		}
@@ -202,17 +204,6 @@ func literal(n *syntax.Number) ir.Number {
 	return float(n.Float)
 }
 
-// float returns x as a number, which is an integer if an int64 holds all of it.
-func float(x float64) ir.Number {
-	if x != math.Trunc(x) || math.Abs(x) >= 1<<63 || x == 0 && math.Signbit(x) {
-		return ir.Number{Float: x}
-	}
-	return ir.Number{Float: x, Int: int64(x), IsInt: true}
-}
+func float(x float64) ir.Number { return ir.NumberOf(trace.Float(x)) }
 
-func format(n ir.Number) string {
-	if n.IsInt {
-		return trace.Int(n.Int).String()
-	}
-	return trace.Float(n.Float).String()
-}
+func format(n ir.Number) string { return n.Value().String() }

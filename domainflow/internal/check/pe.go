@@ -9,18 +9,19 @@ import (
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
+	"github.com/systole/systole/trace"
 )
 
 // PE reads a list of affine expressions of the indices, such as "i-k,j-k",
 // with or without the brackets of a pe statement.
-func PE(text string, indices []string, params map[string]float64) (poly.Map, error) {
+func PE(text string, indices []string, params map[string]trace.Value) (poly.Map, error) {
 	list := strings.TrimSpace(text)
 	if strings.HasPrefix(list, "[") && strings.HasSuffix(list, "]") {
 		list = list[1 : len(list)-1]
 	}
 	src := &source.File{Text: "pe = [" + list + "]"}
 	c := &checker{
-		opts: Options{Params: params}, errs: source.Log{File: src}, warnings: source.Log{File: src},
+		overrides: params, errs: source.Log{File: src}, warnings: source.Log{File: src},
 		params: map[string][]*param{}, open: map[string]bool{},
 	}
 	hint := "give affine expressions of " + strings.Join(indices, ", ")

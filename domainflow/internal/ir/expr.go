@@ -1,6 +1,8 @@
 package ir
 
 import (
+	"math"
+
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/trace"
 )
@@ -37,6 +39,31 @@ type Number struct {
 	Float float64
 	Int   int64
 	IsInt bool
+	// Large marks an integer from 2⁶³ up to 2⁶⁴, whose bits Int has.
+	Large bool
+}
+
+// NumberOf returns v as a number. A float is an integer if an int64 holds all of it.
+func NumberOf(v trace.Value) Number {
+	x := v.Float()
+	switch {
+	case v.IsInt():
+		return Number{Float: x, Int: int64(v.Bits()), IsInt: true, Large: v.Type() == trace.Uint64}
+	case x != math.Trunc(x) || math.Abs(x) >= 1<<63 || x == 0 && math.Signbit(x):
+		return Number{Float: x}
+	}
+	return Number{Float: x, Int: int64(x), IsInt: true}
+}
+
+// Value returns n exactly.
+func (n Number) Value() trace.Value {
+	switch {
+	case n.Large:
+		return trace.Uint(uint64(n.Int))
+	case n.IsInt:
+		return trace.Int(n.Int)
+	}
+	return trace.Float(n.Float)
 }
 
 // A Func is a function registered from Go.

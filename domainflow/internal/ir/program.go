@@ -13,7 +13,7 @@ import (
 // A Program is a pipeline of domains and the tensors around them.
 type Program struct {
 	File     *source.File
-	Params   map[string]float64 // final values, overrides included
+	Params   map[string]trace.Value // final values, overrides included
 	Tensors  []*Tensor
 	Domains  []*Domain // producers before their consumers
 	Warnings []*source.Error
