@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
@@ -107,16 +109,16 @@ func (a *app) diffFiles(ctx context.Context, paths []string, opts debug.DiffOpti
 
 func (a *app) printDifference(d *debug.Difference, want, got string) {
 	if d.Equal {
-		a.printf("No difference in %s.\n", plural(d.Compared, "event"))
+		a.printf("No difference in %s.\n", words.Plural(d.Compared, "event"))
 	}
 	if d.First != nil {
-		a.printf("want %s, got %s\n\n", printable(want), printable(got))
+		a.printf("want %s, got %s\n\n", terminal.Escape(want), terminal.Escape(got))
 		a.printMismatch(d.First)
 		a.printf("\n%s.\n", laterWords(d))
 		a.printWrongOutputs(d)
 	}
 	for _, caveat := range d.Caveats {
-		a.printf("note: %s\n", printable(caveat))
+		a.printf("note: %s\n", terminal.Escape(caveat))
 	}
 }
 
@@ -126,7 +128,7 @@ func (a *app) printMismatch(m *debug.Mismatch) {
 		debug.Changed: "differs", debug.Retimed: "has moved", debug.Missing: "is missing",
 		debug.Extra: "is only in got", debug.Duplicate: "is repeated",
 	}[m.Reason]
-	a.printf("First difference: %s %s%s\n", printable(m.Name), what, placeWords(e))
+	a.printf("First difference: %s %s%s\n", terminal.Escape(m.Name), what, placeWords(e))
 	var rows [][]string
 	for i, side := range []*trace.Event{m.WantEvent, m.GotEvent} {
 		if side == nil {
@@ -161,11 +163,11 @@ func (a *app) printOperands(m *debug.Mismatch) {
 	var rows [][]string
 	agreed := true
 	for _, o := range m.Operands {
-		words := pairWords(o)
+		text := pairWords(o)
 		if o.Input && m.Reason == debug.Changed {
-			words += ", so check that both runs had the same data"
+			text += ", so check that both runs had the same data"
 		}
-		rows, agreed = append(rows, []string{o.Name, words}), agreed && o.Agreed
+		rows, agreed = append(rows, []string{o.Name, text}), agreed && o.Agreed
 	}
 	if agreed && m.Reason == debug.Changed {
 		a.printf("Its operands agree, so the difference begins here:\n")
@@ -195,19 +197,19 @@ func pairWords(p debug.Pair) string {
 
 func laterWords(d *debug.Difference) string {
 	if d.Later == 0 {
-		return "No later event differs, of " + commas(d.Compared) + " compared"
+		return "No later event differs, of " + words.Commas(d.Compared) + " compared"
 	}
 	var counts []string
 	for i, n := range []uint64{d.Changed, d.Retimed, d.Missing, d.Extra, d.Duplicates} {
 		if n > 0 {
-			counts = append(counts, commas(n)+" "+[]string{"changed", "moved", "missing", "only in got", "repeated"}[i])
+			counts = append(counts, words.Commas(n)+" "+[]string{"changed", "moved", "missing", "only in got", "repeated"}[i])
 		}
 	}
 	verb := "differ"
 	if d.Later == 1 {
 		verb = "differs"
 	}
-	return fmt.Sprintf("%s %s (in all %s; %s compared)", plural(d.Later, "later event"), verb, strings.Join(counts, ", "), commas(d.Compared))
+	return fmt.Sprintf("%s %s (in all %s; %s compared)", words.Plural(d.Later, "later event"), verb, strings.Join(counts, ", "), words.Commas(d.Compared))
 }
 
 func (a *app) printWrongOutputs(d *debug.Difference) {
@@ -220,9 +222,9 @@ func (a *app) printWrongOutputs(d *debug.Difference) {
 	for _, o := range d.Outputs[:min(len(d.Outputs), shown)] {
 		rows = append(rows, []string{o.Name, pairWords(o)})
 	}
-	a.printf("%s:\n", plural(d.WrongOutputs, "wrong output"))
+	a.printf("%s:\n", words.Plural(d.WrongOutputs, "wrong output"))
 	a.printIndented(rows, "ll")
 	if d.WrongOutputs > shown {
-		a.printf("    and %s more; --json lists %s\n", commas(d.WrongOutputs-shown), commas(len(d.Outputs)))
+		a.printf("    and %s more; --json lists %s\n", words.Commas(d.WrongOutputs-shown), words.Commas(len(d.Outputs)))
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/replay/viewer"
 	"github.com/systole/systole/trace"
 )
@@ -60,7 +61,7 @@ func (a *app) show(cmd *cobra.Command, path string, r *trace.Reader, filter trac
 	}
 	first, last := max(filter.Ticks.First, info.Ticks.First), min(filter.Ticks.Last, info.Ticks.Last)
 	if last-first >= mostShown {
-		return fmt.Errorf("--ticks: show draws up to %s at once; 'systole view' plays them all", plural(mostShown, "tick"))
+		return fmt.Errorf("--ticks: show draws up to %s at once; 'systole view' plays them all", words.Plural(mostShown, "tick"))
 	}
 	var damage error
 	for i := range last - first + 1 {
@@ -68,7 +69,7 @@ func (a *app) show(cmd *cobra.Command, path string, r *trace.Reader, filter trac
 			a.printf("\n")
 		}
 		err := viewer.WriteGrid(cmd.Context(), a.stdout, r, first+i, filter, viewer.TextOptions{Color: a.color(), Width: a.width()})
-		if isDamage(err) {
+		if trace.IsDamage(err) {
 			damage = err
 		} else if err != nil {
 			return err

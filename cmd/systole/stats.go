@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/internal/floorplan"
 	"github.com/systole/systole/perfmonitor"
-	"github.com/systole/systole/replay/viewer"
 	"github.com/systole/systole/trace"
 )
 
@@ -68,7 +68,7 @@ func (a *app) stats(ctx context.Context, r *trace.Reader, opts statsOptions) err
 	}
 	var text, heatMap bytes.Buffer
 	err := errors.Join(writeTable(&text),
-		viewer.WriteHeatMap(&heatMap, snapshot, r.Info().Run.Mappings, viewer.TextOptions{Color: a.color(), Width: a.width()}))
+		floorplan.WriteHeatMap(&heatMap, snapshot.Tally(), r.Info().Run.Mappings, floorplan.Options{Color: a.color(), Width: a.width()}))
 	if heatMap.Len() > 0 {
 		text.WriteString("\n")
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -74,21 +76,12 @@ func (a *app) printExplanation(x *debug.Explanation) {
 		a.printf("See what it affects with --forward.\n")
 	case len(x.Unexplained) > 0:
 		a.printf("\nStopped after %s, before explaining %s.\nAsk why of one of those, or raise --steps.\n",
-			plural(len(x.Steps), "step"), printable(someOf(x.Unexplained)))
+			words.Plural(len(x.Steps), "step"), terminal.Escape(words.Some(x.Unexplained, 8)))
 	}
-}
-
-// someOf lists the first few items.
-func someOf(items []string) string {
-	const shown = 8
-	if len(items) > shown {
-		items = append(items[:shown:shown], commas(len(items)-shown)+" more")
-	}
-	return joinWords(items, "and")
 }
 
 func (a *app) printStep(program string, step debug.Step) {
-	a.printf("%s\n", printable(step.Name+" "+valueWords(step.Value)+placeWords(step.Event)))
+	a.printf("%s\n", terminal.Escape(step.Name+" "+valueWords(step.Value)+placeWords(step.Event)))
 	if step.Input {
 		return
 	}
@@ -104,11 +97,11 @@ func (a *app) printStep(program string, step debug.Step) {
 }
 
 func (a *app) printStatement(label string, s debug.Statement) {
-	a.printf("    %s\n", printable(fmt.Sprintf("%s%s:%d: %s", label, s.Program, s.Line, s.Text)))
+	a.printf("    %s\n", terminal.Escape(fmt.Sprintf("%s%s:%d: %s", label, s.Program, s.Line, s.Text)))
 }
 
 func (a *app) printIndented(rows [][]string, layout string) {
-	for _, line := range alignColumns(rows, layout) {
+	for _, line := range terminal.Columns(rows, layout) {
 		a.printf("    %s\n", line)
 	}
 }
@@ -136,21 +129,21 @@ func tickAndPE(e *trace.Event) string {
 }
 
 func originWords(o debug.Operand) string {
-	var words []string
+	var parts []string
 	if o.Source != nil {
 		source := "a copy of " + o.Source.Name
 		if o.Event == nil && o.Source.Event != nil || o.Event != nil && valueWords(*o.Source) != valueWords(o.Value) {
 			source += " (" + strings.TrimPrefix(valueWords(*o.Source), "is ") + ")"
 		}
 		if o.Copies > 1 {
-			source += " in " + plural(o.Copies, "hop")
+			source += " in " + words.Plural(o.Copies, "hop")
 		}
-		words = append(words, source)
+		parts = append(parts, source)
 	}
 	if o.Injected {
-		words = append(words, "injected from "+cmp.Or(o.From, "a constant"))
+		parts = append(parts, "injected from "+cmp.Or(o.From, "a constant"))
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(parts, ", ")
 }
 
 func (a *app) printReach(name string, r *debug.Reach) {
@@ -158,8 +151,8 @@ func (a *app) printReach(name string, r *debug.Reach) {
 	if r.Partial {
 		about = "at least "
 	}
-	a.printf("\n%s affects %s%s (%s by plain copying) and %s%s.\n", printable(name),
-		about, plural(r.Values, "value"), commas(r.Copies), about, plural(r.Ejections, "output"))
+	a.printf("\n%s affects %s%s (%s by plain copying) and %s%s.\n", terminal.Escape(name),
+		about, words.Plural(r.Values, "value"), words.Commas(r.Copies), about, words.Plural(r.Ejections, "output"))
 	const shown = 16
 	var rows [][]string
 	for _, v := range r.Outputs[:min(len(r.Outputs), shown)] {
@@ -167,10 +160,10 @@ func (a *app) printReach(name string, r *debug.Reach) {
 	}
 	a.printIndented(rows, "ll")
 	if r.Ejections > shown {
-		a.printf("    and %s more; --json lists %s\n", commas(r.Ejections-shown), commas(len(r.Outputs)))
+		a.printf("    and %s more; --json lists %s\n", words.Commas(r.Ejections-shown), words.Commas(len(r.Outputs)))
 	}
 	if r.Omitted > 0 {
-		a.printf("Left out the steps of %s; raise --steps to see more.\n", plural(r.Omitted, "farther value"))
+		a.printf("Left out the steps of %s; raise --steps to see more.\n", words.Plural(r.Omitted, "farther value"))
 	}
 	if r.Partial {
 		a.printf("The walk stopped at its limit, so there may be more.\n")

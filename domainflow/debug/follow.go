@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
 
@@ -193,7 +194,7 @@ func (f *follower) absent(given, e trace.Element) error {
 	}
 	switch {
 	case rank < 0:
-		return fmt.Errorf("the trace has nothing named %s%s", given.Name, hint(given.Name, f.names()))
+		return fmt.Errorf("the trace has nothing named %s%s", given.Name, suggest.Alternatives(given.Name, f.names()))
 	case rank != e.Index.Rank():
 		return fmt.Errorf("%v is not one element; write it as %v", given, trace.Element{Name: given.Name, Index: trace.At(slices.Repeat([]int32{1}, rank)...)})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
 
@@ -212,7 +213,7 @@ func (p *program) resolve(e trace.Element, preferInput bool) (node, error) {
 		for _, t := range p.Tensors {
 			names = append(names, t.Name)
 		}
-		return node{}, fmt.Errorf("the program has no recurrence or tensor %s%s", e.Name, hint(e.Name, names))
+		return node{}, fmt.Errorf("the program has no recurrence or tensor %s%s", e.Name, suggest.Alternatives(e.Name, names))
 	}
 	found := slices.DeleteFunc(slices.Clone(candidates), func(n node) bool {
 		return n.rank() != e.Index.Rank() || n.isInput() && !n.inBounds() || !n.isInput() && !p.defines(n)
@@ -261,17 +262,4 @@ func (p *program) undefined(n node) error {
 	first, last := n, n
 	first.at, last.at = ir.Coord(lo, n.rank()), ir.Coord(hi, n.rank())
 	return fmt.Errorf("the program has no %v; its values lie between %v and %v", n, first, last)
-}
-
-// hint ends a message about an unknown name.
-func hint(name string, known []string) string {
-	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	if nearest := source.Suggest(name, known); nearest != "" || len(known) == 0 {
-		return nearest
-	}
-	const shown = 16
-	if len(known) > shown {
-		known = append(known[:shown], "…")
-	}
-	return "; it has " + strings.Join(known, ", ")
 }

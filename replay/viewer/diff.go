@@ -100,7 +100,7 @@ func shapeOf(row *trace.Row) rowShape {
 func readOtherValues(ctx context.Context, rows rowSeq) (*otherValues, error) {
 	o := &otherValues{rows: map[rowShape][][]trace.Value{}}
 	for row, err := range rows {
-		if isDamage(err) {
+		if trace.IsDamage(err) {
 			break
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {

@@ -141,7 +141,7 @@ func (s *subject) explain(events []trace.Event) ([]*stepView, error) {
 		return views, nil
 	}
 	steps, err := graph.Steps(events...)
-	if err != nil && !isDamage(err) {
+	if err != nil && !trace.IsDamage(err) {
 		return nil, err
 	}
 	for i := range steps {
@@ -177,7 +177,7 @@ func find(r *trace.Reader, key eventKey) (found *trace.Event, err error) {
 		return string(buffer) == text
 	}
 	for e, err := range r.Events(f) {
-		if err != nil && !isDamage(err) {
+		if err != nil && !trace.IsDamage(err) {
 			return nil, err
 		}
 		if err == nil && strings.HasPrefix(key.Name, e.Re) && spells(e.Name(), key.Name) && spells(e.To, key.To) {

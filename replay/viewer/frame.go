@@ -38,7 +38,7 @@ type rowSeq = iter.Seq2[*trace.Row, error]
 // frame seeks one tick, and encodes it.
 func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
 	jobs, err := s.jobsAt(ctx, tick)
-	if err != nil && !isDamage(err) {
+	if err != nil && !trace.IsDamage(err) {
 		return nil, err
 	}
 	var others *otherValues
@@ -62,7 +62,7 @@ func (s *subject) encodeFrame(ctx context.Context, rows rowSeq, others *otherVal
 	head := frameHead{Jobs: jobs}
 	var body []byte
 	for row, err := range rows {
-		if isDamage(err) {
+		if trace.IsDamage(err) {
 			break
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/systole/systole/internal/floorplan"
+	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/trace"
 )
 
@@ -18,40 +20,40 @@ import (
 //
 // From a cut or damaged trace it draws what is sound, and returns the error.
 func WriteGrid(ctx context.Context, w io.Writer, r *trace.Reader, tick uint64, filter trace.Filter, opts TextOptions) error {
-	g := &grid{canvas: newCanvas(opts), reader: r, tick: tick, filter: filter, cells: map[site]*cell{}}
+	g := &grid{Canvas: floorplan.NewCanvas(floorplan.Options(opts)), reader: r, tick: tick, filter: filter, cells: map[floorplan.Site]*cell{}}
 	for _, read := range []func(context.Context) error{g.readFloor, g.readValues} {
-		if err := read(ctx); isDamage(err) {
+		if err := read(ctx); trace.IsDamage(err) {
 			g.damage = cmp.Or(g.damage, err)
 		} else if err != nil {
 			return err
 		}
 	}
 	info := r.Info()
-	g.line(bold, "tick %d of %v", tick, info.Ticks)
+	g.Line(floorplan.Bold, "tick %d of %v", tick, info.Ticks)
 	if slices.ContainsFunc(info.Losses, func(l trace.Loss) bool { return l.Events > 0 && l.Ticks.Contains(tick) }) {
-		g.line(alarm, "events were lost around this tick")
+		g.Line(floorplan.Alarm, "events were lost around this tick")
 	}
-	for _, a := range g.floor.arrays(info.Run.Mappings) {
+	for _, a := range g.floor.Arrays(info.Run.Mappings) {
 		g.drawArray(a)
 	}
 	if len(g.waiting) > 0 {
-		g.endLine()
+		g.EndLine()
 	}
 	for _, p := range g.waiting {
-		g.line(p.style, "%s", p.text)
+		g.Line(p.Style, "%s", p.Chars)
 	}
-	return errors.Join(g.writeTo(w), g.damage)
+	return errors.Join(g.Flush(w), g.damage)
 }
 
 type grid struct {
-	*canvas
+	*floorplan.Canvas
 	reader *trace.Reader
 	tick   uint64
 	filter trace.Filter
 
-	floor   floor
-	cells   map[site]*cell
-	waiting []piece // a line for each resource that is no PE
+	floor   floorplan.Floor
+	cells   map[floorplan.Site]*cell
+	waiting []floorplan.Text // a line for each resource that is no PE
 	damage  error
 }
 
@@ -63,14 +65,14 @@ type cell struct {
 
 // An entry is a line of a cell, and a shorter form for when the array is too wide.
 type entry struct {
-	piece
+	floorplan.Text
 	terse string
 }
 
-func (g *grid) cell(at site) *cell {
+func (g *grid) cell(at floorplan.Site) *cell {
 	if g.cells[at] == nil {
 		g.cells[at] = new(cell)
-		g.floor.add(at, 0)
+		g.floor.Add(at, 0)
 	}
 	return g.cells[at]
 }
@@ -79,16 +81,16 @@ func (g *grid) cell(at site) *cell {
 // spares it a pass over the events.
 func (g *grid) readFloor(ctx context.Context) error {
 	tally, tallyErr := g.reader.Tally()
-	if tallyErr != nil && !isDamage(tallyErr) {
+	if tallyErr != nil && !trace.IsDamage(tallyErr) {
 		return tallyErr
 	}
 	if tally != nil {
 		info, countsPEs := g.reader.Info(), false
 		for _, c := range tally.Counts {
-			at, ok := siteOf(c.Resource)
+			at, ok := floorplan.SiteOf(c.Resource)
 			countsPEs = countsPEs || ok
-			if ok && at.selectedBy(g.filter) && at.selectedBy(info.Filter) {
-				g.floor.add(at, 0)
+			if ok && at.SelectedBy(g.filter) && at.SelectedBy(info.Filter) {
+				g.floor.Add(at, 0)
 			}
 		}
 		if countsPEs && info.Events.Arrival+info.Events.Completion == 0 {
@@ -111,7 +113,7 @@ func (g *grid) addJobs(queues []queue, jobs []int64) {
 	anyTick, column := g.filter, 0
 	anyTick.Ticks = nil
 	for _, q := range queues {
-		column = max(column, width(domainPrefix(q.resource.Domain)+inert(q.resource.String())))
+		column = max(column, floorplan.Width(floorplan.DomainPrefix(q.resource.Domain)+terminal.Escape(q.resource.String())))
 	}
 	for i, q := range queues {
 		res := q.resource
@@ -120,17 +122,17 @@ func (g *grid) addJobs(queues []queue, jobs []int64) {
 		}) {
 			continue
 		}
-		p := piece{plain, fmt.Sprintf("%d jobs", jobs[i])}
+		p := floorplan.Text{Style: floorplan.Plain, Chars: fmt.Sprintf("%d jobs", jobs[i])}
 		switch jobs[i] {
 		case 0:
-			p = piece{faint, "idle"}
+			p = floorplan.Text{Style: floorplan.Faint, Chars: "idle"}
 		case 1:
-			p.text = "1 job"
+			p.Chars = "1 job"
 		}
-		if at, ok := siteOf(res); !ok {
-			g.waiting = append(g.waiting, piece{p.style, fmt.Sprintf("%-*s  %s", column, domainPrefix(res.Domain)+inert(res.String()), p.text)})
+		if at, ok := floorplan.SiteOf(res); !ok {
+			g.waiting = append(g.waiting, floorplan.Text{Style: p.Style, Chars: fmt.Sprintf("%-*s  %s", column, floorplan.DomainPrefix(res.Domain)+terminal.Escape(res.String()), p.Chars)})
 		} else if c := g.cell(at); jobs[i] != 0 {
-			c.byKind[0], c.active = append(c.byKind[0], entry{p, p.text}), true
+			c.byKind[0], c.active = append(c.byKind[0], entry{p, p.Chars}), true
 		}
 	}
 }
@@ -145,19 +147,19 @@ func (g *grid) readValues(ctx context.Context) error {
 		if !e.Kind.HasValue() {
 			continue
 		}
-		c, re := g.cell(site{e.Domain, e.PE}), inert(e.Re)
+		c, re := g.cell(floorplan.Site{Domain: e.Domain, PE: e.PE}), terminal.Escape(e.Re)
 		value, terse := " = "+shortValue(e.Value, 6), " "+shortValue(e.Value, 3)
-		place, p := 0, entry{piece{plain, re + value}, re + terse}
+		place, p := 0, entry{floorplan.Text{Style: floorplan.Plain, Chars: re + value}, re + terse}
 		switch e.Kind {
 		case trace.Eject:
-			place, p = 1, entry{piece{purple, "out " + inert(e.To.String()) + value}, re + "→" + terse}
+			place, p = 1, entry{floorplan.Text{Style: floorplan.Purple, Chars: "out " + terminal.Escape(e.To.String()) + value}, re + "→" + terse}
 		case trace.Inject:
-			place, p = 2, entry{piece{green, "in " + p.text}, "→" + p.terse}
+			place, p = 2, entry{floorplan.Text{Style: floorplan.Green, Chars: "in " + p.Chars}, "→" + p.terse}
 		default:
 			c.active = true
 		}
 		if !e.Value.IsFinite() {
-			p.style, c.nonFinite = alarm, true
+			p.Style, c.nonFinite = floorplan.Alarm, true
 		}
 		c.byKind[place] = append(c.byKind[place], p)
 	}
@@ -172,30 +174,30 @@ func shortValue(v trace.Value, digits int) string {
 	return strconv.FormatFloat(v.Float(), 'g', digits, 64)
 }
 
-func (c *cell) lines(pe trace.Coord, terse bool) []piece {
-	lines := []piece{{faint, pe.PEString()}}
+func (c *cell) lines(pe trace.Coord, terse bool) []floorplan.Text {
+	lines := []floorplan.Text{{Style: floorplan.Faint, Chars: pe.PEString()}}
 	if c.active {
-		lines[0].style = bold
+		lines[0].Style = floorplan.Bold
 	}
 	for _, e := range slices.Concat(c.byKind[:]...) {
 		if terse {
-			e.text = e.terse
+			e.Chars = e.terse
 		}
-		lines = append(lines, e.piece)
+		lines = append(lines, e.Text)
 	}
 	if len(lines) == 1 {
-		lines = append(lines, piece{faint, shades[0]})
+		lines = append(lines, floorplan.Text{Style: floorplan.Faint, Chars: floorplan.Shade(0)})
 	}
 	return lines
 }
 
 // drawValues reports whether the cells fit.
-func (g *grid) drawValues(a *array, cells []cell, terse bool) bool {
-	lines, widest := make([][]piece, len(cells)), 0
+func (g *grid) drawValues(a *floorplan.Array, cells []cell, terse bool) bool {
+	lines, widest := make([][]floorplan.Text, len(cells)), 0
 	for i := range cells {
 		lines[i] = cells[i].lines(a.PEs[i], terse)
 		for _, p := range lines[i] {
-			widest = max(widest, width(p.text))
+			widest = max(widest, floorplan.Width(p.Chars))
 		}
 	}
 	gap := 2
@@ -204,51 +206,44 @@ func (g *grid) drawValues(a *array, cells []cell, terse bool) bool {
 	}
 	even := (widest + gap + 1) / 2 * 2
 	if a.RowLabels == nil {
-		a.wrapAt(max(g.Width/even, 1))
+		a.WrapAt(max(g.Width/even, 1))
 	}
-	return g.drawCells(a, even, false, func(pe int) []piece { return lines[pe] })
+	return g.DrawCells(a, even, false, func(pe int) []floorplan.Text { return lines[pe] })
 }
 
-func (g *grid) drawArray(a *array) {
+func (g *grid) drawArray(a *floorplan.Array) {
 	cells, active := make([]cell, len(a.PEs)), 0
 	for i, pe := range a.PEs {
-		if c := g.cells[site{a.Domain, pe}]; c != nil {
+		if c := g.cells[floorplan.Site{Domain: a.Domain, PE: pe}]; c != nil {
 			cells[i] = *c
 		}
 		if cells[i].active {
 			active++
 		}
 	}
-	g.endLine()
-	g.line(plain, "%s%d of %d PEs active", domainPrefix(a.Domain), active, len(a.PEs))
-	g.endLine()
+	g.EndLine()
+	g.Line(floorplan.Plain, "%s%d of %d PEs active", floorplan.DomainPrefix(a.Domain), active, len(a.PEs))
+	g.EndLine()
 	if g.drawValues(a, cells, false) {
 		return
 	}
 	if g.drawValues(a, cells, true) {
-		g.endLine()
-		g.line(faint, "→a injected  a→ ejected")
+		g.EndLine()
+		g.Line(floorplan.Faint, "→a injected  a→ ejected")
 		return
 	}
-	side := g.drawMiniature(a, func(pes []int) piece {
+	side := g.DrawMiniature(a, func(pes []int) floorplan.Text {
 		busy := 0
 		for _, pe := range pes {
 			if cells[pe].nonFinite {
-				return piece{alarm, "!"}
+				return floorplan.Text{Style: floorplan.Alarm, Chars: "!"}
 			}
 			if cells[pe].active {
 				busy++
 			}
 		}
-		return piece{plain, shade(float64(busy) / float64(len(pes)))}
+		return floorplan.Text{Style: floorplan.Plain, Chars: floorplan.Shade(float64(busy) / float64(len(pes)))}
 	})
-	g.line(faint, "· idle  █ active  ! not finite%s", describeBlock(side))
-	g.line(faint, "PEs %s to %s are too many to show with their values; choose some with --on", a.PEs[0].PEString(), a.PEs[len(a.PEs)-1].PEString())
-}
-
-// wrapAt narrows a list of PEs to some columns, if it then is not too tall.
-func (a *array) wrapAt(columns int) {
-	if rows := (len(a.PEs) + columns - 1) / columns; columns < a.Cols && rows <= tallest {
-		a.Rows, a.Cols = rows, columns
-	}
+	g.Line(floorplan.Faint, "· idle  █ active  ! not finite%s", floorplan.DescribeBlock(side))
+	g.Line(floorplan.Faint, "PEs %s to %s are too many to show with their values; choose some with --on", a.PEs[0].PEString(), a.PEs[len(a.PEs)-1].PEString())
 }

@@ -71,7 +71,7 @@ func takeExcerpt(ctx context.Context, r *trace.Reader, f trace.Filter) (*trace.R
 	count := len(events)
 	var damage error
 	for row, err := range r.Rows(f) {
-		if isDamage(err) {
+		if trace.IsDamage(err) {
 			damage = err
 			break
 		}
@@ -114,7 +114,7 @@ func jobsBefore(ctx context.Context, r *trace.Reader, f trace.Filter) ([]trace.E
 	f.Ticks = &trace.TickRange{Last: start - 1}
 	jobs := map[trace.Resource]int64{}
 	for row, err := range r.Rows(f) {
-		if isDamage(err) {
+		if trace.IsDamage(err) {
 			break
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {

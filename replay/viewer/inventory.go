@@ -3,18 +3,19 @@ package viewer
 import (
 	"math"
 
+	"github.com/systole/systole/internal/floorplan"
 	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/trace"
 )
 
 // An inventory is the PEs and the other resources, and how busy each was.
 type inventory struct {
-	Cycles    uint64         `json:"cycles,string"`
-	Arrays    []*array       `json:"arrays"`
-	Resources []resourceView `json:"resources"`
-	PeakJobs  uint64         `json:"peakJobs"` // at any PE
+	Cycles    uint64             `json:"cycles,string"`
+	Arrays    []*floorplan.Array `json:"arrays"`
+	Resources []resourceView     `json:"resources"`
+	PeakJobs  uint64             `json:"peakJobs"` // at any PE
 
-	floor    floor
+	floor    floorplan.Floor
 	mappings []trace.Mapping
 }
 
@@ -41,13 +42,13 @@ func (s *subject) takeInventory(tally *trace.Tally) *inventory {
 	}
 	inv.Cycles = tally.Ticks
 	for _, c := range tally.Counts {
-		res, busy := c.Resource, share(c.Busy, tally.Ticks)
-		at, isPE := siteOf(res)
-		if isPE && at.selectedBy(s.filter) && at.selectedBy(info.Filter) {
-			inv.floor.add(at, busy)
+		res, busy := c.Resource, floorplan.Share(c.Busy, tally.Ticks)
+		at, isPE := floorplan.SiteOf(res)
+		if isPE && at.SelectedBy(s.filter) && at.SelectedBy(info.Filter) {
+			inv.floor.Add(at, busy)
 			inv.PeakJobs = max(inv.PeakJobs, c.Peak)
 		}
-		if queues[res] > 0 || !isPE && at.selectedBy(trace.Filter{Domains: s.filter.Domains}) {
+		if queues[res] > 0 || !isPE && at.SelectedBy(trace.Filter{Domains: s.filter.Domains}) {
 			inv.Resources = append(inv.Resources, resourceView{
 				res.Domain, res.String(), res.Kind, busy, c.Arrivals, c.Completions, c.Peak, queues[res] - 1,
 			})
@@ -57,7 +58,7 @@ func (s *subject) takeInventory(tally *trace.Tally) *inventory {
 }
 
 func (inv *inventory) finish() *inventory {
-	inv.Arrays = inv.floor.arrays(inv.mappings)
+	inv.Arrays = inv.floor.Arrays(inv.mappings)
 	return inv
 }
 
@@ -66,7 +67,7 @@ func (s *subject) completeInventory(o *overview, found *survey) (*inventory, err
 	tally, changed := o.tally, false
 	if tally == nil && len(found.queues.all) > 0 {
 		snapshot, err := perfmonitor.FromTrace(s.events, nil)
-		if err != nil && !isDamage(err) {
+		if err != nil && !trace.IsDamage(err) {
 			return nil, err
 		}
 		tally, changed = new(snapshot.Tally()), true

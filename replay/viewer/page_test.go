@@ -25,7 +25,7 @@ type opener func(t *testing.T, r *trace.Reader, opts Options) *tab
 func saved(t *testing.T, r *trace.Reader, opts HTMLOptions) string {
 	t.Helper()
 	var html bytes.Buffer
-	if err := WriteHTML(t.Context(), &html, r, opts); err != nil && (r.Info().Complete || !isDamage(err)) {
+	if err := WriteHTML(t.Context(), &html, r, opts); err != nil && (r.Info().Complete || !trace.IsDamage(err)) {
 		t.Fatal(err)
 	}
 	path := filepath.Join(t.TempDir(), "run.html")

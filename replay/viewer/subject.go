@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/internal/floorplan"
 	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/trace"
 )
@@ -126,7 +127,7 @@ func (s *subject) takeOverview() (*overview, error) {
 	}
 	o.addSeries(s.events.Series())
 	for _, resource := range queuedResources(s.events.Series()) {
-		_, isPE := siteOf(resource)
+		_, isPE := floorplan.SiteOf(resource)
 		o.Queues = append(o.Queues, queueView{resource.Domain, resource.PE, isPE})
 	}
 	ops, opsErr := s.whole.Operations()
@@ -136,7 +137,7 @@ func (s *subject) takeOverview() (*overview, error) {
 	o.Inventory = s.takeInventory(o.tally).finish()
 	o.Diff, diffErr = s.compare()
 	for _, err := range []error{opsErr, tallyErr, diffErr} {
-		if err != nil && !isDamage(err) {
+		if err != nil && !trace.IsDamage(err) {
 			return nil, err
 		}
 		o.damage = cmp.Or(o.damage, err)

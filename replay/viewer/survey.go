@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/systole/systole/internal/floorplan"
 	"github.com/systole/systole/trace"
 )
 
@@ -82,11 +83,6 @@ type domainSurvey struct {
 
 type peSurvey struct{ busy, latest uint64 }
 
-// isDamage reports whether err leaves what was read before it sound.
-func isDamage(err error) bool {
-	return errors.Is(err, trace.ErrTruncated) || errors.Is(err, trace.ErrDamaged)
-}
-
 func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 	s := &survey{
 		chart: newScale(r.Info().Ticks, chartBuckets), queues: newQueues(r),
@@ -94,7 +90,7 @@ func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 	}
 	byName := map[string]*domainSurvey{}
 	for row, err := range r.Rows(trace.Filter{}) {
-		if isDamage(err) {
+		if trace.IsDamage(err) {
 			s.damage = err
 			break
 		}
@@ -142,9 +138,9 @@ func (d *domainSurvey) add(row *trace.Row, chart scale) {
 }
 
 // addTo reports whether any PE that the filter selects was new to the floor.
-func (d *domainSurvey) addTo(f *floor, filter trace.Filter, cycles uint64) (added bool) {
+func (d *domainSurvey) addTo(f *floorplan.Floor, filter trace.Filter, cycles uint64) (added bool) {
 	for i, pe := range d.numbering.pes {
-		if at := (site{d.name, pe}); at.selectedBy(filter) && f.add(at, share(d.pes[i].busy, cycles)) {
+		if at := (floorplan.Site{Domain: d.name, PE: pe}); at.SelectedBy(filter) && f.Add(at, floorplan.Share(d.pes[i].busy, cycles)) {
 			added = true
 		}
 	}

@@ -1,4 +1,5 @@
-package viewer
+// Package floorplan lays PEs out as arrays, and draws those in a terminal.
+package floorplan
 
 import (
 	"maps"
@@ -14,8 +15,8 @@ import (
 // longestLine is the most PEs that are drawn in one line before it wraps.
 const longestLine = 12
 
-// An array is the PEs of one domain, and where on a grid each is drawn.
-type array struct {
+// An Array is the PEs of one domain, and where on a grid each is drawn.
+type Array struct {
 	Domain string `json:"domain"`
 	Rows   int    `json:"rows"`
 	Cols   int    `json:"cols"`
@@ -31,50 +32,52 @@ type array struct {
 	Busy   []float64     `json:"busy"`   // the share of its ticks
 }
 
-// A site is a PE of a domain.
-type site struct {
-	domain string
-	pe     trace.Coord
+// A Site is a PE of a domain.
+type Site struct {
+	Domain string
+	PE     trace.Coord
 }
 
-// siteOf returns the PE that a resource is, if it is one.
-func siteOf(r trace.Resource) (site, bool) {
-	return site{r.Domain, r.PE}, r.Name == "" && (r.Kind == "pe" || r.Kind == "")
+// SiteOf returns the PE that a resource is, if it is one.
+func SiteOf(r trace.Resource) (Site, bool) {
+	return Site{r.Domain, r.PE}, r.Name == "" && (r.Kind == "pe" || r.Kind == "")
 }
 
-// selectedBy reports whether a filter's domains and PEs include s.
-func (s site) selectedBy(f trace.Filter) bool {
+// SelectedBy reports whether a filter's domains and PEs include s.
+func (s Site) SelectedBy(f trace.Filter) bool {
 	where := trace.Filter{Domains: f.Domains, PEs: f.PEs}
-	return where.Match(&trace.Event{Domain: s.domain, PE: s.pe})
+	return where.Match(&trace.Event{Domain: s.Domain, PE: s.PE})
 }
 
-// A floor gathers PEs and their utilization, to be laid out as arrays.
-type floor struct {
+// A Floor gathers PEs and their utilization, to be laid out as arrays.
+type Floor struct {
 	domains []string // in the order met
 	busy    map[string]map[trace.Coord]float64
 }
 
-// add reports whether the PE is new. One that is not keeps its utilization.
-func (f *floor) add(s site, busy float64) bool {
-	pes := f.busy[s.domain]
+// Add reports whether the PE is new. One that is not keeps its utilization.
+func (f *Floor) Add(s Site, busy float64) bool {
+	pes := f.busy[s.Domain]
 	if pes == nil {
 		pes = map[trace.Coord]float64{}
 		if f.busy == nil {
 			f.busy = map[string]map[trace.Coord]float64{}
 		}
-		f.busy[s.domain], f.domains = pes, append(f.domains, s.domain)
+		f.busy[s.Domain] = pes
+		f.domains = append(f.domains, s.Domain)
 	}
-	_, known := pes[s.pe]
+	_, known := pes[s.PE]
 	if !known {
-		pes[s.pe] = busy
+		pes[s.PE] = busy
 	}
 	return !known
 }
 
-func (f *floor) arrays(mappings []trace.Mapping) []*array {
-	arrays := make([]*array, len(f.domains))
+// Arrays lays out each domain. The mappings say which are hexagonal.
+func (f *Floor) Arrays(mappings []trace.Mapping) []*Array {
+	arrays := make([]*Array, len(f.domains))
 	for i, domain := range f.domains {
-		a := &array{Domain: domain, PEs: slices.SortedFunc(maps.Keys(f.busy[domain]), trace.Coord.Compare)}
+		a := &Array{Domain: domain, PEs: slices.SortedFunc(maps.Keys(f.busy[domain]), trace.Coord.Compare)}
 		for _, pe := range a.PEs {
 			a.Busy = append(a.Busy, f.busy[domain][pe])
 		}
@@ -91,7 +94,7 @@ func (f *floor) arrays(mappings []trace.Mapping) []*array {
 
 // placeOnGrid gives a column to each last coordinate that occurs, and a row to
 // each list of the others. It declines a line, and a grid that is nearly empty.
-func (a *array) placeOnGrid() bool {
+func (a *Array) placeOnGrid() bool {
 	var rows []trace.Coord
 	columns := map[int32]int{}
 	for _, pe := range a.PEs {
@@ -110,7 +113,8 @@ func (a *array) placeOnGrid() bool {
 		return false
 	}
 	for i, x := range slices.Sorted(maps.Keys(columns)) {
-		columns[x], a.ColLabels = i, append(a.ColLabels, strconv.Itoa(int(x)))
+		columns[x] = i
+		a.ColLabels = append(a.ColLabels, strconv.Itoa(int(x)))
 	}
 	for _, row := range rows {
 		a.RowLabels = append(a.RowLabels, strings.Trim(row.String(), "()"))
@@ -127,13 +131,15 @@ func splitLast(pe trace.Coord) (rest trace.Coord, last int32) {
 	return trace.At(coords[:len(coords)-1]...), coords[len(coords)-1]
 }
 
-func (a *array) placeInList() {
+func (a *Array) placeInList() {
 	n := len(a.PEs)
-	a.Shear, a.Cols = 0, n
+	a.Shear = 0
+	a.Cols = n
 	if n > longestLine {
 		a.Cols = 1 << int(math.Ceil(math.Log2(2*float64(n))/2)) // a power of two, wider than it is tall
 	}
-	a.Rows, a.Places = (n+a.Cols-1)/a.Cols, make([]int, n)
+	a.Rows = (n + a.Cols - 1) / a.Cols
+	a.Places = make([]int, n)
 	for i := range a.Places {
 		a.Places[i] = i
 	}
