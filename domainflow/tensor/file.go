@@ -1,7 +1,7 @@
 package tensor
 
 import (
-	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +12,8 @@ import (
 
 	"github.com/systole/systole/internal/atomicfile"
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/internal/words"
 )
-
-// maxText bounds a file of text, which takes many times its size to read.
-const maxText = 256 << 20
 
 // ReadFile reads a tensor of the given shape from CSV, TSV, numbers between
 // spaces, JSON or .npy. The shape tells data from headers and index columns.
@@ -30,15 +28,35 @@ func ReadFile(path string, shape []int) (t *Tensor, notes []string, err error) {
 		return nil, nil, err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.IsDir() {
-		return nil, nil, fmt.Errorf("%s: is a directory", path)
+	file, err := section(f, shape)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return read(f, path, shape)
+	return read(file, path, shape)
 }
 
-func read(r io.Reader, name string, shape []int) (*Tensor, []string, error) {
+// section returns the contents of f. Those of a pipe have to be held in memory.
+func section(f *os.File, shape []int) (*io.SectionReader, error) {
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, errors.New("is a directory")
+	case info.Mode().IsRegular() && info.Size() > 0:
+		return io.NewSectionReader(f, 0, info.Size()), nil
+	}
+	most := maxText + 8*int64(elementsIn(shape))
+	data, err := io.ReadAll(io.LimitReader(f, most+1))
+	if int64(len(data)) > most {
+		return nil, fmt.Errorf("more than %s come through a pipe; save them in a file", words.Size(most))
+	}
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), err
+}
+
+func read(file *io.SectionReader, name string, shape []int) (*Tensor, []string, error) {
 	notes := &sheet.Notes{File: name}
-	t, err := decode(bufio.NewReader(r), extension(name), shape, notes)
+	t, err := decode(file, extension(name), shape, notes)
 	if err != nil {
 		return nil, nil, sheet.Locate(name, err)
 	}
@@ -46,43 +64,38 @@ func read(r io.Reader, name string, shape []int) (*Tensor, []string, error) {
 	return t, notes.List, nil
 }
 
-func decode(r *bufio.Reader, ext string, shape []int, notes *sheet.Notes) (*Tensor, error) {
+func decode(file *io.SectionReader, ext string, shape []int, notes *sheet.Notes) (*Tensor, error) {
 	n, err := elements(shape)
 	if err != nil {
 		return nil, err
 	}
-	if magic, _ := r.Peek(len(npyMagic)); string(magic) == npyMagic {
-		return readNPY(r, shape)
+	if startsWith(file, npyMagic) {
+		return readNPY(file, shape)
 	}
-	text, err := readText(r)
-	switch start := strings.TrimSpace(text); {
+	text, err := openText(file)
+	switch {
 	case err != nil:
 		return nil, err
-	case start == "" && n == 0:
+	case text.first == 0 && n == 0:
 		return &Tensor{}, nil
-	case start == "":
+	case text.first == 0:
 		return nil, sheet.Pos{Line: 1, Col: 1}.Errorf("the file is empty, but data of shape %s is expected", formatShape(shape))
 	case ext == ".npy":
 		return nil, errors.New("this is not a .npy file: it does not start as numpy.save starts one")
-	case ext == ".json", ext != ".csv" && ext != ".tsv" && (start[0] == '[' || start[0] == '{'):
-		return readJSON(text, shape, notes)
+	case ext == ".json", ext != ".csv" && ext != ".tsv" && (text.first == '[' || text.first == '{'):
+		whole, err := text.whole()
+		if err != nil {
+			return nil, err
+		}
+		return readJSON(whole, shape, notes)
 	}
 	return readTable(text, shape, notes)
 }
 
-func readText(r io.Reader) (string, error) {
-	r, err := sheet.Decode(r)
-	if err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	if _, err := io.Copy(&text, io.LimitReader(r, maxText+1)); err != nil {
-		return "", err
-	}
-	if text.Len() > maxText {
-		return "", fmt.Errorf("more than %d MiB of text; use .npy for a tensor this large", maxText>>20)
-	}
-	return text.String(), nil
+func startsWith(file io.ReaderAt, magic string) bool {
+	head := make([]byte, len(magic))
+	n, _ := file.ReadAt(head, 0) // the next reader meets the same error
+	return string(head[:n]) == magic
 }
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }

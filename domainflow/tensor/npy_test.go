@@ -30,7 +30,7 @@ func TestReadNPY(t *testing.T) {
 		{npyOf("<f2", "False", "6,", "\x00\x3C\x00\xC1\x01\x00\xFF\x7B\x00\xFC\x00\x7E"), "6", "1 -2.5 5.960464477539063e-08 65504 -Inf NaN"},
 		{npyMagic + "\x03\x00\x33\x00\x00\x00" + `{"shape":(1,),"descr":"|b1","fortran_order":False}` + "\n\x01", "1", "1"},
 	} {
-		got, _, err := read(strings.NewReader(c.file), "f", parseShape(c.shape))
+		got, _, err := read(fileOf(c.file), "f", parseShape(c.shape))
 		if err != nil || valuesOf(got) != c.want {
 			t.Errorf("%q: got %v, %v; want %s", c.file, got, err, c.want)
 		}
@@ -55,7 +55,7 @@ func TestNPYRefusalsAllocateLittle(t *testing.T) {
 		{npyFile("{'descr': [('a', '<i4')], 'fortran_order': False, 'shape': (1,)}", ""), "1", "structured"},
 		{npyOf("<u8", "False", "1,", strings.Repeat("\xFF", 8)), "1", "18446744073709551615"},
 	} {
-		if _, _, err := read(strings.NewReader(c.file), "f", parseShape(c.shape)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, _, err := read(fileOf(c.file), "f", parseShape(c.shape)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want an error with %q", c.file, err, c.want)
 		}
 	}
@@ -76,7 +76,7 @@ func TestReadsWhatNpyioWrites(t *testing.T) {
 		if err := npy.Write(&file, values); err != nil {
 			t.Fatal(err)
 		}
-		if got, _, err := read(&file, "f", []int{2}); err != nil || fmt.Sprint(got.Type, " ", valuesOf(got)) != want {
+		if got, _, err := read(fileOf(file.String()), "f", []int{2}); err != nil || fmt.Sprint(got.Type, " ", valuesOf(got)) != want {
 			t.Errorf("got %v, %v; want %s", got, err, want)
 		}
 	}

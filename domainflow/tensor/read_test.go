@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,10 @@ func parseShape(text string) (shape []int) {
 		shape = append(shape, n)
 	}
 	return shape
+}
+
+func fileOf(text string) *io.SectionReader {
+	return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
 }
 
 func valuesOf(t *Tensor) string {
@@ -89,7 +94,7 @@ var readCases = []struct{ name, shape, file, want, note string }{
 func TestRead(t *testing.T) {
 	for _, c := range readCases {
 		shape := parseShape(c.shape)
-		got, notes, err := read(strings.NewReader(c.file), c.name, shape)
+		got, notes, err := read(fileOf(c.file), c.name, shape)
 		if err != nil {
 			t.Errorf("%s: %v", c.name, err)
 			continue
@@ -150,7 +155,7 @@ var refusalCases = []struct{ ext, shape, file, want string }{
 func TestRefusals(t *testing.T) {
 	for _, c := range refusalCases {
 		name := "f." + c.ext
-		got, _, err := read(strings.NewReader(c.file), name, parseShape(c.shape))
+		got, _, err := read(fileOf(c.file), name, parseShape(c.shape))
 		if want := name + ":" + c.want; err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q as %s:\n got %v, %v\nwant %s", c.file, c.shape, got, err, want)
 		}
@@ -173,7 +178,7 @@ func fuzzReader(f *testing.F, ext string) {
 	}
 	f.Fuzz(func(t *testing.T, file string, rows, columns uint8) {
 		name, shape := "f."+ext, []int{int(rows % 5), int(columns % 5)}
-		got, _, err := read(strings.NewReader(file), name, shape)
+		got, _, err := read(fileOf(file), name, shape)
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), name+":") || strings.Contains(err.Error(), "\x1b") {
 				t.Fatalf("bad message %q", err)
@@ -188,7 +193,7 @@ func fuzzReader(f *testing.F, ext string) {
 		if err := write(got, &out); err != nil {
 			t.Fatal(err)
 		}
-		if again, _, err := read(strings.NewReader(out.String()), name, shape); err != nil || valuesOf(again) != valuesOf(got) {
+		if again, _, err := read(fileOf(out.String()), name, shape); err != nil || valuesOf(again) != valuesOf(got) {
 			t.Fatalf("%s was written as %q and came back as %v, %v", valuesOf(got), out.String(), again, err)
 		}
 	})

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/systole/systole/internal/words"
 )
 
 // elements returns the number of elements in a shape.
@@ -18,6 +18,12 @@ func elements(shape []int) (int, error) {
 		n *= extent
 	}
 	return n, nil
+}
+
+// elementsIn is [elements] for a shape that has been checked.
+func elementsIn(shape []int) int {
+	n, _ := elements(shape)
+	return n
 }
 
 // check reports whether t's slices agree with its shape.
@@ -65,11 +71,7 @@ func formatShape(shape []int) string {
 	if len(shape) == 0 {
 		return "1"
 	}
-	extents := make([]string, len(shape))
-	for i, extent := range shape {
-		extents[i] = strconv.Itoa(extent)
-	}
-	return strings.Join(extents, "x")
+	return words.JoinInts(shape, "x")
 }
 
 // wrongShape words the difference between a file's shape and the expected one.

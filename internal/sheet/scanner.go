@@ -19,31 +19,42 @@ type Cell struct {
 
 // A Scanner reads decoded text a line at a time. Lines end in LF, CRLF or CR.
 type Scanner struct {
-	lines   *bufio.Scanner
-	text    string
-	line    int
-	longest int
+	lines    *bufio.Scanner
+	text     string
+	line     int
+	longest  int
+	searched int // bytes of the next line that are known not to end it
 }
 
 // NewScanner returns a Scanner that refuses a line or cell of more than longest bytes.
 func NewScanner(r io.Reader, longest int) *Scanner {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, min(longest, 1<<16)), longest)
-	lines.Split(splitLines)
-	return &Scanner{lines: lines, longest: longest}
+	s := &Scanner{lines: bufio.NewScanner(r), longest: longest}
+	s.lines.Buffer(make([]byte, min(longest, 1<<16)), longest)
+	s.lines.Split(s.splitLines)
+	return s
 }
 
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
+func (s *Scanner) splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := s.searched + indexLineEnd(data[s.searched:])
+	s.searched = 0
 	switch {
-	case end < 0 && atEOF && len(data) > 0:
-		return len(data), data, nil
-	case end < 0, data[end] == '\r' && end+1 == len(data) && !atEOF:
+	case end == len(data) && atEOF && end > 0:
+		return end, data, nil
+	case end == len(data), data[end] == '\r' && end+1 == len(data) && !atEOF:
+		s.searched = end
 		return 0, nil, nil
 	case bytes.HasPrefix(data[end:], []byte("\r\n")):
 		return end + 2, data[:end], nil
 	}
 	return end + 1, data[:end], nil
+}
+
+// indexLineEnd returns the offset of the first CR or LF, or else the length of data.
+func indexLineEnd(data []byte) int {
+	if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
+		return end
+	}
+	return len(data)
 }
 
 // Scan moves to the next line and reports whether there is one.
@@ -88,15 +99,24 @@ func Split(line string, delimiter byte) []Cell {
 	return cells
 }
 
-// AppendCells appends the cells of the row that starts on the current line.
-// It moves on to later lines if a quoted cell does.
+// AppendCells appends the cells that [Scanner.EachCell] visits.
 func (s *Scanner) AppendCells(cells []Cell, delimiter byte) ([]Cell, error) {
+	err := s.EachCell(delimiter, func(c Cell) bool {
+		cells = append(cells, c)
+		return true
+	})
+	return cells, err
+}
+
+// EachCell visits the cells of the row that starts on the current line, until
+// visit returns false. It moves on to later lines if a quoted cell does.
+func (s *Scanner) EachCell(delimiter byte, visit func(Cell) bool) error {
 	for at := 0; ; {
 		for at < len(s.text) && (s.text[at] == ' ' || s.text[at] == '\t' && delimiter != '\t') {
 			at++
 		}
 		if at == len(s.text) && delimiter == Spaces {
-			return cells, nil
+			return nil
 		}
 		cell := Cell{Pos: Pos{s.line, at + 1}}
 		quoted := at < len(s.text) && s.text[at] == '"'
@@ -104,7 +124,7 @@ func (s *Scanner) AppendCells(cells []Cell, delimiter byte) ([]Cell, error) {
 			var err error
 			cell.Text, at, err = s.unquote(at)
 			if err != nil {
-				return cells, err
+				return err
 			}
 		}
 		end := s.endOfCell(at, delimiter)
@@ -113,9 +133,8 @@ func (s *Scanner) AppendCells(cells []Cell, delimiter byte) ([]Cell, error) {
 		} else if rest != "" {
 			cell.Text = `"` + cell.Text + `"` + rest // the quotes were part of the text
 		}
-		cells = append(cells, cell)
-		if end == len(s.text) {
-			return cells, nil
+		if !visit(cell) || end == len(s.text) {
+			return nil
 		}
 		at = end + 1
 	}
@@ -131,7 +150,8 @@ func (s *Scanner) endOfCell(at int, delimiter byte) int {
 // unquote reads the quoted text that opens at a byte of the current line, and
 // returns the byte after it on what is then the current line.
 func (s *Scanner) unquote(open int) (text string, next int, err error) {
-	start, at := Pos{s.line, open + 1}, open+1
+	start := Pos{s.line, open + 1}
+	at := open + 1
 	var long []byte
 	for {
 		n := strings.IndexByte(s.text[at:], '"')
