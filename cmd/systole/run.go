@@ -89,6 +89,9 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if err != nil {
 		return err
 	}
+	if c.tracePath != "" {
+		config.RecorderBytes = c.recording.KeepLast
+	}
 	bar := c.startProgress("simulating")
 	defer bar.finish()
 	if bar != nil {
@@ -105,8 +108,10 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	names := vocabularyOfPlan(program, plan)
 	c.warnOfUnknown(c.recording.Filter, names)
 	if c.tracePath != "" || c.baselinePath != "" {
-		if err := trace.CheckNames(slices.Concat(names.res, names.elements, names.domains, names.outputs)...); err != nil {
-			return fmt.Errorf("%s cannot be recorded: %w", program.Name(), err)
+		for _, name := range slices.Concat(names.res, names.elements, names.domains, names.outputs) {
+			if err := trace.CheckName(name); err != nil {
+				return fmt.Errorf("%s cannot be recorded: %w", program.Name(), err)
+			}
 		}
 	}
 	if err := ctx.Err(); err != nil {
