@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -28,7 +30,7 @@ func (t *Timeline) WriteText(w io.Writer) error {
 		p.linef("no operations")
 	}
 	if t.Unfinished > 0 {
-		p.linef("%s never ended; times run to the last that the trace records", plural(t.Unfinished, "operation"))
+		p.linef("%s never ended; times run to the last that the trace records", words.PlainPlural(t.Unfinished, "operation"))
 	}
 	p.notes(t.Caveats)
 	return p.writeTo(w)
@@ -104,7 +106,7 @@ func (t *Timeline) bar(p *Phase) string {
 }
 
 func shorten(text string) string {
-	if runes := []rune(printable(text)); len(runes) > longestText {
+	if runes := []rune(terminal.Escape(text)); len(runes) > longestText {
 		return string(runes[:longestText-1]) + "…"
 	}
 	return text

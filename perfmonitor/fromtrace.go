@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -63,7 +64,7 @@ func fromEvents(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally, ta
 	}
 	if missing := countMissing(stored, &t); missing > 0 {
 		s.Caveats = append(s.Caveats, fmt.Sprintf(
-			"left out: %s with no events to count over a range of ticks; only the whole run's counts were stored", plural(missing, "resource")))
+			"left out: %s with no events to count over a range of ticks; only the whole run's counts were stored", words.PlainPlural(missing, "resource")))
 	}
 	return s, err
 }

@@ -160,7 +160,7 @@ func (h *Handle) complete(arrival, completion uint64) {
 	if !h.window.Contains(lastTick(arrival, completion)) {
 		h.outsideCompletions++
 	}
-	window := spanOf(h.window)
+	window := periodOf(h.window)
 	from, to := max(arrival, window.start), min(completion, window.end)
 	h.busy += ticksBetween(max(from, h.lastCompletion), to)
 	h.jobTicks = saturatingAdd(h.jobTicks, ticksBetween(from, to))
@@ -194,16 +194,16 @@ func (h *Handle) completed() uint64 { return h.head - h.outsideCompletions + h.u
 
 // activity returns the ticks from the first arrival through the last that a job
 // was seen in.
-func (h *Handle) activity() span {
+func (h *Handle) activity() period {
 	if h.tail == 0 {
-		return span{}
+		return period{}
 	}
-	return span{h.firstArrival, max(h.lastCompletion, saturatingAdd(h.lastArrival, 1))}
+	return period{h.firstArrival, max(h.lastCompletion, saturatingAdd(h.lastArrival, 1))}
 }
 
 // counts returns the figures so far, with the open jobs staying to the end of
 // the window. It changes nothing.
-func (h *Handle) counts(window span) trace.Counts {
+func (h *Handle) counts(window period) trace.Counts {
 	c := trace.Counts{
 		Resource: h.resource, Arrivals: h.head - h.outsideArrivals, Completions: h.completed(),
 		Busy: h.busy, JobTicks: h.jobTicks, Peak: h.head - h.oldest, Anomalies: h.anomalies,

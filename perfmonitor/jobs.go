@@ -36,13 +36,13 @@ func countComputes(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally)
 
 	run := c.seen
 	if stored != nil {
-		run = run.cover(span{stored.Start, saturatingAdd(stored.Start, stored.Ticks)})
+		run = run.cover(period{stored.Start, saturatingAdd(stored.Start, stored.Ticks)})
 	} else if ticks != nil {
 		// Only the other ticks can tell the extent of the array and of the run.
 		err = cmp.Or(err, c.survey(r))
 		run = c.seen
 	}
-	window := run.intersect(spanOf(ticks))
+	window := run.intersect(periodOf(ticks))
 
 	slices.SortFunc(c.order[known:], func(a, b *peJobs) int {
 		return cmp.Or(cmp.Compare(a.domain, b.domain), a.place.Compare(b.place))
@@ -66,7 +66,7 @@ type jobCounter struct {
 	extra   map[job]struct{}    // the jobs of this tick besides each PE's first
 	last    rowShape
 	point   trace.Coord // of the event being visited
-	seen    span
+	seen    period
 }
 
 type peKey struct {
@@ -121,7 +121,7 @@ func (c *jobCounter) eachRow(r *trace.Reader, ticks *trace.TickRange, visit visi
 			clear(c.extra)
 		}
 		c.last = shape
-		c.seen = c.seen.cover(span{min(e.Tick, math.MaxUint64-1), saturatingAdd(e.Tick, 1)})
+		c.seen = c.seen.cover(period{min(e.Tick, math.MaxUint64-1), saturatingAdd(e.Tick, 1)})
 		c.walk(&c.last, visit)
 	}
 	return nil

@@ -147,8 +147,8 @@ func (m *PerfMonitor) tally() trace.Tally {
 
 // measured returns the window, with the ends that the host left open taken from
 // what the handles have seen.
-func (m *PerfMonitor) measured(handles []*Handle) span {
-	var seen span
+func (m *PerfMonitor) measured(handles []*Handle) period {
+	var seen period
 	for _, h := range handles {
 		seen = seen.cover(h.activity())
 	}
@@ -156,9 +156,9 @@ func (m *PerfMonitor) measured(handles []*Handle) span {
 	case m.window == nil:
 		return seen
 	case m.window.Last == math.MaxUint64:
-		return span{m.window.First, seen.end}
+		return period{m.window.First, seen.end}
 	}
-	return spanOf(m.window)
+	return periodOf(m.window)
 }
 
 // Print writes a table of every resource to standard output. The rule of

@@ -13,6 +13,9 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 )
 
 // timeUnit is the metric that every cycle has: its wall time.
@@ -140,7 +143,7 @@ func (it IterationResult) MarshalJSON() ([]byte, error) {
 // as three tables.
 func (r *TrialResult) WriteTable(w io.Writer) error {
 	p := new(page)
-	p.linef("%s: %s", strings.TrimSpace("trial "+r.Name), plural(len(r.Iterations), "iteration"))
+	p.linef("%s: %s", strings.TrimSpace("trial "+r.Name), words.PlainPlural(len(r.Iterations), "iteration"))
 	p.table(r.cycleRows("warm-up", func(it IterationResult) []CycleResult { return it.Warmup }))
 	p.table(r.cycleRows("measurement", func(it IterationResult) []CycleResult { return it.Measurement }))
 	rows := [][]string{{"<summary", "n", "mean", "stddev", "min", "median", "max"}}
@@ -223,7 +226,7 @@ func (r *TrialResult) WriteBenchmarks(w io.Writer) error {
 
 // benchmarkName makes name one word that does not start in lower case.
 func benchmarkName(name string) string {
-	name = printable(strings.Join(strings.Fields(name), "_"))
+	name = terminal.Escape(strings.Join(strings.Fields(name), "_"))
 	if name == "" {
 		return "Trial"
 	}

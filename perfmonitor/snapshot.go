@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -93,7 +94,7 @@ func FromTally(t trace.Tally) *Snapshot {
 	}
 	if overfull > 0 {
 		s.Caveats = []string{fmt.Sprintf("the busy time of %s was longer than the window, and is cut to it",
-			plural(overfull, "resource"))}
+			words.PlainPlural(overfull, "resource"))}
 	}
 	s.System = analyseSystem(s.Resources, t.Ticks, t.Jobs)
 	return s
@@ -251,13 +252,13 @@ func (s SystemStats) Bounds(users int, think uint64) Bounds {
 func Merge(snapshots ...*Snapshot) *Snapshot {
 	var (
 		t        trace.Tally
-		covered  span
+		covered  period
 		repeated bool
 		caveats  []string
 	)
 	place := map[trace.Resource]int{}
 	for _, s := range snapshots {
-		covered = covered.cover(span{s.Start, saturatingAdd(s.Start, s.Cycles)})
+		covered = covered.cover(period{s.Start, saturatingAdd(s.Start, s.Cycles)})
 		t.Ticks, t.Jobs = saturatingAdd(t.Ticks, s.Cycles), saturatingAdd(t.Jobs, s.System.Jobs)
 		caveats = appendNew(caveats, s.Caveats)
 		for i := range s.Resources {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/systole/systole/internal/words"
 )
 
 const (
@@ -42,7 +44,7 @@ func (s *Snapshot) writeTable(w io.Writer, most int) error {
 }
 
 func (s *Snapshot) heading() string {
-	text := plural(s.Cycles, "cycle")
+	text := words.PlainPlural(s.Cycles, "cycle")
 	if s.Name != "" {
 		text = s.Name + ": " + text
 	}
@@ -50,7 +52,7 @@ func (s *Snapshot) heading() string {
 		text += fmt.Sprintf(" from tick %d", s.Start)
 	}
 	if s.System.PEs > 0 {
-		text += fmt.Sprintf(", %s, utilization %s", plural(s.System.PEs, "PE"), percent(s.System.Utilization))
+		text += fmt.Sprintf(", %s, utilization %s", words.PlainPlural(s.System.PEs, "PE"), percent(s.System.Utilization))
 	}
 	return text
 }
@@ -158,7 +160,7 @@ func (s *Snapshot) writeSystem(p *page, servers []*ResourceStats) {
 	}
 	if name := system.Bottleneck; name != "" {
 		if tied > 0 {
-			name += fmt.Sprintf(" (tied with %s)", plural(tied, "other"))
+			name += fmt.Sprintf(" (tied with %s)", words.PlainPlural(tied, "other"))
 		}
 		p.linef("bottleneck: %s, demand %s of %s in all", name, figure(system.MaxDemand), figure(system.TotalDemand))
 		if system.Jobs > 0 {
@@ -166,7 +168,7 @@ func (s *Snapshot) writeSystem(p *page, servers []*ResourceStats) {
 		}
 	}
 	if unbalanced > 0 {
-		p.linef("job flow: arrivals and completions differ at %s", plural(unbalanced, "resource"))
+		p.linef("job flow: arrivals and completions differ at %s", words.PlainPlural(unbalanced, "resource"))
 	} else if len(servers) > 0 {
 		p.linef("job flow: balanced")
 	}

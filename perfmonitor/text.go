@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/systole/systole/internal/terminal"
 )
 
 // A page is a report being laid out. Everything put on it is made printable
@@ -15,7 +16,7 @@ import (
 type page struct{ text strings.Builder }
 
 func (p *page) linef(format string, args ...any) {
-	p.text.WriteString(printable(fmt.Sprintf(format, args...)))
+	p.text.WriteString(terminal.Escape(fmt.Sprintf(format, args...)))
 	p.text.WriteByte('\n')
 }
 
@@ -30,48 +31,30 @@ func (p *page) gap() {
 // is aligned left if its heading starts with '<', and left out if it has no
 // other text. A table of headings alone is left out too.
 func (p *page) table(rows [][]string) {
-	headings := rows[0]
-	widths, left := make([]int, len(headings)), make([]bool, len(headings))
-	for _, row := range rows[1:] {
-		for i := range row {
-			row[i] = printable(row[i])
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
-		}
+	if len(rows) == 1 {
+		return
 	}
-	for i, heading := range headings {
-		heading, left[i] = strings.CutPrefix(heading, "<")
-		headings[i] = printable(heading)
-		if widths[i] > 0 {
-			widths[i] = max(widths[i], utf8.RuneCountInString(headings[i]))
-		}
-	}
-	if len(rows) > 1 {
-		p.gap()
-		for _, row := range rows {
-			p.row(row, widths, left)
-		}
-		p.gap()
-	}
-}
-
-func (p *page) row(cells []string, widths []int, left []bool) {
-	spaces := 0 // owed before the next text, so that no line ends in any
-	for i, cell := range cells {
-		if widths[i] == 0 {
+	var layout string
+	kept := make([][]string, len(rows))
+	for i, heading := range rows[0] {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[i] != "" }) {
 			continue
 		}
-		padding := widths[i] - utf8.RuneCountInString(cell)
-		if !left[i] {
-			spaces, padding = spaces+padding, 0
+		side := "r"
+		if strings.HasPrefix(heading, "<") {
+			side = "l"
 		}
-		if cell != "" {
-			p.text.WriteString(strings.Repeat(" ", spaces))
-			p.text.WriteString(cell)
-			spaces = 0
+		layout += side
+		kept[0] = append(kept[0], strings.TrimPrefix(heading, "<"))
+		for n := 1; n < len(rows); n++ {
+			kept[n] = append(kept[n], rows[n][i])
 		}
-		spaces += padding + 2
 	}
-	p.text.WriteByte('\n')
+	p.gap()
+	for _, line := range terminal.Columns(kept, layout) {
+		p.text.WriteString(line + "\n")
+	}
+	p.gap()
 }
 
 func (p *page) notes(notes []string) {
@@ -83,16 +66,6 @@ func (p *page) notes(notes []string) {
 func (p *page) writeTo(w io.Writer) error {
 	_, err := io.WriteString(w, strings.TrimRight(p.text.String(), "\n")+"\n")
 	return err
-}
-
-// printable spells control characters and invalid UTF-8 as Go escapes.
-func printable(s string) string {
-	unsafe := func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) }
-	if !strings.ContainsFunc(s, unsafe) {
-		return s
-	}
-	quoted := strconv.QuoteToGraphic(s)
-	return quoted[1 : len(quoted)-1]
 }
 
 func count(n uint64) string { return strconv.FormatUint(n, 10) }
@@ -114,10 +87,3 @@ func figure(x float64) string {
 }
 
 func percent(x float64) string { return strconv.FormatFloat(100*x, 'f', 1, 64) + "%" }
-
-func plural[T int | uint64](n T, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -124,10 +125,10 @@ func (t *Timeline) grow(ops []trace.Operation) {
 		}
 	}
 	if orphans > 0 {
-		t.Caveats = append(t.Caveats, "shown at the top level, with no parent in the trace: "+plural(orphans, "operation"))
+		t.Caveats = append(t.Caveats, "shown at the top level, with no parent in the trace: "+words.PlainPlural(orphans, "operation"))
 	}
 	if tooDeep > 0 {
-		t.Caveats = append(t.Caveats, fmt.Sprintf("shown side by side, below level %d: %s", maxDepth, plural(tooDeep, "operation")))
+		t.Caveats = append(t.Caveats, fmt.Sprintf("shown side by side, below level %d: %s", maxDepth, words.PlainPlural(tooDeep, "operation")))
 	}
 }
 

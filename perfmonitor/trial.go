@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/trace"
 )
 
@@ -51,7 +52,7 @@ type Cycle struct {
 // value that is not finite fails the cycle. Only one goroutine may report at a time.
 func (c *Cycle) Report(value float64, unit string) {
 	switch {
-	case unit == "" || strings.ContainsFunc(unit, unicode.IsSpace) || unit != printable(unit):
+	case unit == "" || strings.ContainsFunc(unit, unicode.IsSpace) || unit != terminal.Escape(unit):
 		c.err = cmp.Or(c.err, fmt.Errorf("the unit %q is not one printable word", unit))
 	case !isFinite(value):
 		c.err = cmp.Or(c.err, fmt.Errorf("the metric %s is %v", unit, value))

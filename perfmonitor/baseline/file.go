@@ -2,8 +2,6 @@ package baseline
 
 import (
 	"bytes"
-	"crypto/rand"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,8 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/systole/systole/internal/atomicfile"
+	"github.com/systole/systole/internal/charset"
 )
 
 const (
@@ -54,7 +54,13 @@ func Read(path string) (*Baseline, error) {
 
 // Parse reads a baseline from the contents of a file, whose name begins any error.
 func Parse(name string, data []byte) (*Baseline, error) {
-	data = toUTF8(data)
+	text, err := charset.Decode(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: %w", name, ErrNotBaseline, err)
+	}
 	if !bytes.Contains(data, []byte(`"systole_baseline"`)) {
 		return nil, fmt.Errorf(`%s: %w: it has no "systole_baseline" key`, name, ErrNotBaseline)
 	}
@@ -86,27 +92,14 @@ func Parse(name string, data []byte) (*Baseline, error) {
 	return b, nil
 }
 
-// toUTF8 undoes what editors and shells on Windows do to a file.
-func toUTF8(data []byte) []byte {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(data) >= 2 && order.Uint16(data) == 0xfeff {
-			units := make([]uint16, len(data)/2-1)
-			for i := range units {
-				units[i] = order.Uint16(data[2+2*i:])
-			}
-			return []byte(string(utf16.Decode(units)))
-		}
-	}
-	return bytes.TrimPrefix(data, []byte("\ufeff"))
-}
-
 // placed gives an error of the JSON decoder its line and column.
 func placed(name string, data []byte, err error) error {
 	var offset int64
 	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = e.Offset
 	} else if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset, err = e.Offset, fmt.Errorf("%s cannot be this %s", bytes.TrimPrefix([]byte(e.Field), []byte("Baseline.")), e.Value)
+		offset = e.Offset
+		err = fmt.Errorf("%s cannot be this %s", bytes.TrimPrefix([]byte(e.Field), []byte("Baseline.")), e.Value)
 	} else {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -209,21 +202,11 @@ func (b *Baseline) Write(path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data, 0o666) // a device or a pipe cannot be replaced
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	temp := path + "." + rand.Text()[:10] + ".tmp"
-	if err = os.WriteFile(temp, data, 0o666); err == nil {
-		err = os.Rename(temp, path)
-	}
-	if err != nil {
-		_ = os.Remove(temp) // the first error says more
-	}
-	return err
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }

@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -100,4 +103,26 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%s became %s", first, second)
 		}
 	})
+}
+
+func TestWriteKeepsPermissionsAndLinks(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs Unix permissions and links")
+	}
+	dir := t.TempDir()
+	private, link, target := filepath.Join(dir, "private.json"), filepath.Join(dir, "link.json"), filepath.Join(dir, "target.json")
+	b := New()
+	b.Metrics["cycles"] = 1
+	if err := errors.Join(os.WriteFile(private, nil, 0o600), os.Symlink(target, link), b.Write(private), b.Write(link)); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(private); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the private file is now %v, %v", info, err)
+	}
+	if _, err := os.Readlink(link); err != nil {
+		t.Errorf("the link was replaced: %v", err)
+	}
+	if _, err := Read(target); err != nil {
+		t.Error(err)
+	}
 }
