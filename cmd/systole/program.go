@@ -17,6 +17,7 @@ import (
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/regress"
 	"github.com/systole/systole/internal/task"
+	"github.com/systole/systole/trace"
 )
 
 // A setup is what the flags of run, trial and explore say about a program.
@@ -29,9 +30,8 @@ type setup struct {
 
 // designFlags adds the flags that say what is to be mapped, and onto which hardware.
 func (s *setup) designFlags(cmd *cobra.Command) {
-	s.Params = map[string]float64{}
 	s.folds = "serial"
-	cmd.Flags().FuncP("define", "D", "set a parameter: `NAME=VALUE`", func(text string) error { return parseParams(s.Params, text) })
+	cmd.Flags().FuncP("define", "D", "set a parameter: `NAME=VALUE`", s.define)
 	completeFlag(cmd, "define")
 	funcFlag(cmd, "array", "fold onto an array of this `size`: 32x32, or 8 for a line", func(text string) (err error) {
 		s.Array, err = parseArray(text)
@@ -92,21 +92,67 @@ func tensorFlag(cmd *cobra.Command, files map[string]string, name, usage string)
 	})
 }
 
-// parseParams adds the settings of N=256, or of M=2,N=3, to params.
-func parseParams(params map[string]float64, text string) error {
+// define sets the parameters of N=256, or of M=2,N=3.
+func (s *setup) define(text string) error {
+	if s.Params == nil {
+		s.Params = map[string]float64{}
+		s.ExactParams = map[string]trace.Value{}
+	}
 	for setting := range strings.SplitSeq(text, ",") {
 		name, number, ok := strings.Cut(setting, "=")
 		name = strings.TrimSpace(name)
 		if !ok || name == "" {
 			return errors.New("want a parameter's name and a number, as in N=256")
 		}
-		value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		value, ok := parseParam(strings.TrimSpace(number))
+		if !ok {
 			return fmt.Errorf("the value of %s must be a finite number", name)
 		}
-		params[name] = value
+		s.Params[name] = value.Float()
+		delete(s.ExactParams, name)
+		if value.IsInt() && math.Abs(value.Float()) >= 1<<53 {
+			s.ExactParams[name] = value
+		}
 	}
 	return nil
+}
+
+// parseParam reads a number as a program spells it. An integer of up to 64 bits stays one.
+func parseParam(text string) (v trace.Value, ok bool) {
+	base := 10 // so that 010 is ten
+	if strings.ContainsAny(text, "xXbB") {
+		base = 0
+	}
+	if n, err := strconv.ParseInt(text, base, 64); err == nil && (n != 0 || text[0] != '-') {
+		return trace.Int(n), true
+	}
+	if n, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), base, 64); err == nil {
+		return trace.Uint(n), true
+	}
+	v, err := trace.ParseValue(text, trace.Float64)
+	return v, err == nil && v.IsFinite()
+}
+
+// definitions returns the parameters that -D has set.
+func (s *setup) definitions() map[string]trace.Value {
+	values := map[string]trace.Value{}
+	for name, x := range s.Params {
+		values[name] = trace.Float(x)
+	}
+	maps.Copy(values, s.ExactParams)
+	return values
+}
+
+// describeValues returns "matmul (K=4, M=4, N=4)".
+func describeValues(name string, params map[string]trace.Value) string {
+	if len(params) == 0 {
+		return name
+	}
+	var settings []string
+	for _, param := range slices.Sorted(maps.Keys(params)) {
+		settings = append(settings, param+"="+params[param].String())
+	}
+	return name + " (" + strings.Join(settings, ", ") + ")"
 }
 
 func parseTau(text string) ([]int64, error) {
@@ -135,7 +181,7 @@ func parseArray(text string) ([]int, error) {
 
 // needsProgram checks the arguments of a command that takes one program.
 func needsProgram(cmd *cobra.Command, args []string) error {
-	if len(args) > 1 && parseParams(map[string]float64{}, args[1]) == nil {
+	if len(args) > 1 && new(setup).define(args[1]) == nil {
 		return fmt.Errorf("unexpected argument %q; did you mean -D %s?", args[1], args[1])
 	}
 	return needs("PROGRAM")(cmd, args)
@@ -184,7 +230,7 @@ func (a *app) load(ctx context.Context, s *setup) (*domainflow.Program, error) {
 	if err != nil {
 		return nil, plainPath(err)
 	}
-	glog.V(1).Infof("loaded %s", describeProgram(program.Name(), program.Params()))
+	glog.V(1).Infof("loaded %s", describeValues(program.Name(), program.ExactParams()))
 	a.warnAll(program.Warnings())
 	return program, nil
 }

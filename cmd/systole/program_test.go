@@ -1,7 +1,7 @@
 package main
 
 import (
-	"maps"
+	"errors"
 	"slices"
 	"testing"
 
@@ -19,12 +19,14 @@ func TestProgramFlagValues(t *testing.T) {
 			t.Errorf("array %q: got %v, %v", text, got, err)
 		}
 	}
-	params := map[string]float64{"N": 1}
-	if err := parseParams(params, "N=1e3, alpha = -0.5"); err != nil || !maps.Equal(params, map[string]float64{"N": 1000, "alpha": -0.5}) {
-		t.Errorf("params: got %v, %v", params, err)
+	var s setup
+	err := errors.Join(s.define("N=9007199254740993"), s.define("N=1e3, alpha = -0.5,P=-6364136223846793005,Q=0xffffffffffffffff,R=010,Z=-0"))
+	const want = "p (N=1000, P=-6364136223846793005, Q=18446744073709551615, R=10, Z=-0, alpha=-0.5)"
+	if got := describeValues("p", s.definitions()); err != nil || got != want {
+		t.Errorf("params: got %s, %v", got, err)
 	}
 	for _, text := range []string{"", "N", "=1", "N=", "N=NaN", "N=1e999", "N=1,"} {
-		if parseParams(params, text) == nil {
+		if s.define(text) == nil {
 			t.Errorf("params %q were accepted", text)
 		}
 	}
@@ -43,7 +45,7 @@ func FuzzProgramFlags(f *testing.F) {
 		if array, err := parseArray(text); err == nil && slices.Min(array) < 1 {
 			t.Errorf("array %q gave %v", text, array)
 		}
-		if params := map[string]float64{}; parseParams(params, text) == nil && len(params) == 0 {
+		if s := new(setup); s.define(text) == nil && len(s.Params) == 0 {
 			t.Errorf("%q set no parameter", text)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/internal/suggest"
+	"github.com/systole/systole/trace"
 )
 
 // A Recipe is everything that decides the results of a run. Its paths are
@@ -16,7 +17,9 @@ type Recipe struct {
 	// Program is a file or, if there is none of that name, a built-in kernel.
 	Program string
 	Params  map[string]float64
-	// Inputs names a file for each tensor that has one.
+	// ExactParams win over Params, and keep integers of more than 53 bits exact.
+	ExactParams map[string]trace.Value
+	// Inputs names a file for each tensor that has one, as [tensor.ReadFile] takes it.
 	Inputs map[string]string
 	Random bool
 	Seed   uint64
@@ -27,7 +30,7 @@ type Recipe struct {
 
 // LoadOptions returns the options that the recipe's program is loaded with.
 func (r Recipe) LoadOptions() domainflow.LoadOptions {
-	return domainflow.LoadOptions{Params: r.Params}
+	return domainflow.LoadOptions{Params: r.Params, ExactParams: r.ExactParams}
 }
 
 // Config reads the recipe's inputs, and returns the configuration of its

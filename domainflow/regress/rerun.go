@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/trace"
 )
 
 // errNoRecipe says that a baseline belongs to another simulator, which has to check it itself.
@@ -18,12 +19,13 @@ var errNoRecipe = errors.New("it does not say how to rerun a program")
 // A rerun is a recipe as a baseline holds it, with paths that are relative to
 // the baseline's folder and have forward slashes.
 type rerun struct {
-	Kernel string             `json:"kernel,omitempty"`
-	File   string             `json:"file,omitempty"`
-	Params map[string]float64 `json:"params,omitempty"`
-	Inputs map[string]string  `json:"inputs,omitempty"`
-	Random bool               `json:"random,omitempty"`
-	Seed   uint64             `json:"seed"`
+	Kernel      string                 `json:"kernel,omitempty"`
+	File        string                 `json:"file,omitempty"`
+	Params      map[string]float64     `json:"params,omitempty"`
+	ExactParams map[string]trace.Value `json:"exact_params,omitempty"`
+	Inputs      map[string]string      `json:"inputs,omitempty"`
+	Random      bool                   `json:"random,omitempty"`
+	Seed        uint64                 `json:"seed"`
 	domainflow.Mapping
 	Faults          []domainflow.Fault `json:"faults,omitempty"`
 	StopOnNonFinite bool               `json:"stop_on_non_finite,omitempty"`
@@ -34,7 +36,7 @@ type rerun struct {
 // rerunAt returns the recipe for a baseline at path.
 func (r Recipe) rerunAt(path string) (*rerun, error) {
 	s := &rerun{
-		Params: r.Params, Inputs: map[string]string{}, Random: r.Random, Seed: r.Seed,
+		Params: r.Params, ExactParams: r.ExactParams, Inputs: map[string]string{}, Random: r.Random, Seed: r.Seed,
 		Mapping: r.Mapping, Faults: r.Faults, StopOnNonFinite: r.StopOnNonFinite, dir: folderOf(path),
 	}
 	info, err := os.Stat(r.Program)
@@ -58,7 +60,7 @@ func (r Recipe) rerunAt(path string) (*rerun, error) {
 // recipe is the inverse of [Recipe.rerunAt].
 func (s *rerun) recipe() Recipe {
 	r := Recipe{
-		Program: s.Kernel, Params: s.Params, Inputs: map[string]string{}, Random: s.Random, Seed: s.Seed,
+		Program: s.Kernel, Params: s.Params, ExactParams: s.ExactParams, Inputs: map[string]string{}, Random: s.Random, Seed: s.Seed,
 		Mapping: s.Mapping, Faults: s.Faults, StopOnNonFinite: s.StopOnNonFinite,
 	}
 	if s.File != "" {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/trace"
 )
 
 // fill gives v, and every field and entry in it, a value other than zero.
@@ -18,6 +19,8 @@ func fill(t *testing.T, v reflect.Value) {
 		if err := v.Addr().Interface().(*domainflow.Fault).UnmarshalText([]byte("c(2,1,2)^52")); err != nil {
 			t.Fatal(err)
 		}
+	case v.Type() == reflect.TypeFor[trace.Value]():
+		v.Set(reflect.ValueOf(trace.Uint(1<<64 - 1)))
 	case v.CanInt():
 		v.SetInt(1)
 	case v.CanUint():

@@ -5,7 +5,8 @@ package tensor
 import "github.com/systole/systole/trace"
 
 // A Tensor is a dense array in row-major order. Its elements are in Ints if
-// Type is an integer type, and in Floats otherwise.
+// Type is an integer type, and in Floats otherwise. Those of a Uint64 tensor
+// have the same bits as their entries in Ints.
 type Tensor struct {
 	Shape  []int
 	Type   trace.Type
@@ -38,7 +39,7 @@ func (t *Tensor) Len() int {
 func (t *Tensor) Value(i int) (v trace.Value, written bool) {
 	written = t.Unwritten == nil || !t.Unwritten[i]
 	if t.Type.IsInt() {
-		return trace.Int(t.Ints[i]), written
+		return t.Type.Value(uint64(t.Ints[i])), written
 	}
 	return trace.Float(t.Floats[i]), written
 }
