@@ -90,8 +90,9 @@ func (c *exportCommand) run(ctx context.Context, source string) error {
 		err := atomicfile.Write(c.path, func(w io.Writer) error {
 			file := &output{w: w}
 			err := c.write(ctx, file, r, page)
-			if isDamage(err) {
-				damage, err = fmt.Errorf("%w; %s holds what is sound", err, c.path), nil
+			if trace.IsDamage(err) {
+				damage = fmt.Errorf("%w; %s holds what is sound", err, c.path)
+				err = nil
 			}
 			if file.err == nil {
 				refusal = err

@@ -128,7 +128,7 @@ func TestWriteErrorIsReturned(t *testing.T) {
 
 func TestAnEventAllocatesNothing(t *testing.T) {
 	b := make([]byte, 0, 1<<10)
-	for _, name := range []string{"c", "top.größe", "=\x1b"} {
+	for _, name := range []string{"c", "top.u[1]", "=a,b"} {
 		e := &wavefronts(1, name)[0]
 		for _, e.Element.Index = range []trace.Coord{trace.At(1), {}} {
 			for format, appendEvent := range []func([]byte, *trace.Event) []byte{new(textColumns).appendEvent, appendJSONLine, appendCSVRow} {

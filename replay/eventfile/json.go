@@ -1,6 +1,7 @@
 package eventfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
@@ -15,95 +16,57 @@ func (im *importer) readJSONLine() error {
 		im.noteComment()
 		return nil
 	}
-	s := jsonScanner{text: im.lines.Text(), line: im.lines.Pos().Line}
-	for s.skip(" \t[],"); s.at < len(s.text); s.skip(" \t[],") {
-		s.gather(im.lines)
-		r := row{at: s.pos()}
-		if err := s.object(&r, &im.notes); err != nil {
-			return err
-		}
-		if err := im.add(&r); err != nil {
-			return err
+	tokens := sheet.ScanJSONLine(im.lines)
+	for {
+		switch open := tokens.Next(); open.Text {
+		case "":
+			return nil
+		case "[", "]", ",":
+		case "{":
+			im.gatherIndented(&tokens, open)
+			if err := im.readObject(&tokens, open); err != nil {
+				return err
+			}
+		default:
+			return tokens.Unexpected(open, "an object")
 		}
 	}
-	return nil
 }
 
-// A jsonScanner splits flat objects into cells. Package json would lose their
-// places, let a repeated key pass, and refuse the bare NaN that Python writes.
-type jsonScanner struct {
-	text     string
-	at, line int
-	gathered bool // whether text may have several lines
-}
-
-func (s *jsonScanner) pos() sheet.Pos {
-	if !s.gathered {
-		return sheet.Pos{Line: s.line, Col: s.at + 1}
-	}
-	before := s.text[:s.at]
-	return sheet.Pos{Line: s.line + strings.Count(before, "\n"), Col: s.at - strings.LastIndexByte(before, '\n')}
-}
-
-// gather takes in the further lines of an indented object, whose brace ends its first.
-func (s *jsonScanner) gather(lines *sheet.Scanner) {
-	const most = 1 << 14
-	if strings.TrimSpace(s.text[s.at:]) != "{" {
+// gatherIndented takes in the further lines of an object whose brace ends its first.
+func (im *importer) gatherIndented(tokens *sheet.JSONScanner, open sheet.Cell) {
+	const mostBytes = 1 << 14
+	if ahead := *tokens; ahead.Next().Text != "" {
 		return
 	}
-	start := strings.LastIndexByte(s.text, '\n') + 1
-	s.text, s.at, s.line, s.gathered = s.text[start:], s.at-start, lines.Pos().Line, true
-	for len(s.text)-s.at < most && lines.Scan() {
-		s.text += "\n" + lines.Text()
-		if ahead := *s; strings.Contains(lines.Text(), "}") && ahead.passValue() {
+	for size := 0; size < mostBytes && im.lines.Scan(); {
+		line := im.lines.Text()
+		size += len(line) + 1
+		tokens.Extend(line)
+		if !strings.Contains(line, "}") {
+			continue
+		}
+		ahead := *tokens
+		if _, err := ahead.Value(open); err == nil {
 			return
 		}
 	}
 }
 
-func (s *jsonScanner) skip(set string) {
-	s.at = len(s.text) - len(strings.TrimLeft(s.text[s.at:], set))
-}
-
-// accept moves past c if it comes next.
-func (s *jsonScanner) accept(c byte) bool {
-	for s.at < len(s.text) && s.text[s.at] <= ' ' {
-		s.at++
-	}
-	if s.at == len(s.text) || s.text[s.at] != c {
-		return false
-	}
-	s.at++
-	return true
-}
-
-func (s *jsonScanner) expected(what string) error {
-	if s.at == len(s.text) {
-		return s.pos().Errorf("the line ends where %s is expected", what)
-	}
-	return s.pos().Errorf("found %s where %s is expected", sheet.Quote(s.text[s.at:]), what)
-}
-
-func (s *jsonScanner) object(r *row, notes *sheet.Notes) error {
-	if !s.accept('{') {
-		return s.expected("an object")
-	}
-	for !s.accept('}') {
-		key, err := s.value("a key")
+func (im *importer) readObject(tokens *sheet.JSONScanner, open sheet.Cell) error {
+	r := row{at: open.Pos}
+	err := tokens.Object(func(key, first sheet.Cell) error {
+		value, err := tokens.Value(first)
 		if err != nil {
 			return err
 		}
-		if !s.accept(':') {
-			return s.expected("a colon")
-		}
-		s.skip(" \t\n")
-		nested := strings.HasPrefix(s.text[s.at:], "[") || strings.HasPrefix(s.text[s.at:], "{")
-		value, err := s.value("a value")
-		switch c := columnNamed(key.Text); {
-		case err != nil:
+		if err := cmp.Or(unquoteJSON(&key), unquoteJSON(&value)); err != nil {
 			return err
+		}
+		nested := first.Text == "[" || first.Text == "{"
+		switch c := columnNamed(key.Text); {
 		case c == colUnknown:
-			notes.Addf(key.Pos, "skipped unknown keys, such as %s", sheet.Quote(key.Text))
+			im.notes.Addf(key.Pos, "skipped unknown keys, such as %s", sheet.Quote(key.Text))
 		case r.cells[c].Line > 0:
 			return key.Errorf("the object has two keys for %q", columnNames[c])
 		case c == colValue && strings.Contains(value.Text, ","):
@@ -113,69 +76,30 @@ func (s *jsonScanner) object(r *row, notes *sheet.Notes) error {
 		default:
 			r.cells[c] = value
 		}
-		if s.accept('}') {
-			break
-		} else if !s.accept(',') {
-			return s.expected("a comma or }")
-		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	return im.add(&r)
 }
 
-// value returns a string's contents, nothing for null, and the text of anything else.
-func (s *jsonScanner) value(what string) (sheet.Cell, error) {
-	quoted := s.accept('"')
-	if quoted {
-		s.at--
-	}
-	cell, start := sheet.Cell{Pos: s.pos()}, s.at
-	if !s.passValue() {
-		return cell, s.expected(what)
-	}
-	cell.Text = s.text[start:s.at]
+// unquoteJSON replaces a string with its contents, and null with nothing.
+func unquoteJSON(c *sheet.Cell) error {
 	switch {
-	case cell.Text == "null":
-		cell.Text = ""
-	case !quoted:
-	case !strings.Contains(cell.Text, `\`):
-		cell.Text = cell.Text[1 : len(cell.Text)-1]
+	case c.Text == "null":
+		c.Text = ""
+	case c.Text[0] != '"':
+	case len(c.Text) < 2 || !strings.HasSuffix(c.Text, `"`):
+		return c.Errorf("this quote is never closed")
+	case !strings.Contains(c.Text, `\`):
+		c.Text = c.Text[1 : len(c.Text)-1]
 	default:
 		var text string
-		if !utf8.ValidString(cell.Text) || json.Unmarshal([]byte(cell.Text), &text) != nil {
-			return cell, cell.Errorf("the string %s has a bad escape or is not UTF-8", sheet.Quote(cell.Text))
+		if !utf8.ValidString(c.Text) || json.Unmarshal([]byte(c.Text), &text) != nil {
+			return c.Errorf("the string %s has a bad escape or is not UTF-8", sheet.Quote(c.Text))
 		}
-		cell.Text = text
+		c.Text = text
 	}
-	return cell, nil
-}
-
-// passValue moves past one value, and reports whether it was there and whole.
-func (s *jsonScanner) passValue() bool {
-	start, depth, inString := s.at, 0, false
-	for ; s.at < len(s.text); s.at++ {
-		switch c := s.text[s.at]; {
-		case inString && c == '\\':
-			s.at = min(s.at+1, len(s.text)-1)
-		case inString && c != '"':
-		case depth == 0 && s.at > start && !inString && (c == '"' || c == '[' || c == '{'):
-			return true
-		case c == '"':
-			inString = !inString
-			if !inString && depth == 0 {
-				s.at++
-				return true
-			}
-		case c == '[', c == '{':
-			depth++
-		case depth > 0 && (c == ']' || c == '}'):
-			depth--
-			if depth == 0 {
-				s.at++
-				return true
-			}
-		case depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']' || c <= ' '):
-			return s.at > start
-		}
-	}
-	return s.at > start && depth == 0 && !inString
+	return nil
 }

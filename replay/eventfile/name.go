@@ -7,6 +7,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/trace"
 )
 
@@ -32,14 +33,7 @@ func appendElement(b []byte, name string, index *trace.Coord, appendName func([]
 	return index.AppendPoint(b)
 }
 
-// appendVisible appends a name, in Go's quotes if it has a character that a
-// terminal would obey or hide.
-func appendVisible(b []byte, name string) []byte {
-	if !isIdentifier(name) && (strings.ContainsFunc(name, isInvisible) || !utf8.ValidString(name)) {
-		return strconv.AppendQuote(b, name)
-	}
-	return append(b, name...)
-}
+func appendVisible(b []byte, name string) []byte { return append(b, terminal.Escape(name)...) }
 
 // appendEscape appends r as JSON escapes it.
 func appendEscape(b []byte, r rune) []byte {
