@@ -77,8 +77,11 @@ type importer struct {
 	store *store
 
 	format    inputFormat
-	delimiter byte // of CSV
+	delimiter byte         // of CSV
+	points    *pointReader // of line protocol
 	poll      sheet.Poll
+	// source becomes the trace's account of the file.
+	source trace.Source
 }
 
 type inputFormat uint8
@@ -90,16 +93,18 @@ const (
 )
 
 func (im *importer) run(w io.Writer, r io.Reader) (Summary, error) {
-	defer im.store.sorter.close()
+	defer im.store.sorter.Close()
 	notation, err := im.read(r)
 	if err != nil {
 		return Summary{}, cmp.Or(im.ctx.Err(), sheet.Locate(im.notes.File, err))
 	}
-	rec, err := trace.NewRecorder(w, trace.Options{Run: trace.Run{Name: filepath.Base(im.notes.File)}})
+	im.source.File = filepath.Base(im.notes.File)
+	rec, err := trace.NewRecorder(w, trace.Options{Run: trace.Run{Name: im.source.File, Source: &im.source}})
 	if err != nil {
 		return Summary{}, err
 	}
-	if err = im.store.replay(im.ctx, rec, notation, im.format == fromLineProtocol); err != nil {
+	err = im.store.replay(im.ctx, rec, notation, im.format == fromLineProtocol)
+	if err != nil {
 		rec.SetStatus(trace.Interrupted)
 	}
 	if err := cmp.Or(err, rec.Close()); err != nil {
@@ -124,8 +129,11 @@ func (im *importer) read(r io.Reader) (sheet.Notation, error) {
 			err = readLine()
 		}
 	}
-	if err = cmp.Or(err, im.lines.Err(), im.ctx.Err()); err != nil {
+	if err := cmp.Or(err, im.lines.Err(), im.ctx.Err()); err != nil {
 		return 0, err
+	}
+	if im.points != nil {
+		im.points.checkWhole()
 	}
 	if len(im.store.series) == 0 {
 		im.notes.Addf(sheet.Pos{}, "there are no events")
@@ -159,9 +167,12 @@ func (im *importer) detect() (readLine func() error, err error) {
 		case sheet.IsComment(line):
 			im.noteComment()
 		case line == "[", line == "[]", strings.HasPrefix(strings.TrimLeft(line, "[ "), "{"):
-			im.format, readLine = fromJSON, im.readJSONLine
+			im.format = fromJSON
+			readLine = im.readJSONLine
 		case isLineProtocol(line):
-			im.format, readLine = fromLineProtocol, (&pointReader{im: im}).readLine
+			im.format = fromLineProtocol
+			im.points = &pointReader{im: im}
+			readLine = im.points.readLine
 		default:
 			titles++
 			nearest = cmp.Or(nearest, incomplete)
@@ -183,6 +194,12 @@ func unrecognized(first sheet.Cell) error {
 		return sheet.Pos{Line: 1}.Errorf("the file is empty")
 	}
 	return first.Errorf("%s is not JSON, line protocol, or a header that names columns such as tick, re, point and value", sheet.Quote(first.Text))
+}
+
+// lacks warns of a part of the run that the file does not have, and marks the trace as incomplete.
+func (im *importer) lacks(at sheet.Pos, sentence string) {
+	im.notes.List = append(im.notes.List, at.In(im.notes.File)+": the trace is incomplete: "+sentence)
+	im.source.Missing = append(im.source.Missing, sentence)
 }
 
 func (im *importer) noteComment() {

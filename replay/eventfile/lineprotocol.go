@@ -2,12 +2,14 @@ package eventfile
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/influxdata/line-protocol/v2/lineprotocol"
 
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -27,7 +29,8 @@ func (p *point) decode(line string) error {
 	d := lineprotocol.NewDecoderWithBytes([]byte(line))
 	d.Next()
 	measurement, err := d.Measurement()
-	p.measurement, p.pairs = string(measurement), p.pairs[:0]
+	p.measurement = string(measurement)
+	p.pairs = p.pairs[:0]
 	for err == nil {
 		var key, value []byte
 		key, value, err = d.NextTag()
@@ -72,17 +75,31 @@ type pointReader struct {
 	// start is the time of tick 0, which the element schema's events need.
 	start     int64
 	startUsed bool
+
+	events uint64 // read so far
+	claim  runClaim
+}
+
+// A runClaim is what the latest systole_run line says of its run.
+type runClaim struct {
+	at       sheet.Pos // zero if there is no such line
+	events   uint64
+	complete bool
+	caveats  string
 }
 
 func (pr *pointReader) readLine() error {
-	im, p, at := pr.im, &pr.point, pr.im.lines.Pos()
+	im := pr.im
+	p := &pr.point
+	at := im.lines.Pos()
 	if line := strings.TrimSpace(im.lines.Text()); line[0] == '#' || strings.HasPrefix(line, "```") {
 		im.noteComment()
 		return nil
 	}
 	if err := p.decode(im.lines.Text()); err != nil {
 		if e, ok := errors.AsType[*lineprotocol.DecodeError](err); ok {
-			at.Col, err = e.Column, e.Err
+			at.Col = e.Column
+			err = e.Err
 		}
 		return at.Errorf("%w", err)
 	}
@@ -110,7 +127,36 @@ func (pr *pointReader) readLine() error {
 	if !isInt {
 		value = reading{trace.Float(value[0].Float()), trace.Float(value[0].Float())}
 	}
+	pr.events++
 	return im.keep(&r, &e, value)
+}
+
+// checkWhole holds the events that were read to the run's own account of them.
+func (pr *pointReader) checkWhole() {
+	im := pr.im
+	claim := &pr.claim
+	switch {
+	case claim.at.Line == 0:
+		return
+	case pr.events < claim.events:
+		im.lacks(claim.at, fmt.Sprintf("the line protocol has %s of the %s that its systole_run line counts; the other %s cut off or filtered out",
+			words.Commas(pr.events), words.Plural(claim.events, "event"), missingCount(claim.events-pr.events)))
+	case pr.events > claim.events && claim.complete:
+		im.notes.Addf(claim.at, "there are %s, but this line counts %s; some may be there twice", words.Plural(pr.events, "event"), words.Commas(claim.events))
+	}
+	switch {
+	case claim.caveats != "":
+		im.lacks(claim.at, fmt.Sprintf("the trace that was replayed may not show the whole run: %.300q", claim.caveats))
+	case !claim.complete && pr.events >= claim.events:
+		im.lacks(claim.at, "the replay had not reached the end of its run, or its trace was damaged")
+	}
+}
+
+func missingCount(n uint64) string {
+	if n == 1 {
+		return "one was"
+	}
+	return words.Commas(n) + " were"
 }
 
 func (pr *pointReader) readRun(at sheet.Pos) error {
@@ -121,9 +167,10 @@ func (pr *pointReader) readRun(at sheet.Pos) error {
 	case pr.startUsed && start != pr.start:
 		return at.Errorf("this line moves tick 0 to time %d after events were read; put it first, and import one replay at a time", start)
 	}
-	if caveats := pr.point.get("caveats"); caveats != "" {
-		pr.im.notes.Addf(at, "these events may not be the whole run: %.300q", caveats)
-	}
+	// A line with no count claims none.
+	events, _ := strconv.ParseUint(pr.point.get("events"), 10, 64)
+	complete, err := strconv.ParseBool(pr.point.get("complete"))
+	pr.claim = runClaim{at: at, events: events, complete: complete || err != nil, caveats: pr.point.get("caveats")}
 	pr.start = start
 	return nil
 }

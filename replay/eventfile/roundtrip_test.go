@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -199,6 +200,34 @@ func TestReplayThenImport(t *testing.T) {
 			}
 			checkEvents(t, got, want, false)
 		}
+	}
+}
+
+func TestLineProtocolThatLacksEventsIsIncomplete(t *testing.T) {
+	reader := must(record(t, wavefronts(40, "c")).Reader())
+	replayed := func(opts replay.Options) string {
+		var text strings.Builder
+		must(replay.Write(t.Context(), &text, reader, opts))
+		return text.String()
+	}
+	check := func(text string, events int) {
+		t.Helper()
+		var file trace.Memory
+		summary := must(Import(t.Context(), &file, strings.NewReader(text), "f"))
+		info := must(must(file.Reader()).Verify())
+		said := fmt.Sprintf("has %d of the 40 events", events)
+		for _, sentences := range [][]string{summary.Notes, info.Caveats()} {
+			if whole := events == 40; info.Complete != whole || strings.Contains(fmt.Sprint(sentences), said) == whole {
+				t.Errorf("%d events: complete is %v, and it says %q", events, info.Complete, sentences)
+			}
+		}
+	}
+	for _, schema := range []replay.Schema{replay.Element, replay.Compact} {
+		lines := slices.Collect(strings.Lines(replayed(replay.Options{Schema: schema})))
+		for events := range 41 {
+			check(strings.Join(lines[:len(lines)-40+events], ""), events)
+		}
+		check(replayed(replay.Options{Schema: schema, Filter: trace.Filter{Kinds: []trace.Kind{trace.Eject}}}), 0)
 	}
 }
 

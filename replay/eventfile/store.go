@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/replay/internal/spill"
 	"github.com/systole/systole/trace"
 )
 
@@ -25,7 +26,7 @@ type reading [2]trace.Value
 // A store holds the events read so far, as records in a sorter: the number of
 // the series, the coordinates, and the value under one or both notations.
 type store struct {
-	sorter      sorter
+	sorter      *spill.Sorter
 	ids         map[trace.Series]int
 	series      []storedSeries
 	recurrences map[[2]string]*recurrence // by domain and name
@@ -48,7 +49,7 @@ type recurrence struct {
 }
 
 func newStore(budget int) *store {
-	return &store{sorter: sorter{budget: budget}, ids: map[trace.Series]int{}, recurrences: map[[2]string]*recurrence{}}
+	return &store{sorter: spill.NewSorter(budget), ids: map[trace.Series]int{}, recurrences: map[[2]string]*recurrence{}}
 }
 
 // add keeps an event, with value in place of its own, and returns its recurrence.
@@ -73,7 +74,7 @@ func (s *store) add(e *trace.Event, value reading) (*recurrence, error) {
 		}
 	}
 	s.record = b
-	return re, s.sorter.add(e.Tick, b)
+	return re, s.sorter.Add(e.Tick, b)
 }
 
 const storedValueBytes = 9
@@ -123,7 +124,7 @@ func (s *store) replay(ctx context.Context, rec *trace.Recorder, notation sheet.
 		which = 1
 	}
 	var coords []int32
-	err := s.sorter.each(func(tick uint64, record []byte) error {
+	err := s.sorter.Each(func(tick uint64, record []byte) error {
 		count++
 		if count%checkEvery == 0 {
 			if err := cmp.Or(ctx.Err(), w.Err()); err != nil {

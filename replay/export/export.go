@@ -2,8 +2,8 @@
 // waveform viewers, [Perfetto] for timelines, and [Parquet] for data frames.
 //
 // Every export streams. Its memory grows with the size of the array and of one
-// tick, and not with the length of the trace. Each repeats [trace.Info.Caveats]
-// in its metadata.
+// tick, and not with the length of the trace: many arrivals and completions are
+// sorted through a temporary file. Each repeats [trace.Info.Caveats] in its metadata.
 //
 // From a cut or damaged trace an export writes a well-formed file of all that is
 // sound, and then returns an error that wraps [trace.ErrTruncated] or
@@ -12,11 +12,11 @@ package export
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"math"
 	"slices"
 
+	"github.com/systole/systole/replay/internal/pegrid"
 	"github.com/systole/systole/trace"
 )
 
@@ -43,7 +43,7 @@ type selection struct {
 	reader *trace.Reader
 	opts   Options
 
-	series []int // those with a selected event, ascending
+	series []selectedSeries // those with a selected event, by ascending id
 	ticks  trace.TickRange
 	values int64 // events that carry a value
 	marks  int64 // arrivals and completions
@@ -52,15 +52,25 @@ type selection struct {
 	done, total, reported int64
 }
 
+// A selectedSeries is a series, its place among the reader's, and where its selected events are.
+type selectedSeries struct {
+	*trace.Series
+	id  int
+	pes *pegrid.Extent
+}
+
 func survey(ctx context.Context, r *trace.Reader, opts Options) (*selection, error) {
 	s := &selection{ctx: ctx, reader: r, opts: opts}
-	used := make([]bool, len(r.Series()))
+	extents := make([]*pegrid.Extent, len(r.Series()))
 	ticks := trace.TickRange{First: math.MaxUint64}
 	for row, err := range s.rows(opts.Filter) {
 		if err != nil {
 			return nil, err
 		}
-		used[row.Series] = true
+		if extents[row.Series] == nil {
+			extents[row.Series] = new(pegrid.Extent)
+		}
+		extents[row.Series].AddRow(row)
 		ticks = trace.TickRange{First: min(ticks.First, row.First.Tick), Last: max(ticks.Last, row.First.Tick)}
 		if row.First.Kind.HasValue() {
 			s.values += int64(row.Len())
@@ -68,9 +78,10 @@ func survey(ctx context.Context, r *trace.Reader, opts Options) (*selection, err
 			s.marks += int64(row.Len())
 		}
 	}
-	for id := range used {
-		if used[id] {
-			s.series, s.ticks = append(s.series, id), ticks
+	for id, pes := range extents {
+		if pes != nil {
+			s.series = append(s.series, selectedSeries{&r.Series()[id], id, pes})
+			s.ticks = ticks
 		}
 	}
 	s.total = s.values + s.marks
@@ -97,7 +108,7 @@ func (s *selection) rows(f trace.Filter) iter.Seq2[*trace.Row, error] {
 
 // noteDamage reports whether err is a fault of the trace, and keeps the first.
 func (s *selection) noteDamage(err error) bool {
-	damaged := errors.Is(err, trace.ErrTruncated) || errors.Is(err, trace.ErrDamaged)
+	damaged := trace.IsDamage(err)
 	if damaged && s.damage == nil {
 		s.damage = err
 	}

@@ -223,9 +223,9 @@ func TestStreamingProgressAndStopping(t *testing.T) {
 	}
 }
 
-func TestTurnsAreSortedAWindowAtATime(t *testing.T) {
+func TestTurnsAreSortedThroughAFile(t *testing.T) {
 	t.Parallel()
-	const jobs = 2 * windowTurns
+	const jobs = sortBudget / 32
 	arrival := func(i uint64) uint64 { return 2*i + i/(jobs-10)<<60 } // dense, then a leap
 	r := open(t, record(t, trace.Options{}, func(_ *trace.Recorder, w *trace.Writer) {
 		for delay, kind := range []trace.Kind{trace.Arrival, trace.Completion} {

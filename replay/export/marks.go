@@ -1,16 +1,17 @@
 package export
 
 import (
-	"cmp"
+	"encoding/binary"
+	"errors"
 	"iter"
-	"maps"
 	"slices"
 
+	"github.com/systole/systole/replay/internal/spill"
 	"github.com/systole/systole/trace"
 )
 
-// windowTurns is the most turns that are sorted in memory at once.
-const windowTurns = 1 << 16
+// sortBudget is the bytes of arrivals and completions that are sorted in memory.
+const sortBudget = 8 << 20
 
 // A queue is a resource that has arrivals or completions, and how many so far.
 type queue struct {
@@ -21,12 +22,11 @@ type queue struct {
 
 type traffic struct{ arrivals, completions int64 }
 
-func (t *traffic) count(row *trace.Row) {
-	if row.First.Kind == trace.Arrival {
-		t.arrivals += int64(row.Len())
-	} else {
-		t.completions += int64(row.Len())
+func trafficOf(kind trace.Kind, events int) traffic {
+	if kind == trace.Arrival {
+		return traffic{arrivals: int64(events)}
 	}
+	return traffic{completions: int64(events)}
 }
 
 func (t *traffic) add(more traffic) {
@@ -75,7 +75,7 @@ func newQueues(s *selection) (*queues, error) {
 			if err != nil {
 				return nil, err
 			}
-			q.bySeries[row.Series].count(row)
+			q.bySeries[row.Series].add(trafficOf(row.First.Kind, row.Len()))
 		}
 	}
 	return q, nil
@@ -87,64 +87,71 @@ func (q *queues) rows(ticks trace.TickRange) iter.Seq2[*trace.Row, error] {
 	return q.selection.rows(f)
 }
 
-// turns yields the selected turns by tick. It reads a window of ticks at a
-// time, whose width follows their density.
+// errStopped ends a visit that its consumer has left.
+var errStopped = errors.New("stopped")
+
+// turns yields the selected turns by tick, and then by queue.
 func (q *queues) turns() iter.Seq2[turn, error] {
 	return func(yield func(turn, error) bool) {
-		s := q.selection
-		if s.marks == 0 {
+		if q.selection.marks == 0 {
 			return
 		}
-		from, last := s.ticks.First, s.ticks.Last
-		reach := (last - from) / uint64(2*s.marks/windowTurns+1)
-		for {
-			reach = min(reach, last-from)
-			turns, fits, err := q.window(trace.TickRange{First: from, Last: from + reach})
-			if err != nil {
-				yield(turn{}, err)
-				return
-			}
-			if !fits {
-				reach /= 2
-				continue
-			}
+		err := q.eachTick(func(turns []turn) error {
 			for _, t := range turns {
-				s.advance(t.arrivals + t.completions)
+				q.selection.advance(t.arrivals + t.completions)
 				if !yield(t, nil) {
-					return
+					return errStopped
 				}
 			}
-			if from+reach == last {
-				return
-			}
-			from += reach + 1
-			if len(turns) < windowTurns/4 {
-				reach |= reach<<1 | 1
-			}
+			return q.selection.ctx.Err()
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(turn{}, err)
 		}
 	}
 }
 
-// window sorts the turns of some ticks, unless they are too many. A single tick always fits.
-func (q *queues) window(ticks trace.TickRange) (turns []turn, fits bool, err error) {
-	type key struct {
-		tick  uint64
-		queue *queue
-	}
-	found := map[key]turn{}
-	for row, err := range q.rows(ticks) {
+// eachTick sorts the selected arrivals and completions, and visits the turns of each tick.
+func (q *queues) eachTick(visit func([]turn) error) error {
+	sorter := spill.NewSorter(sortBudget)
+	defer sorter.Close()
+	var record []byte
+	for row, err := range q.rows(q.selection.ticks) {
 		if err != nil {
-			return nil, false, err
+			return err
 		}
-		k := key{row.First.Tick, q.bySeries[row.Series]}
-		t := turn{k.tick, k.queue, found[k].traffic}
-		t.count(row)
-		found[k] = t
-		if len(found) > windowTurns && ticks.First < ticks.Last {
-			return nil, false, nil
+		record = append(record[:0], byte(row.First.Kind))
+		record = binary.AppendUvarint(record, uint64(q.bySeries[row.Series].index))
+		record = binary.AppendUvarint(record, uint64(row.Len()))
+		if err := sorter.Add(row.First.Tick, record); err != nil {
+			return err
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b turn) int {
-		return cmp.Or(cmp.Compare(a.tick, b.tick), a.queue.index-b.queue.index)
-	}), true, nil
+	var turns []turn
+	places := make([]int, len(q.all)) // of each queue in turns, if it is there
+	endTick := func() error {
+		slices.SortFunc(turns, func(a, b turn) int { return a.queue.index - b.queue.index })
+		err := visit(turns)
+		turns = turns[:0]
+		return err
+	}
+	err := sorter.Each(func(tick uint64, record []byte) error {
+		if len(turns) > 0 && turns[0].tick != tick {
+			if err := endTick(); err != nil {
+				return err
+			}
+		}
+		index, n := binary.Uvarint(record[1:])
+		events, _ := binary.Uvarint(record[1+n:])
+		if at := places[index]; at >= len(turns) || turns[at].queue != q.all[index] {
+			places[index] = len(turns)
+			turns = append(turns, turn{tick: tick, queue: q.all[index]})
+		}
+		turns[places[index]].add(trafficOf(trace.Kind(record[0]), int(events)))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return endTick()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/systole/systole/replay/internal/pegrid"
 	"github.com/systole/systole/trace"
 )
 
@@ -144,10 +145,8 @@ func coordColumns(name string, rank int, coords func(*trace.Row) (first, step *t
 					at.repeat(values, parquet.NullValue())
 					return
 				}
-				x, d := first.Slice()[axis], int32(0)
-				if axis < step.Rank() {
-					d = step.Slice()[axis]
-				}
+				x := first.Slice()[axis]
+				d := pegrid.StepAlong(step, axis)
 				for i := range values {
 					values[i] = at.of(parquet.Int32Value(x + int32(offset+i)*d))
 				}
@@ -217,7 +216,8 @@ func (t *table) add(row *trace.Row) error {
 	for offset := 0; offset < row.Len(); {
 		n := min(row.Len()-offset, parquetBatch-t.batched)
 		for i := range t.columns {
-			c, at := &t.columns[i], level{column: i}
+			c := &t.columns[i]
+			at := level{column: i}
 			if c.node.Optional() {
 				at.defined = 1
 			}
@@ -240,7 +240,8 @@ func (t *table) writeBatch() error {
 			return err
 		}
 	}
-	t.grouped, t.batched = t.grouped+t.batched, 0
+	t.grouped += t.batched
+	t.batched = 0
 	if t.grouped < parquetGroup {
 		return nil
 	}

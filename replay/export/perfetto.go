@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/systole/systole/replay/internal/pegrid"
 	"github.com/systole/systole/trace"
 )
 
@@ -65,7 +66,8 @@ type perfetto struct {
 // A process is a group of tracks.
 type process struct {
 	pid    int
-	tracks map[trace.Coord]*track
+	pes    pegrid.Extent
+	tracks pegrid.Table[*track]
 	active int    // PEs that compute in the tick being gathered
 	shown  int    // the last value of that counter
 	until  uint64 // the tick after that value's
@@ -103,7 +105,7 @@ func (p *perfetto) describe(t thread, what, name string, place int) {
 func (p *perfetto) domain(name string) *process {
 	if p.byDomain[name] == nil {
 		title := cmp.Or(name, p.reader.Info().Run.Name, "array")
-		p.byDomain[name] = &process{pid: p.newProcess(title), tracks: map[trace.Coord]*track{}}
+		p.byDomain[name] = &process{pid: p.newProcess(title)}
 	}
 	return p.byDomain[name]
 }
@@ -164,7 +166,8 @@ func (p *perfetto) writeQueues() error {
 		if taken[[2]string{res.Domain, name}] {
 			name = fmt.Sprintf("%s (%s %d)", name, res.Kind, i)
 		}
-		names[i], taken[[2]string{res.Domain, name}] = name, true
+		names[i] = name
+		taken[[2]string{res.Domain, name}] = true
 	}
 	begun := make([]traffic, len(queues.all)) // the slices begun and ended
 	write := func(t turn, present int64) error {

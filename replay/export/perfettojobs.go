@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/systole/systole/replay/internal/pegrid"
 	"github.com/systole/systole/trace"
 )
 
@@ -48,14 +49,15 @@ type flow struct {
 // add returns the hop that h must have come from, or nil if there is no telling.
 func (f *flow) add(tick uint64, h *hop) *hop {
 	if tick != f.tick {
-		f.tick, f.from, f.anywhere = tick, f.latest, false
+		*f = flow{tick: tick, latest: f.latest, from: f.latest}
 	}
 	switch {
 	case h.kind == trace.Eject: // it leaves, and nothing comes from it
 	case f.anywhere && (f.latest == nil || f.latest.thread != h.thread):
 		f.latest = nil
 	default:
-		f.latest, f.anywhere = h, true
+		f.latest = h
+		f.anywhere = true
 	}
 	if h.kind == trace.Inject {
 		return nil
@@ -66,7 +68,8 @@ func (f *flow) add(tick uint64, h *hop) *hop {
 func (p *perfetto) chooseFlows() error {
 	p.flows = map[trace.Element]*flow{}
 	for _, e := range p.opts.Flows {
-		f, found := p.opts.Filter, false
+		found := false
+		f := p.opts.Filter
 		f.Elements = []trace.Element{e}
 		for row, err := range p.rows(f) {
 			if err != nil {
@@ -109,8 +112,9 @@ func (p *perfetto) writeJobs() error {
 			front.tick = row.First.Tick
 		}
 		domain := p.domain(row.First.Domain)
-		for e := range row.Events() {
-			front.add(domain.tracks[e.PE], datum{&series[row.Series], e.Point, e.Element.Index, e.To.Index, e.Value})
+		for i, t := range domain.tracks.Along(row) {
+			e := row.Event(i)
+			front.add(*t, datum{&series[row.Series], e.Point, e.Element.Index, e.To.Index, e.Value})
 		}
 		return p.out.err
 	})
@@ -129,20 +133,30 @@ func (p *perfetto) writeJobs() error {
 // declareTracks reads the values once, so that tracks are numbered in the order of their PEs.
 func (p *perfetto) declareTracks() error {
 	p.total += p.values
+	for _, s := range p.series {
+		if s.Kind.HasValue() {
+			p.domain(s.Domain).pes.Add(s.pes)
+		}
+	}
+	for _, d := range p.byDomain {
+		d.tracks = pegrid.New[*track](&d.pes)
+	}
 	err := p.eachValueRow(func(row *trace.Row) error {
 		domain := p.domain(row.First.Domain)
-		for e := range row.Events() {
-			if domain.tracks[e.PE] == nil {
-				domain.tracks[e.PE] = &track{process: domain}
+		for _, t := range domain.tracks.Along(row) {
+			if *t == nil {
+				*t = &track{process: domain}
 			}
 		}
 		return nil
 	})
 	for _, name := range slices.Sorted(maps.Keys(p.byDomain)) {
 		d := p.byDomain[name]
-		for _, pe := range slices.SortedFunc(maps.Keys(d.tracks), trace.Coord.Compare) {
-			d.tracks[pe].thread = p.newThread(d.pid, "PE "+pe.PEString())
-			_ = p.out.spill() // the error is kept
+		for pe, t := range d.tracks.All() {
+			if *t != nil {
+				(*t).thread = p.newThread(d.pid, "PE "+pe.PEString())
+				_ = p.out.spill() // the error is kept
+			}
 		}
 	}
 	return err
@@ -182,7 +196,8 @@ func (p *perfetto) writeWavefront(f *wavefront) {
 		if d.active != d.shown {
 			p.writeActive(d, f.tick, d.active)
 		}
-		d.active, d.until = 0, f.tick+1
+		d.active = 0
+		d.until = f.tick + 1
 	}
 	slices.SortStableFunc(f.hops, func(a, b hop) int { return cmp.Compare(a.nanos, b.nanos) })
 	for _, h := range f.hops {
@@ -222,7 +237,8 @@ func splitJobs(jobs [][]datum, values []datum) [][]datum {
 	for i := range values {
 		sameRe := func(d datum) bool { return d.series.Re == values[i].series.Re }
 		if values[i].point != values[start].point || slices.ContainsFunc(values[start:i], sameRe) {
-			jobs, start = append(jobs, values[start:i]), i
+			jobs = append(jobs, values[start:i])
+			start = i
 		}
 	}
 	if start < len(values) {
@@ -234,8 +250,8 @@ func splitJobs(jobs [][]datum, values []datum) [][]datum {
 // writeSlice writes one job, injection or ejection.
 func (p *perfetto) writeSlice(f *wavefront, t *track, during period, values []datum) {
 	p.openSlice(t.thread, during, values[0].series.Kind.String(), sliceName(values))
-	b, earlier := p.out.b, len(f.hops)
-	b = append(b, '{')
+	earlier := len(f.hops)
+	b := append(p.out.b, '{')
 	for i := range values {
 		d := &values[i]
 		if i > 0 {

@@ -2,12 +2,15 @@ package export
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"iter"
 	"math"
+	"math/bits"
 	"strconv"
 
+	"github.com/systole/systole/replay/internal/pegrid"
 	"github.com/systole/systole/trace"
 )
 
@@ -59,8 +62,10 @@ type vcd struct {
 // A family is the values of one recurrence, kind and type, on every PE.
 type family struct {
 	familyKey
-	signals map[trace.Coord]*signal
-	names   []laneNames // as many as the widest signal has lanes
+	pes     pegrid.Extent
+	signals pegrid.Table[signal]
+	lanes   int         // of the widest signal
+	names   []laneNames // of each of those
 }
 
 type familyKey struct {
@@ -71,9 +76,18 @@ type familyKey struct {
 
 // A signal is a family on one PE. It has a lane for each value of its busiest tick.
 type signal struct {
-	lanes []lane
-	tick  uint64
-	taken int // lanes, in that tick
+	first  lane
+	others []lane
+	tick   uint64
+	taken  int32 // lanes, in that tick
+	lanes  int32 // 0 if the PE has none of the family
+}
+
+func (s *signal) lane(i int32) *lane {
+	if i == 0 {
+		return &s.first
+	}
+	return &s.others[i-1]
 }
 
 // A lane is two variables: a value, and the valid bit that has the next code.
@@ -86,9 +100,10 @@ type lane struct {
 }
 
 // take returns the number of the first lane that is free in a tick.
-func (s *signal) take(tick uint64) int {
+func (s *signal) take(tick uint64) int32 {
 	if s.tick != tick {
-		s.tick, s.taken = tick, 0
+		s.tick = tick
+		s.taken = 0
 	}
 	s.taken++
 	return s.taken - 1
@@ -107,32 +122,35 @@ func (c code) append(b []byte) []byte {
 
 // findSignals reads the values once to learn which lanes each PE needs.
 func (v *vcd) findSignals() error {
-	series := v.reader.Series()
-	v.bySeries = make([]*family, len(series))
+	v.bySeries = make([]*family, len(v.reader.Series()))
 	byKey := map[familyKey]*family{}
-	for _, id := range v.series {
-		if s := &series[id]; s.Kind.HasValue() {
+	for _, s := range v.series {
+		if s.Kind.HasValue() {
 			key := familyKey{s.Domain, s.Re, s.Kind, s.Type}
 			if byKey[key] == nil {
-				byKey[key] = &family{familyKey: key, signals: map[trace.Coord]*signal{}}
+				byKey[key] = &family{familyKey: key}
 				v.families = append(v.families, byKey[key])
 			}
-			v.bySeries[id] = byKey[key]
+			byKey[key].pes.Add(s.pes)
+			v.bySeries[s.id] = byKey[key]
 		}
+	}
+	for _, f := range v.families {
+		f.signals = pegrid.New[signal](&f.pes)
 	}
 	lanes := 0
 	return v.eachValueRow(func(row *trace.Row) error {
 		f := v.bySeries[row.Series]
-		for e := range row.Events() {
-			s := f.signals[e.PE]
-			if s == nil {
-				s = new(signal)
-				f.signals[e.PE] = s
+		for _, s := range f.signals.Along(row) {
+			if s.take(row.First.Tick) < s.lanes {
+				continue
 			}
-			if s.take(e.Tick) == len(s.lanes) {
-				s.lanes = append(s.lanes, lane{})
-				lanes++
+			if s.lanes > 0 {
+				s.others = append(s.others, lane{})
 			}
+			s.lanes++
+			f.lanes = max(f.lanes, int(s.lanes))
+			lanes++
 		}
 		if lanes > maxLanes {
 			return fmt.Errorf("a VCD file of this trace would have more than %d signals: %s", maxLanes, narrowHint)
@@ -184,10 +202,12 @@ func (v *vcd) moveTo(tick uint64) {
 	}
 	v.lowerStale()
 	if v.now+1 < tick {
-		v.now, v.stamped = v.now+1, false
+		v.now++
+		v.stamped = false
 		v.lowerStale()
 	}
-	v.now, v.stamped = tick, false
+	v.now = tick
+	v.stamped = false
 }
 
 // lowerStale clears the valid bits of the lanes that got no value in this tick.
@@ -207,20 +227,21 @@ func (v *vcd) lowerStale() {
 func (v *vcd) writeRow(row *trace.Row) {
 	v.moveTo(row.First.Tick)
 	f := v.bySeries[row.Series]
-	for e := range row.Events() {
-		s := f.signals[e.PE]
-		l := &s.lanes[s.take(e.Tick)]
-		if bits := e.Value.Bits(); !l.known || l.bits != bits {
-			l.known, l.bits = true, bits
-			if e.Value.IsInt() {
-				v.writeVector(bits, f.typ.Bits(), l.code)
+	for i, s := range f.signals.Along(row) {
+		l := s.lane(s.take(v.now))
+		if value := row.Value(i); !l.known || l.bits != value.Bits() {
+			l.known = true
+			l.bits = value.Bits()
+			if value.IsInt() {
+				v.writeVector(l.bits, f.typ.Bits(), l.code)
 			} else {
-				v.writeReal(e.Value.Float(), l.code)
+				v.writeReal(value.Float(), l.code)
 			}
 		}
-		l.tick = e.Tick
+		l.tick = v.now
 		if !l.valid {
-			l.valid, v.raised = true, append(v.raised, l)
+			l.valid = true
+			v.raised = append(v.raised, l)
 			v.writeBit('1', l.code+1)
 		}
 	}
@@ -252,10 +273,22 @@ func (v *vcd) writeBit(bit byte, c code) {
 	v.out.b = append(c.append(append(v.out.b, bit)), '\n')
 }
 
-func (v *vcd) writeVector(bits uint64, width int, c code) {
+func (v *vcd) writeVector(x uint64, width int, c code) {
 	v.stamp()
-	b := strconv.AppendUint(append(v.out.b, 'b'), bits&(math.MaxUint64>>(64-width)), 2)
+	b := appendBinary(append(v.out.b, 'b'), x&(math.MaxUint64>>(64-width)))
 	v.out.b = append(c.append(append(b, ' ')), '\n')
+}
+
+// appendBinary is strconv.AppendUint in base 2, eight digits at a step.
+func appendBinary(b []byte, x uint64) []byte {
+	digits := max(bits.Len64(x), 1)
+	end := len(b) + digits
+	for x <<= 64 - digits; len(b) < end; x <<= 8 {
+		// The product has a copy of the byte every nine bits, so a different bit ends each of its bytes.
+		spread := (x >> 56) * 0x8040201008040201 >> 7 & 0x0101010101010101
+		b = binary.LittleEndian.AppendUint64(b, spread|0x3030303030303030)
+	}
+	return b[:end]
 }
 
 func (v *vcd) writeReal(x float64, c code) {

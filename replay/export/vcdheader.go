@@ -3,7 +3,6 @@ package export
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,18 +69,28 @@ func (v *vcd) domains() []*vcdDomain {
 
 func (v *vcd) declareDomain(d *vcdDomain, scopes namespace) {
 	v.nameLanes(d.families)
-	pes := map[trace.Coord][]*family{}
+	type placed struct {
+		pe     trace.Coord
+		family *family
+		signal *signal
+	}
+	var all []*placed
 	for _, f := range d.families {
-		for pe := range f.signals {
-			pes[pe] = append(pes[pe], f)
+		for pe, s := range f.signals.All() {
+			if s.lanes > 0 {
+				all = append(all, &placed{pe, f, s})
+			}
 		}
 	}
-	for _, pe := range slices.SortedFunc(maps.Keys(pes), trace.Coord.Compare) {
-		v.openScope(v.claim(scopes, peScope(pe), ""))
-		for _, f := range pes[pe] {
-			v.declareSignal(f, f.signals[pe])
+	slices.SortStableFunc(all, func(a, b *placed) int { return slices.Compare(a.pe.Slice(), b.pe.Slice()) })
+	for i, p := range all {
+		if i == 0 || p.pe != all[i-1].pe {
+			v.openScope(v.claim(scopes, peScope(p.pe), ""))
 		}
-		v.closeScope()
+		v.declareSignal(p.family, p.signal)
+		if i == len(all)-1 || p.pe != all[i+1].pe {
+			v.closeScope()
+		}
 	}
 	for _, q := range d.queues {
 		if res := q.resource; res.Name == "" {
@@ -113,10 +122,8 @@ func (v *vcd) nameLanes(families []*family) {
 		f.names = []laneNames{{value: v.claim(names, f.re, suffix[f.kind])}}
 	}
 	for _, f := range families {
-		for _, s := range f.signals {
-			for len(f.names) < len(s.lanes) {
-				f.names = append(f.names, laneNames{value: v.claim(names, f.names[0].value, "_"+strconv.Itoa(len(f.names)+1))})
-			}
+		for len(f.names) < f.lanes {
+			f.names = append(f.names, laneNames{value: v.claim(names, f.names[0].value, "_"+strconv.Itoa(len(f.names)+1))})
 		}
 		for i := range f.names {
 			f.names[i].valid = v.claim(names, f.names[i].value, "_valid")
@@ -128,9 +135,9 @@ func (v *vcd) declareSignal(f *family, s *signal) {
 	s.taken = 0 // for the second pass
 	for i := range s.lanes {
 		if f.typ.IsInt() {
-			s.lanes[i].code = v.declare("wire", f.typ.Bits(), f.names[i].value)
+			s.lane(i).code = v.declare("wire", f.typ.Bits(), f.names[i].value)
 		} else {
-			s.lanes[i].code = v.declare("real", 64, f.names[i].value)
+			s.lane(i).code = v.declare("real", 64, f.names[i].value)
 		}
 		v.declare("wire", 1, f.names[i].valid)
 	}
@@ -139,7 +146,10 @@ func (v *vcd) declareSignal(f *family, s *signal) {
 func (v *vcd) declare(kind string, width int, name string) code {
 	c := v.codes
 	v.codes++
-	v.out.b = fmt.Appendf(v.out.b, "$var %s %d %s %s $end\n", kind, width, c.append(nil), name)
+	b := append(append(v.out.b, "$var "...), kind...)
+	b = strconv.AppendInt(append(b, ' '), int64(width), 10)
+	b = append(append(c.append(append(b, ' ')), ' '), name...)
+	v.out.b = append(b, " $end\n"...)
 	return c
 }
 
@@ -151,8 +161,9 @@ func (v *vcd) writeFirstValues() {
 	v.stamp()
 	v.out.b = append(v.out.b, "$dumpvars\n"...)
 	for _, f := range v.families {
-		for _, pe := range slices.SortedFunc(maps.Keys(f.signals), trace.Coord.Compare) {
-			for _, l := range f.signals[pe].lanes {
+		for _, s := range f.signals.All() {
+			for i := range s.lanes {
+				l := s.lane(i)
 				if f.typ.IsInt() {
 					v.out.b = append(l.code.append(append(v.out.b, "bx "...)), '\n')
 				} else {
@@ -183,18 +194,19 @@ func (v *vcd) writeText(keyword, text string) {
 	v.out.b = fmt.Appendf(v.out.b, "$%s %s $end\n", keyword, vcdText.Replace(text))
 }
 
-// A namespace is the identifiers taken in one scope.
-type namespace map[string]bool
+// A namespace is the identifiers taken in one scope, and how often each was wanted.
+type namespace map[string]int
 
 // claim returns a free identifier for a name and a suffix. If it is not the
 // plain one, a comment says what it stands for.
 func (v *vcd) claim(taken namespace, name, suffix string) string {
 	wanted := identifier(name) + suffix
 	id := wanted
-	for n := 2; taken[id]; n++ {
-		id = wanted + "__" + strconv.Itoa(n)
+	for taken[id] > 0 {
+		taken[wanted]++
+		id = wanted + "__" + strconv.Itoa(taken[wanted])
 	}
-	taken[id] = true
+	taken[id] = 1
 	if id != name+suffix {
 		v.writeText("comment", id+" is "+strconv.Quote(name+suffix))
 	}

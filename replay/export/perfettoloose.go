@@ -10,15 +10,15 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// A span is a slice that has yet to be given a track.
-type span struct {
+// A looseSlice is a slice that has yet to be given a track.
+type looseSlice struct {
 	period
 	name       string
-	args       spanArgs
+	args       sliceArgs
 	id, parent trace.OpID // 0 unless it is an operation
 }
 
-type spanArgs struct {
+type sliceArgs struct {
 	Status  string            `json:"status,omitempty"`
 	Seconds float64           `json:"seconds,omitempty"`
 	Ticks   string            `json:"ticks,omitempty"`
@@ -47,43 +47,43 @@ func (p *perfetto) writeOperations() error {
 		return err
 	}
 	if len(ops) > 0 && !slices.ContainsFunc(ops, func(o trace.Operation) bool { return o.Begin.Tick|o.End.Tick != 0 }) {
-		return p.writeSpans("operations (wall time)", spansByClock(ops))
+		return p.writeLoose("operations (wall time)", slicesByClock(ops))
 	}
-	var spans []span
+	var loose []looseSlice
 	for _, o := range ops {
 		end := o.End.Tick
 		if o.Status == trace.Unfinished && !o.Instant {
 			end = p.ticks.Last + 1
 		}
 		if during, ok := p.clip(o.Begin.Tick, end); ok {
-			spans = append(spans, operationSpan(&o, during))
+			loose = append(loose, operationSlice(&o, during))
 		}
 	}
-	return p.writeSpans("operations", spans)
+	return p.writeLoose("operations", loose)
 }
 
-func spansByClock(ops []trace.Operation) []span {
+func slicesByClock(ops []trace.Operation) []looseSlice {
 	first, last := ops[0].Begin.Time, ops[0].Begin.Time
 	for _, o := range ops {
 		first = slices.MinFunc([]time.Time{first, o.Begin.Time}, time.Time.Compare)
 		last = slices.MaxFunc([]time.Time{last, o.Begin.Time, o.End.Time}, time.Time.Compare)
 	}
-	spans := make([]span, len(ops))
+	loose := make([]looseSlice, len(ops))
 	for i, o := range ops {
 		begin := o.Begin.Time.Sub(first)
 		end := begin + max(o.Duration(), 0)
 		if o.Status == trace.Unfinished && !o.Instant {
 			end = last.Sub(first)
 		}
-		spans[i] = operationSpan(&o, period{int64(begin), int64(end)})
+		loose[i] = operationSlice(&o, period{int64(begin), int64(end)})
 	}
-	return spans
+	return loose
 }
 
-func operationSpan(o *trace.Operation, during period) span {
-	s := span{
+func operationSlice(o *trace.Operation, during period) looseSlice {
+	s := looseSlice{
 		period: during, name: o.Name, id: o.ID, parent: o.Parent,
-		args: spanArgs{Seconds: o.Duration().Seconds(), Begin: o.Begin.Tags, End: o.End.Tags},
+		args: sliceArgs{Seconds: o.Duration().Seconds(), Begin: o.Begin.Tags, End: o.End.Tags},
 	}
 	if name := o.Begin.Tags["name"]; name != "" {
 		s.name += " " + name
@@ -95,35 +95,36 @@ func operationSpan(o *trace.Operation, during period) span {
 }
 
 func (p *perfetto) writeLosses() error {
-	var spans []span
+	var loose []looseSlice
 	for _, l := range p.reader.Info().Losses {
 		if during, ok := p.clip(l.Ticks.First, l.Ticks.Last+1); ok && l.Events > 0 {
 			name := fmt.Sprintf("%d events lost (%v)", l.Events, l.Cause)
-			spans = append(spans, span{period: during, name: name, args: spanArgs{Ticks: l.Ticks.String()}})
+			loose = append(loose, looseSlice{period: during, name: name, args: sliceArgs{Ticks: l.Ticks.String()}})
 		}
 	}
 	if during, ok := p.clip(p.ticks.First, p.ticks.Last+1); ok {
 		for _, caveat := range p.caveats() { // Perfetto shows metadata only to those who look for it
-			spans = append(spans, span{period: during, name: caveat})
+			loose = append(loose, looseSlice{period: during, name: caveat})
 		}
 	}
-	return p.writeSpans("caveats", spans)
+	return p.writeLoose("caveats", loose)
 }
 
-// writeSpans puts each span on the first track that is free, or where it nests in its parent.
-func (p *perfetto) writeSpans(title string, spans []span) error {
-	if len(spans) == 0 {
+// writeLoose puts each slice on the first track that is free, or where it nests in its parent.
+func (p *perfetto) writeLoose(title string, loose []looseSlice) error {
+	if len(loose) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(spans, func(a, b span) int {
+	slices.SortStableFunc(loose, func(a, b looseSlice) int {
 		return cmp.Or(cmp.Compare(a.begin, b.begin), cmp.Compare(b.end, a.end))
 	})
 	pid := p.newProcess(title)
 	var stacks []*stack
-	for _, s := range spans {
+	for _, s := range loose {
 		i := slices.IndexFunc(stacks, func(t *stack) bool { return t.push(s) })
 		if i < 0 {
-			i, stacks = len(stacks), append(stacks, &stack{p.newThread(pid, title), []span{s}})
+			i = len(stacks)
+			stacks = append(stacks, &stack{p.newThread(pid, title), []looseSlice{s}})
 		}
 		args, err := json.Marshal(s.args)
 		if err != nil {
@@ -146,12 +147,12 @@ func (p *perfetto) writeSpans(title string, spans []span) error {
 // A stack is a track, and the slices open on it, outermost first.
 type stack struct {
 	thread
-	open []span
+	open []looseSlice
 }
 
 // push opens a slice unless a reader would take it for part of one that is not
 // its parent. Slices must be offered in order of beginning.
-func (s *stack) push(next span) bool {
+func (s *stack) push(next looseSlice) bool {
 	for len(s.open) > 0 && s.open[len(s.open)-1].end <= next.begin {
 		s.open = s.open[:len(s.open)-1]
 	}
