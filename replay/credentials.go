@@ -8,8 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/systole/systole/internal/charset"
 )
 
 // Credentials let a replay into a server. They print and marshal without their secrets.
@@ -51,7 +50,11 @@ func ReadCredentials(path string) (Credentials, error) {
 	}
 	defer f.Close()
 	// Windows shells save UTF-16, and Notepad may put a mark before UTF-8.
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxCredentialsBytes+1))
+	decoded, err := charset.Decode(f)
+	if err != nil {
+		return Credentials{}, fmt.Errorf("%s: %w", path, err)
+	}
+	text, err := io.ReadAll(io.LimitReader(decoded, maxCredentialsBytes+1))
 	if err != nil {
 		return Credentials{}, err
 	} else if len(text) > maxCredentialsBytes {

@@ -13,6 +13,8 @@ import (
 	"github.com/golang/glog"
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/replay"
 	"github.com/systole/systole/trace"
 )
@@ -226,12 +228,12 @@ func (c *replayCommand) printReport(report *replay.Report, err error) error {
 	}
 	if err == nil || report.Stored != nil {
 		for _, q := range report.Queries {
-			c.printf("\n-- %s\n%s\n", printable(strings.ToUpper(q.Title[:1])+q.Title[1:]), printable(q.Text))
+			c.printf("\n-- %s\n%s\n", terminal.Escape(strings.ToUpper(q.Title[:1])+q.Title[1:]), terminal.Escape(q.Text))
 		}
 	}
 	return nil
 }
 
 func describePoints(p replay.Points) string {
-	return plural(p.Events, "event") + " and " + plural(p.Summary, "summary point")
+	return words.Plural(p.Events, "event") + " and " + words.Plural(p.Summary, "summary point")
 }
