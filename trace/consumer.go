@@ -46,12 +46,13 @@ func (r *Recorder) deliverOldest(g *ring) {
 	}
 	// After a failure blocks are still released, so that no writer waits for good.
 	defer g.release()
-	series := r.ending().series
+	series := r.seriesSoFar()
 	var overwritten []header
 	switch {
 	case r.flight != nil:
 		overwritten = r.flight.keep(b)
 	case r.sink != nil && r.sinkErr() == nil:
+		r.announceCloses(false)
 		r.sink.block(b, series)
 		r.failSink(r.sink.err)
 	}
@@ -62,6 +63,14 @@ func (r *Recorder) deliverOldest(g *ring) {
 		held = err == nil || r.sink != nil || r.flight != nil
 	}
 	r.count(b, held, overwritten)
+}
+
+// announceCloses tells followers which writers have closed. The caller holds sinkMu.
+func (r *Recorder) announceCloses(timed bool) {
+	if r.sink != nil && r.sinkErr() == nil {
+		r.closes.write(r.sink, timed)
+		r.failSink(r.sink.err)
+	}
 }
 
 // discard empties the ring of a writer that has outlived the consumer.
@@ -92,12 +101,12 @@ func (r *Recorder) count(b *block, held bool, overwritten []header) {
 }
 
 // callBack decodes a block for Options.OnRow.
-func (r *Recorder) callBack(g *ring, b *block, series []Series) error {
+func (r *Recorder) callBack(g *ring, b *block, series seriesList) error {
 	if g.live == nil {
 		g.live = newDecoder(&Filter{})
 	}
 	d := g.live
-	d.lookup = func(id uint64) *Series { return &series[id] }
+	d.lookup = func(id uint64) *Series { return new(series.at(int(id))) }
 	if d.group != b.header.group {
 		d.startGroup(b.header.group)
 	}

@@ -11,6 +11,8 @@ var (
 	ErrNewer     = errors.New("written by a newer version of systole")
 	ErrTruncated = errors.New("the trace is incomplete")
 	ErrDamaged   = errors.New("the trace is damaged")
+	// ErrReplaced ends the following of a file that has become another.
+	ErrReplaced = errors.New("the trace was replaced")
 )
 
 // IsDamage reports whether err says that a trace is cut short or damaged, so
@@ -21,7 +23,7 @@ func IsDamage(err error) bool { return errors.Is(err, ErrTruncated) || errors.Is
 type FileError struct {
 	Path   string // empty if the trace was not opened by name
 	Offset int64
-	Err    error // ErrNotTrace, ErrNewer, ErrTruncated, ErrDamaged, or an I/O error
+	Err    error // ErrNotTrace, ErrNewer, ErrTruncated, ErrDamaged, ErrReplaced, or an I/O error
 	Detail string
 }
 

@@ -19,7 +19,7 @@ type flight struct {
 	chunks []heldChunk // oldest first
 	spare  []byte      // of the last chunk to go
 	dumps  int         // in progress; they read chunks, which must not be reused
-	losses map[lossKey]*Loss
+	losses lossLedger
 
 	running  map[OpID]heldOperation
 	ended    []heldOperation // oldest first
@@ -39,13 +39,8 @@ type heldOperation struct {
 	size    int64
 }
 
-type lossKey struct {
-	writer int
-	cause  Cause
-}
-
 func newFlight(limit int64) *flight {
-	return &flight{limit: limit, losses: map[lossKey]*Loss{}, running: map[OpID]heldOperation{}, opsLoss: Loss{Cause: Overwritten}}
+	return &flight{limit: limit, running: map[OpID]heldOperation{}, opsLoss: Loss{Cause: Overwritten}}
 }
 
 // share returns the size of chunk at which the rings of so many writers fit in f
@@ -60,17 +55,18 @@ func (f *flight) share(writers int) int64 {
 // The newest chunk always stays.
 func (f *flight) keep(b *block) (overwritten []header) {
 	for _, l := range b.losses {
-		f.lose(l)
+		f.losses.add(l)
 	}
 	if b.length == 0 {
 		return nil
 	}
 	chunk := b.chunk()
-	for f.size += int64(len(chunk)); f.size > f.limit && len(f.chunks) > 0; {
+	f.size += int64(len(chunk))
+	for f.size > f.limit && len(f.chunks) > 0 {
 		old := f.chunks[0]
 		f.chunks[0], f.chunks = heldChunk{}, f.chunks[1:]
 		f.size -= int64(len(old.bytes))
-		f.lose(Loss{Cause: Overwritten, Writer: int(old.header.writer), Ticks: old.header.ticks, Events: old.header.events()})
+		f.losses.add(Loss{Cause: Overwritten, Writer: int(old.header.writer), Ticks: old.header.ticks, Events: old.header.events()})
 		overwritten = append(overwritten, old.header)
 		if f.dumps == 0 {
 			f.spare = old.bytes
@@ -81,16 +77,6 @@ func (f *flight) keep(b *block) (overwritten []header) {
 	}
 	f.chunks, f.spare = append(f.chunks, heldChunk{b.header, append(f.spare[:0], chunk...)}), nil
 	return overwritten
-}
-
-func (f *flight) lose(l Loss) {
-	key := lossKey{l.Writer, l.Cause}
-	if sum := f.losses[key]; sum != nil {
-		sum.widen(l.Ticks)
-		sum.Events += l.Events
-	} else {
-		f.losses[key] = &l
-	}
 }
 
 // keepOperation holds a record. Operations that are running stay whatever their age.
@@ -125,17 +111,14 @@ type snapshot struct {
 func (f *flight) snapshot() *snapshot {
 	s := &snapshot{chunks: slices.Clone(f.chunks), operations: slices.AppendSeq(slices.Clone(f.ended), maps.Values(f.running))}
 	slices.SortFunc(s.operations, func(a, b heldOperation) int { return cmp.Compare(a.id, b.id) })
-	for _, l := range f.losses {
-		s.losses = append(s.losses, *l)
-	}
-	slices.SortFunc(s.losses, func(a, b Loss) int { return cmp.Or(cmp.Compare(a.Writer, b.Writer), cmp.Compare(a.Cause, b.Cause)) })
+	s.losses = f.losses.sorted()
 	if !f.opsLoss.isZero() {
 		s.losses = append(s.losses, f.opsLoss)
 	}
 	return s
 }
 
-func (s *snapshot) write(out *framer, series []Series) {
+func (s *snapshot) write(out *framer, series seriesList) {
 	out.define(series)
 	out.losses(s.losses)
 	for _, op := range s.operations {

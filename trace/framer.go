@@ -82,8 +82,13 @@ func (f *framer) record(typ chunkType, v any) {
 }
 
 // define writes the series that the file does not have yet.
-func (f *framer) define(all []Series) {
-	for part := range slices.Chunk(all[f.defined:], seriesPerChunk) {
+func (f *framer) define(all seriesList) {
+	var part []Series
+	for f.defined < len(all) {
+		part = part[:0]
+		for id := f.defined; id < min(f.defined+seriesPerChunk, len(all)); id++ {
+			part = append(part, all.at(id))
+		}
 		f.record(chunkSeries, seriesRecord{f.defined, part})
 		f.defined += len(part)
 	}
@@ -96,7 +101,7 @@ func (f *framer) losses(all []Loss) {
 }
 
 // block writes a block's losses and events, after any series that are new.
-func (f *framer) block(b *block, series []Series) {
+func (f *framer) block(b *block, series seriesList) {
 	f.losses(b.losses)
 	if b.length > 0 {
 		f.define(series)
@@ -106,7 +111,7 @@ func (f *framer) block(b *block, series []Series) {
 
 // finish writes what ends a complete trace. The series are written a second
 // time, so that one damaged chunk cannot make every event unreadable.
-func (f *framer) finish(series []Series, tally *Tally, status Status) {
+func (f *framer) finish(series seriesList, tally *Tally, status Status) {
 	if tally != nil {
 		f.tally(tally)
 	}

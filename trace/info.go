@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"maps"
 	"time"
 )
 
@@ -14,9 +15,9 @@ type Run struct {
 	Name    string             `json:"name,omitempty"`    // of the program or the simulator
 	Program string             `json:"program,omitempty"` // its source text
 	Params  map[string]float64 `json:"params,omitempty"`
-	// IntParams holds the exact value of each integer parameter that a float64
-	// would round. Params has those too, rounded.
-	IntParams map[string]int64 `json:"int_params,omitempty"`
+	// ExactParams holds each integer parameter that a float64 may round. Params
+	// has those too, rounded.
+	ExactParams map[string]Value `json:"exact_params,omitempty"`
 	// Funcs gives the number of arguments of each function that came from Go,
 	// and so is not in Program.
 	Funcs    map[string]int    `json:"funcs,omitempty"`
@@ -26,6 +27,16 @@ type Run struct {
 	TickLength Femtoseconds `json:"tick_fs,omitempty"`
 	// Source is set in a trace that was imported.
 	Source *Source `json:"source,omitempty"`
+}
+
+// ParamValues returns every parameter, as exactly as the run records it.
+func (r Run) ParamValues() map[string]Value {
+	values := make(map[string]Value, len(r.Params))
+	for name, x := range r.Params {
+		values[name] = Float(x)
+	}
+	maps.Copy(values, r.ExactParams)
+	return values
 }
 
 // A Mapping describes how a domain's lattice points were given ticks and PEs.
@@ -116,13 +127,17 @@ func (c *Cause) UnmarshalText(text []byte) error { return causeNames.parse(c, te
 // Their ticks are all in Ticks, where other events may have survived.
 type Loss struct {
 	Cause  Cause     `json:"cause"`
-	Writer int       `json:"writer"`
+	Writer int       `json:"writer"` // or SeveralWriters
 	Ticks  TickRange `json:"ticks"`
 	Events uint64    `json:"events"`
 	// Operations counts the ended operations that were overwritten. Such a loss
 	// has no events.
 	Operations uint64 `json:"operations,omitempty"`
 }
+
+// SeveralWriters is the Writer of a [Loss] that sums those of many. Losses that
+// a recorder holds in memory are kept apart for only the first thousand writers.
+const SeveralWriters = -1
 
 func (l *Loss) isZero() bool { return l.Events == 0 && l.Operations == 0 }
 

@@ -1,6 +1,7 @@
 package trace_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,9 +13,10 @@ import (
 
 func TestRunKeepsExactParametersTickLengthAndSource(t *testing.T) {
 	want := trace.Run{
-		IntParams:  map[string]int64{"P": 6364136223846793005},
-		TickLength: 2500 * trace.Picosecond,
-		Source:     &trace.Source{File: "run.lp", Missing: []string{"3 events are missing"}},
+		Params:      map[string]float64{"N": 4, "P": 6364136223846793005, "Q": 1<<64 - 1},
+		ExactParams: map[string]trace.Value{"P": trace.Int(6364136223846793005), "Q": trace.Uint(1<<64 - 1)},
+		TickLength:  2500 * trace.Picosecond,
+		Source:      &trace.Source{File: "run.lp", Missing: []string{"3 events are missing"}},
 	}
 	r := open(t, record(t, trace.Options{Run: want}))
 	verified, err := r.Verify()
@@ -23,6 +25,9 @@ func TestRunKeepsExactParametersTickLengthAndSource(t *testing.T) {
 		want.ID, want.Start = info.Run.ID, info.Run.Start
 		if !reflect.DeepEqual(info.Run, want) {
 			t.Errorf("got %+v, want %+v", info.Run, want)
+		}
+		if got := fmt.Sprint(info.Run.ParamValues()); got != "map[N:4 P:6364136223846793005 Q:18446744073709551615]" {
+			t.Errorf("the parameters are %s", got)
 		}
 		if info.Complete || !reflect.DeepEqual(info.Caveats(), want.Source.Missing) {
 			t.Errorf("complete is %t, with the caveats %q", info.Complete, info.Caveats())

@@ -45,6 +45,7 @@ func TestKilledProcess(t *testing.T) {
 	ok(t, err)
 	ok(t, child.Start())
 	said, _ := bufio.NewReader(out).ReadString('\n')
+	follower := follow(t, path)
 	ok(t, child.Process.Kill())
 	if err := child.Wait(); err == nil || said != "flushed\n" {
 		t.Fatalf("the child said %q and ended with %v", said, err)
@@ -60,6 +61,8 @@ func TestKilledProcess(t *testing.T) {
 		t.Errorf("info is %+v", info)
 	}
 	_, err = sent{scripts: []script{s[:info.Events.Total()/16]}}.compare(t, r.Events(trace.Filter{}))
+	wantIs(t, err, trace.ErrTruncated)
+	_, err = sent{scripts: []script{s[:info.Events.Total()/16]}}.seeRows(t, follower.FollowRows(t.Context(), trace.Filter{}, nil))
 	wantIs(t, err, trace.ErrTruncated)
 	ops, err := r.Operations()
 	wantIs(t, err, trace.ErrTruncated)

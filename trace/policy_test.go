@@ -186,3 +186,23 @@ func TestKeepLastHoldsTheLastTickOfEveryWriter(t *testing.T) {
 		t.Errorf("the last tick has the events of %d of %d writers, and the trace %+v", held, writers, e)
 	}
 }
+
+func TestKeepLastStaysSmallWithShortLivedWriters(t *testing.T) {
+	const writers, limit = 20000, 256 << 10
+	var file trace.Memory
+	rec := newRecorder(t, &file, trace.Options{KeepLast: limit})
+	for tick := range uint64(writers) {
+		w := rec.Writer()
+		w.Stream(trace.Series{Kind: trace.Compute, Re: "x"}).Float(tick, 1)
+		ok(t, w.Close())
+	}
+	ok(t, rec.Close())
+	info := open(t, file.Bytes()).Info()
+	several := info.Losses[0]
+	if info.Events.Total()+info.Events.Lost != writers || several.Writer != trace.SeveralWriters || several.Ticks.Last != info.Ticks.First-1 {
+		t.Errorf("the trace has %+v in ticks %v, and first the loss %+v", info.Events, info.Ticks, several)
+	}
+	if info.Bytes > 3*limit {
+		t.Errorf("the file has %d bytes", info.Bytes)
+	}
+}

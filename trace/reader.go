@@ -17,35 +17,40 @@ import (
 // A cut or damaged trace still opens, if its first 16 bytes are there. Every
 // method that reads from it gives all that is sound, and an error that wraps
 // [ErrTruncated] or [ErrDamaged]. Only [Reader.Verify] looks at every chunk.
+//
+// A Reader from [Follow] holds the trace so far, and takes in more only during
+// [Reader.Wait], beside which no other method may run.
 type Reader struct {
 	src  io.ReaderAt
 	size int64
 	path string
 	file io.Closer
 
-	chunks []chunk
-	lanes  []lane // by writer
+	chunks []*chunk
+	events []*chunk // those of the lanes, in the file's order
+	lanes  []lane   // in order of writer
 	series []Series
+	strays map[int]Series // definitions that come after a missing one
 	info   Info
-	faults faults // found on opening
+	faults faults  // found on opening
+	growth *growth // nil unless the trace may still grow
 }
 
 // A lane is the event chunks of one writer, in order.
 type lane struct {
+	writer uint32
 	chunks []*chunk
 	valued bool // whether any of them has a value
 }
 
 // Open opens the trace in a file. The caller closes it.
 func Open(path string) (*Reader, error) {
-	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
-		err = &fs.PathError{Op: "open", Path: path, Err: errors.New("a trace must be a regular file")}
-	} else if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		pathErr.Op = "open"
-	}
+	info, err := statTrace(path)
 	if err != nil {
 		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: errors.New("a trace must be a regular file")}
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -56,6 +61,15 @@ func Open(path string) (*Reader, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return r, nil
+}
+
+// statTrace is os.Stat, with an error that speaks of opening.
+func statTrace(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		pathErr.Op = "open"
+	}
+	return info, err
 }
 
 // NewReader opens the trace in the first size bytes of src.
@@ -79,27 +93,40 @@ func (r *Reader) open() error {
 	if err := r.checkPreamble(); err != nil {
 		return err
 	}
-	var indexed bool
-	r.chunks, indexed = r.listByIndex()
+	return r.openFinished()
+}
+
+func (r *Reader) openFinished() error {
+	chunks, indexed := r.listByIndex()
 	if !indexed {
-		r.chunks = r.listByScan()
+		chunks = newChunkScanner(r).rest()
 	}
-	lanes := map[uint32]*lane{}
-	defined := map[int]Series{}
+	err := r.absorb(chunks, indexed)
+	r.finish()
+	return err
+}
+
+// absorb takes in the next chunks of the file.
+func (r *Reader) absorb(chunks []chunk, indexed bool) error {
+	newLanes := map[uint32]*lane{}
 	var buffer []uint64
-	for i := range r.chunks {
-		c := &r.chunks[i]
+	var unknown error
+	for i := 0; i < len(chunks) && unknown == nil; i++ {
+		c := &chunks[i]
+		r.chunks = append(r.chunks, c)
 		var decode func([]byte) bool
 		switch {
+		case c.typ == chunkClosed && c.sequence > 0 && r.growth != nil:
+			decode = r.growth.decodeClosed
 		case c.typ >= chunkOptional && c.sequence > 0:
 		case c.typ == 0 || c.typ > chunkEnd || c.codec != 0:
-			return r.fault(c.offset, ErrNewer, "it has a chunk of type %d and codec %d, unknown to this reader", c.typ, c.codec)
+			unknown = r.fault(c.offset, ErrNewer, "it has a chunk of type %d and codec %d, unknown to this reader", c.typ, c.codec)
 		case (c.typ == chunkRun) != (c.sequence == 0):
 			r.faults.add(r.fault(c.offset, ErrDamaged, "the run belongs in the first chunk and no other"))
 		case c.typ == chunkEvents:
-			r.addEvents(lanes, c)
+			r.addEvents(newLanes, c)
 		case c.typ == chunkSeries:
-			decode = func(b []byte) bool { return decodeSeries(defined, b) }
+			decode = r.decodeSeries
 		case c.typ == chunkRun:
 			decode = r.decodeRun
 		case c.typ == chunkLoss:
@@ -113,25 +140,46 @@ func (r *Reader) open() error {
 			r.decodeChunk(c, &buffer, &r.faults, decode)
 		}
 	}
-	for _, writer := range slices.Sorted(maps.Keys(lanes)) {
-		r.lanes = append(r.lanes, *lanes[writer])
+	for _, l := range newLanes {
+		r.lanes = append(r.lanes, *l)
 	}
-	r.placeSeries(defined)
+	if len(newLanes) > 0 {
+		slices.SortFunc(r.lanes, func(a, b lane) int { return cmp.Compare(a.writer, b.writer) })
+	}
 	r.info.Format = formatVersion
 	r.info.Bytes = r.size
 	r.info.Writers = len(r.lanes)
-	r.info.settle(r.faults.err())
-	return nil
+	return unknown
 }
 
-func (r *Reader) addEvents(lanes map[uint32]*lane, c *chunk) {
-	l := cmp.Or(lanes[c.writer], new(lane))
-	if !c.plausible() || len(l.chunks) > 0 && !c.follows(&l.chunks[len(l.chunks)-1].header) {
+// finish follows the last chunk that the file will have.
+func (r *Reader) finish() {
+	r.growth = nil
+	r.placeStrays()
+	r.info.settle(r.faults.err())
+}
+
+// laneOf returns the place of a writer's lane, if it has one.
+func (r *Reader) laneOf(writer uint32) (int, bool) {
+	return slices.BinarySearchFunc(r.lanes, writer, func(l lane, writer uint32) int { return cmp.Compare(l.writer, writer) })
+}
+
+func (r *Reader) addEvents(newLanes map[uint32]*lane, c *chunk) {
+	l := newLanes[c.writer]
+	if at, ok := r.laneOf(c.writer); ok {
+		l = &r.lanes[at]
+	}
+	if !c.plausible() || l != nil && !c.follows(&l.chunks[len(l.chunks)-1].header) {
 		r.faults.add(r.fault(c.offset, ErrDamaged, "a chunk's header contradicts itself"))
 		return
 	}
-	lanes[c.writer], l.chunks = l, append(l.chunks, c)
+	if l == nil {
+		l = &lane{writer: c.writer}
+		newLanes[c.writer] = l
+	}
+	l.chunks = append(l.chunks, c)
 	l.valued = l.valued || c.events() > c.marks()
+	r.events = append(r.events, c)
 	r.info.addChunk(&c.header)
 }
 
@@ -155,8 +203,8 @@ func (r *Reader) decodeChunk(c *chunk, buffer *[]uint64, found *faults, decode f
 func (r *Reader) eachPayload(typ chunkType, decode func(payload []byte) bool) error {
 	found := r.openingFaults()
 	var buffer []uint64
-	for i := range r.chunks {
-		if c := &r.chunks[i]; c.typ == typ {
+	for _, c := range r.chunks {
+		if c.typ == typ {
 			r.decodeChunk(c, &buffer, found, decode)
 		}
 	}
@@ -194,19 +242,53 @@ func (r *Reader) decodeEnd(payload []byte) bool {
 	return true
 }
 
-// placeSeries lists the series by id. Where damage took definitions, gaps
-// remain, though no more than the file has had room to define.
-func (r *Reader) placeSeries(defined map[int]Series) {
+// decodeSeries takes in a chunk of definitions. Those that follow on from the
+// series so far join them, and any others wait among the strays.
+func (r *Reader) decodeSeries(payload []byte) bool {
+	defined := map[int]Series{}
+	sound := decodeSeries(defined, payload)
 	for _, id := range slices.Sorted(maps.Keys(defined)) {
+		if !r.define(id, defined[id]) {
+			return false
+		}
+	}
+	return sound
+}
+
+// define reports whether a definition agrees with any earlier one.
+func (r *Reader) define(id int, s Series) bool {
+	if id < len(r.series) {
+		return r.series[id] == s
+	}
+	if stray, ok := r.strays[id]; ok && stray != s {
+		return false
+	}
+	switch {
+	case id == len(r.series):
+		r.series = append(r.series, s)
+		delete(r.strays, id)
+	case r.strays == nil:
+		r.strays = map[int]Series{id: s}
+	default:
+		r.strays[id] = s
+	}
+	return true
+}
+
+// placeStrays lists the remaining series by id. Where damage took definitions,
+// gaps remain, though no more than the file has had room to define.
+func (r *Reader) placeStrays() {
+	for _, id := range slices.Sorted(maps.Keys(r.strays)) {
 		gap := id - len(r.series)
 		if gap > 0 && len(r.faults.first) == 0 {
 			r.faults.add(r.fault(r.size, ErrDamaged, "series %d is never defined", len(r.series)))
 		}
 		if gap > 0 && int64(id) > r.size/minSeriesBytes {
-			return
+			break
 		}
-		r.series = append(append(r.series, make([]Series, gap)...), defined[id])
+		r.series = append(append(r.series, make([]Series, gap)...), r.strays[id])
 	}
+	r.strays = nil
 }
 
 func (r *Reader) lookup(id uint64) *Series {
@@ -250,8 +332,8 @@ func (r *Reader) Verify() (Info, error) {
 	}
 	var buffer []uint64
 	var ops operationLog
-	for i := range r.chunks {
-		switch c := &r.chunks[i]; {
+	for _, c := range r.chunks {
+		switch {
 		case c.typ == chunkTally:
 			r.decodeChunk(c, &buffer, found, func(b []byte) bool { return decodeTally(new(Tally), b) })
 		case c.typ == chunkOperation:
@@ -262,5 +344,6 @@ func (r *Reader) Verify() (Info, error) {
 	}
 	err := found.err()
 	info.settle(err)
+	info.Complete = info.Complete && !r.Growing()
 	return info, err
 }

@@ -39,14 +39,15 @@ type Recorder struct {
 	flight *flight
 	open   map[OpID]bool
 	lastOp OpID
+	closes closeLog
 
 	mu      sync.Mutex
-	rings   []*ring // replaced, never changed
+	rings   []*ring // appended to or replaced, never changed
+	active  map[*ring]*Writer
 	writers int
-	series  []Series // only appended to
-	ids     map[Series]uint64
+	series  seriesTable
 	counts  EventCounts
-	late    []Loss // sent by writers after their Close, one entry for each
+	late    lossLedger // sent by writers after their Close
 	tally   *Tally
 	status  Status
 	closed  bool
@@ -97,7 +98,7 @@ func start(w io.Writer, opts *Options, runPayload []byte) (*Recorder, error) {
 		run: runRecord{opts.Run, opts.Filter.clone()}, runPayload: runPayload,
 		blockBytes: opts.blockBytes(), dropWhenFull: opts.DropWhenFull, onRow: opts.OnRow,
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
-		open: map[OpID]bool{}, ids: map[Series]uint64{}, status: Completed,
+		open: map[OpID]bool{}, active: map[*ring]*Writer{}, status: Completed,
 	}
 	r.chunkBytes.Store(int64(r.blockBytes))
 	if opts.KeepLast > 0 {
@@ -148,7 +149,8 @@ func (r *Recorder) Writer() *Writer {
 		return w
 	}
 	w.ring, w.records = &ring{freed: make(chan struct{}, 1)}, make([]byte, r.blockBytes+recordSlack)
-	r.rings = append(slices.Clip(r.rings), w.ring)
+	r.rings = append(r.rings, w.ring)
+	r.active[w.ring] = w
 	if r.flight != nil {
 		r.chunkBytes.Store(min(r.chunkBytes.Load(), r.flight.share(len(r.rings))))
 	}
@@ -257,7 +259,7 @@ func (r *Recorder) finish() {
 
 // An ending is what the last chunks of a trace hold.
 type ending struct {
-	series []Series
+	series seriesList
 	late   []Loss
 	tally  *Tally
 	status Status
@@ -266,7 +268,7 @@ type ending struct {
 func (r *Recorder) ending() ending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return ending{r.series, slices.Clone(r.late), r.tally, r.status}
+	return ending{r.series.list, r.late.sorted(), r.tally, r.status}
 }
 
 // loseLate counts events that a closed writer refused, and has no ring to report.
@@ -276,34 +278,39 @@ func (r *Recorder) loseLate(writer int, tick, events uint64) {
 	if r.closed {
 		return
 	}
-	at := slices.IndexFunc(r.late, func(l Loss) bool { return l.Writer == writer })
-	if at < 0 {
-		at, r.late = len(r.late), append(r.late, Loss{Cause: Refused, Writer: writer})
-	}
-	r.late[at].widen(TickRange{tick, tick})
-	r.late[at].Events += events
+	r.late.add(Loss{Cause: Refused, Writer: writer, Ticks: TickRange{tick, tick}, Events: events})
 	r.counts.Lost += events
 }
 
 func (r *Recorder) intern(s Series) (uint64, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	id, ok := r.ids[s]
-	if !ok {
-		if len(r.series) == maxSeries {
-			return 0, fmt.Errorf("a trace has at most %d series", maxSeries)
-		}
-		id = uint64(len(r.series))
-		r.ids[s], r.series = id, append(r.series, s)
-	}
-	return id, nil
+	return r.series.intern(&s)
+}
+
+// seriesSoFar returns the series that have ids.
+func (r *Recorder) seriesSoFar() seriesList {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.series.list
 }
 
 // retire forgets a ring that is empty for good.
 func (r *Recorder) retire(done *ring) {
+	r.sinkMu.Lock()
+	defer r.sinkMu.Unlock()
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	writer := r.active[done].id
+	delete(r.active, done)
 	r.rings = slices.DeleteFunc(slices.Clone(r.rings), func(g *ring) bool { return g == done })
+	othersOpen := len(r.rings) > 0 && !r.closed
+	r.mu.Unlock()
+	if r.flight == nil && r.sink != nil {
+		r.closes.add(writer)
+	}
+	if othersOpen {
+		r.announceCloses(false)
+	}
 }
 
 func (r *Recorder) isClosed() bool {

@@ -95,12 +95,18 @@ func (r *Reader) checkPreamble() error {
 	return r.fault(0, ErrNotTrace, "it does not begin as one")
 }
 
+// endChunk returns the chunk that closes the file, if its last bytes are one.
+func (r *Reader) endChunk() (chunk, bool) {
+	end, ok := r.headerAt(r.size - headerSize - endSize)
+	return end, ok && end.typ == chunkEnd && end.length == endSize
+}
+
 // listByIndex finds the chunks from the closing index. It fails if anything
 // about that is amiss.
 func (r *Reader) listByIndex() ([]chunk, bool) {
 	var buffer []uint64
-	end, ok := r.headerAt(r.size - headerSize - endSize)
-	if !ok || end.typ != chunkEnd || end.length != endSize {
+	end, ok := r.endChunk()
+	if !ok {
 		return nil, false
 	}
 	payload, err := r.readPayload(&end, &buffer)
@@ -138,48 +144,88 @@ func (r *Reader) listByIndex() ([]chunk, bool) {
 	return chunks, ok && first == chunks[0] && offset == r.size
 }
 
-// listByScan finds the chunks by walking from header to header, and past damage
-// by searching for the next header of this file. No two of them overlap, so
-// reading them all reads no more than the file.
-func (r *Reader) listByScan() []chunk {
-	var chunks []chunk
-	var last chunk // the last header found; it has offset 0 before the first
-	var window []byte
-	belongs := func(h header) bool { return last.offset == 0 || h.file == last.file && h.sequence > last.sequence }
-	offset, due := int64(preambleSize), uint64(0)
-	for last.typ != chunkEnd {
-		c, ok := r.headerAt(offset)
-		if !ok || !belongs(c.header) {
-			// If bytes went missing, the next header lies inside the last chunk's claimed length.
-			c, ok = r.search(last.offset+1, &window, belongs)
-			if !ok {
-				break
-			}
+// A chunkScanner finds the chunks of a file, finished or growing, by walking
+// from header to header, and past damage by searching for the next header of
+// this file. No two of them overlap, so reading them all reads no more than the file.
+type chunkScanner struct {
+	r        *Reader
+	found    []chunk // and not yet handed over
+	last     chunk   // the last header found; it has offset 0 before the first
+	offset   int64   // where the next should be
+	due      uint64  // and its sequence number
+	searched int64   // a search that found nothing need not look before this again
+	window   []byte
+}
+
+func newChunkScanner(r *Reader) *chunkScanner { return &chunkScanner{r: r, offset: preambleSize} }
+
+func (s *chunkScanner) belongs(h header) bool {
+	return s.last.offset == 0 || h.file == s.last.file && h.sequence > s.last.sequence
+}
+
+// ended reports whether the file holds its end chunk whole.
+func (s *chunkScanner) ended() bool { return s.last.typ == chunkEnd && s.offset <= s.r.size }
+
+// more returns the chunks that have become whole in a file that may still grow.
+func (s *chunkScanner) more() []chunk {
+	for s.last.typ != chunkEnd && s.offset <= s.r.size-headerSize && s.step() {
+	}
+	whole := len(s.found)
+	if s.offset > s.r.size && whole > 0 {
+		whole--
+	}
+	chunks := s.found[:whole:whole]
+	s.found = s.found[whole:]
+	return chunks
+}
+
+// rest returns the remaining chunks of a file that will grow no more.
+func (s *chunkScanner) rest() []chunk {
+	for s.last.typ != chunkEnd && s.step() {
+	}
+	r := s.r
+	switch {
+	case s.offset > r.size && len(s.found) > 0:
+		s.found = s.found[:len(s.found)-1]
+		s.offset = s.last.offset
+	case s.last.typ == chunkEnd:
+		if s.offset < r.size {
+			r.faults.add(r.fault(s.offset, ErrDamaged, "%d bytes follow its end", r.size-s.offset))
 		}
-		switch {
-		case c.offset < offset && len(chunks) > 0:
-			chunks = chunks[:len(chunks)-1]
-			r.faults.add(r.fault(last.offset, ErrDamaged, "a chunk has bytes missing%s", last.holding()))
-		case c.offset != offset:
-			r.faults.add(r.fault(offset, ErrDamaged, "a chunk should begin here"))
-		case c.sequence != due:
-			r.faults.add(r.fault(offset, ErrDamaged, "%d chunks are missing", c.sequence-due))
-		}
-		chunks, last, offset, due = append(chunks, c), c, c.end(), c.sequence+1
+		return s.found
+	case s.offset <= r.size-headerSize:
+		r.faults.add(r.fault(s.offset, ErrDamaged, "a chunk should begin here"))
+	}
+	r.faults.add(r.fault(min(s.offset, r.size), ErrTruncated, "it was cut short, or its recorder was never closed"))
+	return s.found
+}
+
+// step finds the next header, if the file has one.
+func (s *chunkScanner) step() bool {
+	r := s.r
+	c, ok := r.headerAt(s.offset)
+	if !ok || !s.belongs(c.header) {
+		// If bytes went missing, the next header lies inside the last chunk's claimed length.
+		c, ok = r.search(max(s.last.offset+1, s.searched), &s.window, s.belongs)
 	}
 	switch {
-	case offset > r.size && len(chunks) > 0:
-		chunks, offset = chunks[:len(chunks)-1], last.offset
-	case last.typ == chunkEnd:
-		if offset < r.size {
-			r.faults.add(r.fault(offset, ErrDamaged, "%d bytes follow its end", r.size-offset))
-		}
-		return chunks
-	case offset <= r.size-headerSize:
-		r.faults.add(r.fault(offset, ErrDamaged, "a chunk should begin here"))
+	case !ok:
+		s.searched = r.size - headerSize
+		return false
+	case c.offset < s.offset && s.last.offset > 0:
+		s.found = s.found[:max(len(s.found)-1, 0)]
+		r.faults.add(r.fault(s.last.offset, ErrDamaged, "a chunk has bytes missing%s", s.last.holding()))
+	case c.offset != s.offset:
+		r.faults.add(r.fault(s.offset, ErrDamaged, "a chunk should begin here"))
+	case c.sequence != s.due:
+		r.faults.add(r.fault(s.offset, ErrDamaged, "%d chunks are missing", c.sequence-s.due))
 	}
-	r.faults.add(r.fault(min(offset, r.size), ErrTruncated, "it was cut short, or its recorder was never closed"))
-	return chunks
+	s.found = append(s.found, c)
+	s.last = c
+	s.offset = c.end()
+	s.due = c.sequence + 1
+	s.searched = 0
+	return true
 }
 
 // search returns the first chunk from offset on that belongs. It reads in

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -49,7 +50,7 @@ what can still be read, gives the offset of each fault, and exits with 1.`,
 func (a *app) printInfo(info *trace.Info) {
 	run := &info.Run
 	if run.Name != "" {
-		a.printField("program:", "%s", describeProgram(run.Name, run.Params))
+		a.printField("program:", "%s", describeValues(run.Name, run.ParamValues()))
 	}
 	var mappings, losses, tags []string
 	for _, m := range run.Mappings {
@@ -62,6 +63,9 @@ func (a *app) printInfo(info *trace.Info) {
 	if info.Events.Total() > 0 {
 		a.printField("ticks:", "%d to %d", info.Ticks.First, info.Ticks.Last)
 	}
+	if run.TickLength > 0 {
+		a.printField("tick:", "%v", run.TickLength)
+	}
 	if !info.Filter.IsZero() {
 		a.printField("filter:", "%v", info.Filter)
 	}
@@ -70,7 +74,7 @@ func (a *app) printInfo(info *trace.Info) {
 		losses = append(losses, describeLoss(loss))
 	}
 	if more := len(info.Losses) - shown; more > 0 {
-		losses = append(losses, fmt.Sprintf("and %s more; --json lists them", commas(more)))
+		losses = append(losses, fmt.Sprintf("and %s more; --json lists them", words.Commas(more)))
 	}
 	a.printFields("losses:", losses)
 	for _, key := range slices.Sorted(maps.Keys(run.Tags)) {
@@ -88,7 +92,7 @@ func (a *app) printInfo(info *trace.Info) {
 	if run.Version != "" {
 		a.printField("version:", "%s", run.Version)
 	}
-	a.printField("file:", "%s, format %d, %s", formatSize(info.Bytes), info.Format, plural(info.Writers, "writer"))
+	a.printField("file:", "%s, format %d, %s", words.Size(info.Bytes), info.Format, words.Plural(info.Writers, "writer"))
 }
 
 // describeProgram returns "matmul (K=4, M=4, N=4)".
@@ -107,11 +111,11 @@ func describeProgram(name string, params map[string]float64) string {
 func describeMapping(m trace.Mapping) string {
 	text := "free schedule"
 	if m.Tau != nil {
-		text = "tau [" + joinInts(m.Tau, ",") + "]"
+		text = "tau [" + words.JoinInts(m.Tau, ",") + "]"
 	}
 	text += ", pe [" + strings.Join(m.PE, ",") + "]"
 	if m.Array != nil {
-		text += ", array " + joinInts(m.Array, "x")
+		text += ", array " + words.JoinInts(m.Array, "x")
 	}
 	if m.Overlap {
 		text += ", folds overlap"
@@ -127,24 +131,28 @@ func describeEvents(c trace.EventCounts) string {
 	var kinds []string
 	for kind, n := range []uint64{c.Inject, c.Compute, c.Eject, c.Arrival, c.Completion} {
 		if n > 0 {
-			kinds = append(kinds, commas(n)+" "+trace.Kind(kind).String())
+			kinds = append(kinds, words.Commas(n)+" "+trace.Kind(kind).String())
 		}
 	}
-	text := commas(c.Total())
+	text := words.Commas(c.Total())
 	if kinds != nil {
 		text += " (" + strings.Join(kinds, ", ") + ")"
 	}
 	if c.Lost == 0 {
 		return text + ", none lost"
 	}
-	return text + ", " + commas(c.Lost) + " lost"
+	return text + ", " + words.Commas(c.Lost) + " lost"
 }
 
 func describeLoss(l trace.Loss) string {
 	if l.Events == 0 {
-		return fmt.Sprintf("%s %v", plural(l.Operations, "operation"), l.Cause)
+		return fmt.Sprintf("%s %v", words.Plural(l.Operations, "operation"), l.Cause)
 	}
-	return fmt.Sprintf("%s %v in ticks %v, writer %d", plural(l.Events, "event"), l.Cause, l.Ticks, l.Writer)
+	writer := "writer " + strconv.Itoa(l.Writer)
+	if l.Writer == trace.SeveralWriters {
+		writer = "several writers"
+	}
+	return fmt.Sprintf("%s %v in ticks %v, %s", words.Plural(l.Events, "event"), l.Cause, l.Ticks, writer)
 }
 
 func inDomain(domain, text string) string {
@@ -155,9 +163,5 @@ func inDomain(domain, text string) string {
 }
 
 func joinInts[T int | int64](numbers []T, separator string) string {
-	words := make([]string, len(numbers))
-	for i, n := range numbers {
-		words[i] = strconv.FormatInt(int64(n), 10)
-	}
-	return strings.Join(words, separator)
+	return words.JoinInts(numbers, separator)
 }
