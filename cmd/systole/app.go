@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,9 +22,13 @@ import (
 
 // An app is what commands share: the streams of the process, and how to speak on them.
 type app struct {
+	ctx context.Context // of the command line
+
 	stdin  io.Reader
 	stdout *output // for results; it is not buffered
 	stderr io.Writer
+
+	stdinTaken bool // by a trace
 
 	report    *report.Run // nil until a command starts one
 	reporting bool        // it has a destination
@@ -37,7 +42,7 @@ type app struct {
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
-	return &app{stdin: stdin, stdout: &output{w: stdout}, stderr: stderr}
+	return &app{ctx: context.Background(), stdin: stdin, stdout: &output{w: stdout}, stderr: stderr}
 }
 
 // printf prints a result. A failed write is reported when the command ends.

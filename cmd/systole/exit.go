@@ -36,15 +36,10 @@ func exitCode(err error) int {
 	switch _, marked := errors.AsType[failure](err); {
 	case err == nil:
 		return exitDone
-	case marked, errors.Is(err, errFailed), errors.Is(err, context.Canceled), isDamage(err):
+	case marked, errors.Is(err, errFailed), errors.Is(err, context.Canceled), trace.IsDamage(err):
 		return exitFailed
 	}
 	return exitUsage
-}
-
-// isDamage reports whether err is that of a cut or damaged trace, of which a part may be sound.
-func isDamage(err error) bool {
-	return errors.Is(err, trace.ErrTruncated) || errors.Is(err, trace.ErrDamaged)
 }
 
 // describeError words err for the user.

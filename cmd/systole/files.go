@@ -21,7 +21,7 @@ import (
 // A cut or damaged trace opens. The caller prints what is sound, and then
 // returns the reader's error.
 func (a *app) openTrace(path string, f trace.Filter) (*trace.Reader, error) {
-	r, err := trace.Open(path)
+	r, err := a.openWhole(path)
 	if err != nil {
 		return nil, plainPath(err)
 	}
@@ -33,6 +33,32 @@ func (a *app) openTrace(path string, f trace.Filter) (*trace.Reader, error) {
 	a.warnOfUnknown(f, vocabularyOf(path, r.Series()))
 	if f.Ticks != nil && info.Events.Total() > 0 && !f.Ticks.Overlaps(info.Ticks) {
 		a.warnf("%s", describeExtent(path, info))
+	}
+	return r, nil
+}
+
+// openWhole opens a trace in a file, or reads one to its end from a pipe or from - for standard input.
+func (a *app) openWhole(path string) (*trace.Reader, error) {
+	source := a.stdin
+	if path == "-" {
+		if a.stdinTaken {
+			return nil, errors.New("only one trace can come from standard input")
+		}
+		a.stdinTaken = true
+	} else {
+		if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+			return trace.Open(path)
+		}
+		pipe, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer pipe.Close()
+		source = pipe
+	}
+	r, err := trace.ReadStream(a.ctx, source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return r, nil
 }

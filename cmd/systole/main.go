@@ -30,6 +30,7 @@ func main() {
 
 // execute runs one command line and returns its exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
+	a.ctx = ctx
 	root := newRoot(a)
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	err := a.stdout.settle(guarded(ctx, root))

@@ -5,6 +5,7 @@ import (
 	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/internal/words"
+	"github.com/systole/systole/trace"
 )
 
 func printable(name string) string                         { return terminal.Escape(name) }
@@ -15,3 +16,4 @@ func joinWords(items []string, conjunction string) string  { return words.List(i
 func alternatives(name string, known []string) string      { return suggest.Alternatives(name, known) }
 func alignColumns(rows [][]string, layout string) []string { return terminal.Columns(rows, layout) }
 func sameFile(a, b string) bool                            { return atomicfile.SameTarget(a, b) }
+func isDamage(err error) bool                              { return trace.IsDamage(err) }
