@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/regress"
 	"github.com/systole/systole/internal/task"
+	"github.com/systole/systole/internal/tensorpath"
 	"github.com/systole/systole/trace"
 )
 
@@ -59,7 +61,7 @@ func (s *setup) runFlags(cmd *cobra.Command) {
 	})
 
 	s.Inputs = map[string]string{}
-	tensorFlag(cmd, s.Inputs, "input", "read a tensor from CSV, TSV, text, JSON or .npy: `NAME=FILE`")
+	tensorFlag(cmd, s.Inputs, "input", "read a tensor from CSV, text, JSON, .npy, .npz, .safetensors, hex:FILE or bin:FILE: `NAME=FILE`")
 	cmd.Flags().BoolVar(&s.Random, "random", false, "use random inputs in place of the program's data statements")
 	cmd.Flags().Uint64Var(&s.Seed, "seed", 0, "the `number` that random inputs come from")
 	funcFlag(cmd, "fault", "plant a `fault`: 'c(2,1,2)=19' sets a value, 'c(2,1,2)^52' flips a bit", func(text string) error {
@@ -82,7 +84,7 @@ func tensorFlag(cmd *cobra.Command, files map[string]string, name, usage string)
 		tensorName, path, _ := strings.Cut(text, "=")
 		tensorName = strings.TrimSpace(tensorName)
 		switch {
-		case tensorName == "" || path == "":
+		case tensorName == "" || tensorpath.Parse(path).File == "":
 			return errors.New("want a tensor's name and a file, as in A=a.csv")
 		case files[tensorName] != "":
 			return fmt.Errorf("%s has the file %s already", tensorName, files[tensorName])
@@ -215,9 +217,16 @@ func (s *setup) sources() []namedFile {
 	return files
 }
 
+// tensorFiles names an archive once, however many different tensors are in it.
 func tensorFiles(flag string, paths map[string]string) (files []namedFile) {
+	members := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
-		files = append(files, namedFile{flag + " " + name, paths[name]})
+		path := tensorpath.Parse(paths[name])
+		member := cmp.Or(path.Member, name)
+		if others := members[path.File]; !path.IsArchive() || others == nil || slices.Contains(others, member) {
+			files = append(files, namedFile{flag + " " + name, path.File})
+		}
+		members[path.File] = append(members[path.File], member)
 	}
 	return files
 }

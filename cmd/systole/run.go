@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -63,7 +64,7 @@ interrupted, and writes no other file.`,
 	}
 	cmd.Flags().SortFlags = false
 	c.runFlags(cmd)
-	tensorFlag(cmd, c.outputs, "output", "write a tensor as .csv, .tsv, .json or .npy: `NAME=FILE`")
+	tensorFlag(cmd, c.outputs, "output", "write a tensor as .csv, .tsv, .json, .npy, .npz, .safetensors, hex:FILE or bin:FILE: `NAME=FILE`")
 	traceFlag(cmd, &c.tracePath, "record a trace in this `file`")
 	filterFlags(cmd, &c.recording.Filter)
 	sizeFlag(cmd, &c.recording.KeepLast, "keep-last", "keep only the newest events, up to this `size`, such as 64M")
@@ -138,7 +139,7 @@ func (c *runCommand) checkFiles(program *domainflow.Program) error {
 	if err := c.checkBesideStdout(c.sources(), c.destinations()...); err != nil {
 		return err
 	}
-	if slices.Contains([]string{".csv", ".tsv", ".npy"}, strings.ToLower(filepath.Ext(c.tracePath))) {
+	if slices.Contains([]string{".csv", ".tsv", ".npy", ".npz", ".safetensors"}, strings.ToLower(filepath.Ext(c.tracePath))) {
 		return fmt.Errorf("-o records a trace, such as run.dft; to write a tensor, use --output NAME=%s", c.tracePath)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.outputs)) {
@@ -203,10 +204,13 @@ func (c *runCommand) save(ctx context.Context, result *domainflow.Result) error 
 			return failed(err)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.outputs)) {
-		if err := tensor.WriteFile(c.outputs[name], result.Outputs[name]); err != nil {
-			return failed(fmt.Errorf("--output %s: cannot write %s: %w", name, c.outputs[name], withoutPath(err)))
+	err := tensor.WriteFiles(c.outputs, result.Outputs)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		for _, f := range tensorFiles("--output", c.outputs) {
+			if f.path == pathErr.Path {
+				return failed(fmt.Errorf("%s: cannot write %s: %w", f.role, f.path, pathErr.Err))
+			}
 		}
 	}
-	return nil
+	return failed(err)
 }

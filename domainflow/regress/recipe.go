@@ -19,7 +19,7 @@ type Recipe struct {
 	Params  map[string]float64
 	// ExactParams win over Params, and keep integers of more than 53 bits exact.
 	ExactParams map[string]trace.Value
-	// Inputs names a file for each tensor that has one, as [tensor.ReadFile] takes it.
+	// Inputs names a file for each tensor that has one, as [tensor.ReadFileAs] takes it.
 	Inputs map[string]string
 	Random bool
 	Seed   uint64
@@ -34,7 +34,7 @@ func (r Recipe) LoadOptions() domainflow.LoadOptions {
 }
 
 // Config reads the recipe's inputs, and returns the configuration of its
-// program. The notes are those of [tensor.ReadFile].
+// program. The notes are those of [tensor.ReadFileAs].
 func (r Recipe) Config(program *domainflow.Program) (config domainflow.Config, notes []string, err error) {
 	config = domainflow.Config{
 		Mapping: r.Mapping, Inputs: map[string]*tensor.Tensor{}, Random: r.Random, Seed: r.Seed,
@@ -50,7 +50,7 @@ func (r Recipe) Config(program *domainflow.Program) (config domainflow.Config, n
 			hint := suggest.Alternatives(name, slices.Collect(maps.Keys(inputs)))
 			return config, notes, fmt.Errorf("%s has no input %q%s", program.Name(), name, hint)
 		}
-		t, more, err := tensor.ReadFile(r.Inputs[name], info.Shape)
+		t, more, err := tensor.ReadFileAs(r.Inputs[name], info.Shape, info.Type)
 		if err != nil {
 			return config, notes, err
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/tensorpath"
 	"github.com/systole/systole/trace"
 )
 
@@ -49,10 +50,12 @@ func (r Recipe) rerunAt(path string) (*rerun, error) {
 		}
 	}
 	for name, file := range r.Inputs {
-		s.Inputs[name], err = s.relative(file)
+		input := tensorpath.Parse(file)
+		input.File, err = s.relative(input.File)
 		if err != nil {
 			return nil, err
 		}
+		s.Inputs[name] = input.String()
 	}
 	return s, nil
 }
@@ -67,7 +70,9 @@ func (s *rerun) recipe() Recipe {
 		r.Program = s.resolve(s.File)
 	}
 	for name, file := range s.Inputs {
-		r.Inputs[name] = s.resolve(file)
+		input := tensorpath.Parse(file)
+		input.File = s.resolve(input.File)
+		r.Inputs[name] = input.String()
 	}
 	return r
 }

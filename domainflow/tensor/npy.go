@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,12 +24,16 @@ const (
 	maxNPYHeader = 1 << 16
 )
 
-// npyTypes gives the narrowest Type that holds each dtype.
+// npyTypes gives the Type of each dtype. The last two are those of ml_dtypes.
 var npyTypes = map[string]trace.Type{
-	"f2": trace.Float32, "f4": trace.Float32, "f8": trace.Float64,
+	"f2": trace.Float16, "f4": trace.Float32, "f8": trace.Float64,
 	"i1": trace.Int8, "i2": trace.Int16, "i4": trace.Int32, "i8": trace.Int64,
-	"b1": trace.Int8, "u1": trace.Int16, "u2": trace.Int32, "u4": trace.Int64, "u8": trace.Int64,
+	"u1": trace.Uint8, "u2": trace.Uint16, "u4": trace.Uint32, "u8": trace.Uint64,
+	"b1": trace.Int8, "V2": trace.BFloat16, "f1": trace.Float8E5M2,
 }
+
+// npyByte is the dtype that NumPy saves for every other type of ml_dtypes.
+const npyByte = "V1"
 
 var (
 	npyDescr   = regexp.MustCompile(`['"]descr['"]\s*:\s*(?:['"]([<>|=]?)([^'"]*)['"]|\[)`)
@@ -39,43 +42,37 @@ var (
 )
 
 type npyHeader struct {
-	dtype              string // a key of npyTypes
+	dtype              string // a key of npyTypes, or npyByte
 	bigEndian, fortran bool
 	shape              []int
 }
 
-func readNPY(r io.Reader, shape []int) (*Tensor, error) {
+// readNPY reads an array from r, which has at most mostBytes.
+func (q *request) readNPY(r io.Reader, mostBytes int64) (*Tensor, error) {
 	h, err := readNPYHeader(r)
 	if err != nil {
 		return nil, err
 	}
-	if !sameShape(h.shape, shape) {
-		return nil, errors.New(wrongShape(h.shape, shape))
+	if !sameShape(h.shape, q.shape) {
+		return nil, errors.New(wrongShape(h.shape, q.shape))
 	}
-	n, _ := elements(shape)
-	size := int(h.dtype[1] - '0')
-	// The buffer grows with what is really there, whatever the header claims.
-	data, err := io.ReadAll(io.LimitReader(r, int64(n*size)+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(data) < n*size:
-		return nil, fmt.Errorf("the file is cut short: it has %d of its %d elements", len(data)/size, n)
-	case len(data) > n*size:
-		return nil, fmt.Errorf("there is more after the %d elements that the header declares; save one array in a file", n)
-	}
-	t := &Tensor{Type: npyTypes[h.dtype]}
-	if t.Type.IsInt() {
-		t.Ints = make([]int64, n)
-	} else {
-		t.Floats = make([]float64, n)
-	}
-	for i := range n {
-		if err := h.store(t, i, data[h.position(i)*size:][:size]); err != nil {
-			return nil, err
+	p := packingOf(npyTypes[h.dtype])
+	if h.dtype == npyByte {
+		if !q.typ.IsValid() || q.typ.Bits() > 8 || q.typ == trace.Int8 || q.typ == trace.Uint8 {
+			return nil, errors.New("the file does not say which one-byte type of ml_dtypes it holds, and the tensor feeds none of them; " +
+				"save a.astype(float), or use safetensors")
 		}
+		q.notes.Addf(sheet.Pos{}, "the file does not say which one-byte type it holds; read it as %v", q.typ)
+		p = packingOf(q.typ)
 	}
-	return t, nil
+	p.bigEndian = h.bigEndian
+	p.isBool = h.dtype == "b1"
+	t, err := p.read(r, elementsIn(q.shape), mostBytes)
+	if err == nil && h.fortran {
+		t.Ints = rowMajor(t.Ints, h.shape)
+		t.Floats = rowMajor(t.Floats, h.shape)
+	}
+	return t, err
 }
 
 func readNPYHeader(r io.Reader) (*npyHeader, error) {
@@ -85,12 +82,14 @@ func readNPYHeader(r io.Reader) (*npyHeader, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	descr, fortran, shape := npyDescr.FindStringSubmatch(text), npyFortran.FindStringSubmatch(text), npyShape.FindStringSubmatch(text)
+	descr := npyDescr.FindStringSubmatch(text)
+	fortran := npyFortran.FindStringSubmatch(text)
+	shape := npyShape.FindStringSubmatch(text)
 	if descr == nil || fortran == nil || shape == nil {
 		return nil, fmt.Errorf("damaged .npy header %s", sheet.Quote(text))
 	}
 	h := &npyHeader{dtype: descr[2], bigEndian: descr[1] == ">", fortran: fortran[1] == "True"}
-	if _, ok := npyTypes[h.dtype]; !ok {
+	if _, ok := npyTypes[h.dtype]; !ok && h.dtype != npyByte {
 		name := "a structured dtype"
 		if h.dtype != "" {
 			name = "dtype " + sheet.Quote(descr[1]+descr[2])
@@ -131,72 +130,25 @@ func readNPYDictionary(r io.Reader) (string, error) {
 	return string(text), err
 }
 
-// position returns where the file keeps the element at a row-major position.
-func (h *npyHeader) position(i int) int {
-	if !h.fortran {
-		return i
+// rowMajor reorders the elements of a column-major array.
+func rowMajor[T int64 | float64](elements []T, shape []int) []T {
+	ordered := slices.Clone(elements)
+	for i := range ordered {
+		at, rest := 0, i
+		for _, extent := range slices.Backward(shape) {
+			at = at*extent + rest%extent
+			rest /= extent
+		}
+		ordered[i] = elements[at]
 	}
-	at := 0
-	for _, extent := range slices.Backward(h.shape) {
-		at, i = at*extent+i%extent, i/extent
-	}
-	return at
+	return ordered
 }
 
-// store decodes one element into t.
-func (h *npyHeader) store(t *Tensor, i int, element []byte) error {
-	if h.bigEndian {
-		slices.Reverse(element)
-	}
-	var word [8]byte
-	copy(word[:], element)
-	bits, unused := binary.LittleEndian.Uint64(word[:]), 64-8*len(element)
-	switch {
-	case h.dtype == "f8":
-		t.Floats[i] = math.Float64frombits(bits)
-	case h.dtype == "f4":
-		t.Floats[i] = float64(math.Float32frombits(uint32(bits)))
-	case h.dtype == "f2":
-		t.Floats[i] = fromFloat16(uint16(bits))
-	case h.dtype == "b1":
-		t.Ints[i] = int64(min(bits, 1))
-	case h.dtype[0] == 'i':
-		t.Ints[i] = int64(bits) << unused >> unused
-	case bits > math.MaxInt64:
-		return fmt.Errorf("element %d in row-major order is %d, too large for an int64", i+1, bits)
-	default:
-		t.Ints[i] = int64(bits)
-	}
-	return nil
-}
-
-func fromFloat16(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&31), float64(bits&1023)
-	var x float64
-	switch {
-	case exponent == 0:
-		x = math.Ldexp(fraction, -24)
-	case exponent < 31:
-		x = math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		x = math.Inf(1)
-	default:
-		return math.NaN()
-	}
-	if bits>>15 != 0 {
-		return -x
-	}
-	return x
-}
-
-// writeNPY writes version 1 of the format. NumPy has no bfloat16, and float32
-// holds one exactly.
+// writeNPY writes version 1 of the format, in a dtype that plain NumPy has.
 func (t *Tensor) writeNPY(w io.Writer) error {
-	kind, size := 'i', t.Type.Bits()/8
-	if !t.Type.IsInt() {
-		kind, size = 'f', max(size, 4)
-	}
-	header := fmt.Appendf(nil, "{'descr': '<%c%d', 'fortran_order': False, 'shape': (", kind, size)
+	stored := storedAs(t.Type, trace.Float16)
+	kind := stored.String()[0] // as NumPy spells it: float, int or uint
+	header := fmt.Appendf(nil, "{'descr': '<%c%d', 'fortran_order': False, 'shape': (", kind, stored.Bits()/8)
 	for _, extent := range t.Shape {
 		header = fmt.Appendf(header, "%d, ", extent)
 	}
@@ -207,20 +159,5 @@ func (t *Tensor) writeNPY(w io.Writer) error {
 	if _, err := w.Write(append(append(b, header...), '\n')); err != nil {
 		return err
 	}
-	for i := range t.Len() {
-		v, _ := t.Value(i)
-		bits, unused := v.Bits(), 64-8*size
-		fits := int64(bits)<<unused>>unused == int64(bits)
-		if kind == 'f' && size == 4 {
-			x := v.Float()
-			bits, fits = uint64(math.Float32bits(float32(x))), float64(float32(x)) == x || math.IsNaN(x)
-		}
-		if !fits {
-			return fmt.Errorf("element %d in row-major order is %v, which %v cannot hold", i+1, v, t.Type)
-		}
-		if _, err := w.Write(binary.LittleEndian.AppendUint64(b[:0], bits)[:size]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.writePacked(w, stored)
 }

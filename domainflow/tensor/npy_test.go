@@ -26,6 +26,7 @@ func TestReadNPY(t *testing.T) {
 		{npyOf("|i1", "True", "2, 3", "\x01\x04\x02\x05\x03\xFA"), "2x3", "1 2 3 4 5 -6"},
 		{npyOf("|u1", "True", "2, 3, 2", "\x00\x06\x02\x08\x04\x0a\x01\x07\x03\x09\x05\x0b"), "2x3x2", "0 1 2 3 4 5 6 7 8 9 10 11"},
 		{npyOf(">i2", "False", "2L, 1L", "\x01\x00\xFF\xFE"), "2", "256 -2"},
+		{npyOf("<u8", "False", "1,", strings.Repeat("\xFF", 8)), "1", "18446744073709551615"},
 		{npyOf(">f4", "False", "", "\x3F\xC0\x00\x00"), "1", "1.5"},
 		{npyOf("<f2", "False", "6,", "\x00\x3C\x00\xC1\x01\x00\xFF\x7B\x00\xFC\x00\x7E"), "6", "1 -2.5 5.960464477539063e-08 65504 -Inf NaN"},
 		{npyMagic + "\x03\x00\x33\x00\x00\x00" + `{"shape":(1,),"descr":"|b1","fortran_order":False}` + "\n\x01", "1", "1"},
@@ -53,7 +54,7 @@ func TestNPYRefusalsAllocateLittle(t *testing.T) {
 		{npyOf("<c16", "False", "1,", ""), "1", `dtype "<c16"`},
 		{npyOf("|O", "False", "1,", ""), "1", `dtype "|O"`},
 		{npyFile("{'descr': [('a', '<i4')], 'fortran_order': False, 'shape': (1,)}", ""), "1", "structured"},
-		{npyOf("<u8", "False", "1,", strings.Repeat("\xFF", 8)), "1", "18446744073709551615"},
+		{npyOf("<V1", "False", "1,", "1"), "1", "which one-byte type"},
 	} {
 		if _, _, err := read(fileOf(c.file), "f", parseShape(c.shape)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want an error with %q", c.file, err, c.want)

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -22,9 +23,10 @@ func appendNumber(b []byte, v trace.Value) []byte {
 
 // numbers gathers a tensor's elements from text.
 type numbers struct {
-	floats  []float64
-	exact   map[int]int64 // the integers that floats rounds, by position
-	rounded sheet.Cell    // the first of those
+	floats []float64
+	// slips holds what each integer is more than its float, up to the last that was rounded.
+	slips   []int16
+	rounded sheet.Cell // the first of those
 }
 
 // add appends a cell, given its number as strconv reads it.
@@ -33,37 +35,62 @@ func (n *numbers) add(c sheet.Cell, plain string) error {
 	if err != nil {
 		return c.Errorf("%s is too large for a float64", sheet.Quote(c.Text))
 	}
-	if math.Abs(x) >= exactBelow {
-		if i, err := strconv.ParseInt(plain, 10, 64); err == nil && (x == 1<<63 || int64(x) != i) {
-			if n.exact == nil {
-				n.exact, n.rounded = map[int]int64{}, c
-			}
-			n.exact[len(n.floats)] = i
-		}
+	if slip := slipOf(plain, x); slip != 0 {
+		n.rounded = cmp.Or(n.rounded, c)
+		n.slips = append(n.slips, make([]int16, len(n.floats)-len(n.slips))...)
+		n.slips = append(n.slips, slip)
 	}
 	n.floats = append(n.floats, x)
 	return nil
 }
 
-// tensor returns floats, unless integers alone hold every element exactly.
+// slipOf returns what a 64-bit integer is more than x, its nearest float. It is 0 for other numbers.
+func slipOf(plain string, x float64) int16 {
+	if math.Abs(x) < exactBelow {
+		return 0
+	}
+	typ := trace.Uint64
+	if x < 0 {
+		typ = trace.Int64
+	}
+	v, err := trace.ParseValue(plain, typ)
+	if err != nil {
+		return 0
+	}
+	return int16(v.Bits() - lowBits(x))
+}
+
+// lowBits returns a whole number from -2⁶³ through 2⁶⁴, modulo 2⁶⁴.
+func lowBits(x float64) uint64 {
+	if x >= 1<<63 {
+		x -= 1 << 64
+	}
+	return uint64(int64(x))
+}
+
+// tensor returns floats, unless one type of integer alone holds every element exactly.
 func (n *numbers) tensor(notes *sheet.Notes) *Tensor {
-	if n.exact == nil {
+	if n.slips == nil {
 		return FromFloats(n.floats)
 	}
-	ints := make([]int64, len(n.floats))
+	t := newTensor(trace.Int64, len(n.floats))
+	negative := false
 	for i, x := range n.floats {
-		var ok bool
-		ints[i], ok = n.exact[i]
-		if ok {
-			continue
+		var slip int16
+		if i < len(n.slips) {
+			slip = n.slips[i]
 		}
-		if x != math.Trunc(x) || x < -1<<63 || x >= 1<<63 {
+		negative = negative || x < 0
+		if x > 1<<63 || x == 1<<63 && slip >= 0 {
+			t.Type = trace.Uint64
+		}
+		if x != math.Trunc(x) || x < -1<<63 || x >= 1<<64 && slip == 0 || negative && t.Type == trace.Uint64 {
 			notes.Addf(n.rounded.Pos, "rounded %s to a float64, since not every element is a 64-bit integer", n.rounded.Text)
 			return FromFloats(n.floats)
 		}
-		ints[i] = int64(x)
+		t.Ints = append(t.Ints, int64(lowBits(x))+int64(slip))
 	}
-	return FromInts(ints)
+	return t
 }
 
 // truth returns the digit that stands for true or false, in any letter case.

@@ -7,6 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/systole/systole/internal/tensorpath"
+	"github.com/systole/systole/trace"
 )
 
 func parseShape(text string) (shape []int) {
@@ -19,6 +22,10 @@ func parseShape(text string) (shape []int) {
 
 func fileOf(text string) *io.SectionReader {
 	return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
+}
+
+func read(file *io.SectionReader, path string, shape []int) (*Tensor, []string, error) {
+	return readAs(file, path, shape, trace.Int8)
 }
 
 func valuesOf(t *Tensor) string {
@@ -80,6 +87,9 @@ var readCases = []struct{ name, shape, file, want, note string }{
 	{"nan-first.csv", "2", "NaN\n1\n", "NaN 1", ""},
 	{"accounts.csv", "2", "(5),3-\n", "-5 -3", "negative"},
 	{"long.csv", "2", "9007199254740993,-9223372036854775807\n", "9007199254740993 -9223372036854775807", ""},
+	{"unsigned.csv", "3", "18446744073709551615,9223372036854775808,1\n", "18446744073709551615 9223372036854775808 1", ""},
+	{"signed.csv", "2", "9223372036854775807,-9223372036854775808\n", "9223372036854775807 -9223372036854775808", ""},
+	{"neither.csv", "2", "18446744073709551615,-1\n", "1.8446744073709552e+19 -1", "rounded"},
 	{"long-mixed.csv", "2", "9007199254740993,0.5\n", "9.007199254740992e+15 0.5", "rounded"},
 
 	{"nested.json", "2x3", "[[1.5,2,3],\r\n [4,-5.25,6e3]]", sample, ""},
@@ -188,9 +198,9 @@ func fuzzReader(f *testing.F, ext string) {
 		if err := got.check(); err != nil {
 			t.Fatal(err)
 		}
-		write, _ := writerFor(name)
+		write, _ := writerFor(tensorpath.Parse(name))
 		var out strings.Builder
-		if err := write(got, &out); err != nil {
+		if err := write(&out, map[string]*Tensor{"t": got}); err != nil {
 			t.Fatal(err)
 		}
 		if again, _, err := read(fileOf(out.String()), name, shape); err != nil || valuesOf(again) != valuesOf(got) {

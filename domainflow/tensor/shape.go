@@ -32,6 +32,8 @@ func (t *Tensor) check() error {
 	switch {
 	case err != nil:
 		return err
+	case !t.Type.IsValid():
+		return fmt.Errorf("unknown %v", t.Type)
 	case n != t.Len():
 		return fmt.Errorf("a %v tensor of shape %s has %d elements, not %d", t.Type, formatShape(t.Shape), t.Len(), n)
 	case t.Unwritten != nil && len(t.Unwritten) != n:

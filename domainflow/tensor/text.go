@@ -15,6 +15,7 @@ const maxText = 256 << 20
 // A textFile is text that can be read again and again.
 type textFile struct {
 	file  *io.SectionReader
+	size  int64     // once decoded
 	first byte      // its first that is no space, or 0
 	has   [256]bool // the bytes that are in it
 }
@@ -26,8 +27,8 @@ func openText(file *io.SectionReader) (*textFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, err := io.Copy(t, io.LimitReader(r, maxText+1))
-	if size > maxText {
+	t.size, err = io.Copy(t, io.LimitReader(r, maxText+1))
+	if t.size > maxText {
 		return nil, fmt.Errorf("more than %d MiB of text; use .npy for a tensor this large", maxText>>20)
 	}
 	return t, err

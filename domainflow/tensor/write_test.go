@@ -10,13 +10,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/systole/systole/internal/number"
 	"github.com/systole/systole/trace"
 )
 
-var extensions = []string{".csv", ".tsv", ".json", ".npy"}
+var extensions = []string{".csv", ".tsv", ".json", ".npy", ".npz", ".safetensors", ".hex", ".memb"}
 
 func randomTensor(r *rand.Rand) *Tensor {
-	t := &Tensor{Type: trace.Type(r.IntN(int(trace.Int64) + 1))}
+	formats := number.All()
+	formats = formats[:[]int{number.Posit32 + 1, len(formats)}[r.IntN(2)]] // most are integers
+	t := &Tensor{Type: trace.Type(formats[r.IntN(len(formats))].Code)}
 	n := 1
 	for range r.IntN(5) {
 		t.Shape = append(t.Shape, 1+r.IntN(3))
@@ -26,22 +29,16 @@ func randomTensor(r *rand.Rand) *Tensor {
 	for range n {
 		special := []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 1 << 60, 1.234}
 		x, i := math.Float64frombits(r.Uint64()), int64(r.Uint64())
-		if t.Type.IsInt() {
-			i >>= 64 - t.Type.Bits()
-		}
 		if small {
 			i = r.Int64N(3)
 			x = float64(i)
 		} else if r.IntN(3) == 0 {
 			x = special[r.IntN(len(special))]
 		}
-		switch {
-		case t.Type.IsInt():
-			t.Ints = append(t.Ints, i)
-		case t.Type == trace.Float64:
-			t.Floats = append(t.Floats, x)
-		default:
-			t.Floats = append(t.Floats, float64(float32(x)))
+		if t.Type.IsInt() {
+			t.append(t.Type.Convert(trace.Int(i)))
+		} else {
+			t.append(t.Type.Convert(trace.Float(x)))
 		}
 	}
 	return t
@@ -49,7 +46,7 @@ func randomTensor(r *rand.Rand) *Tensor {
 
 func sameNumber(a, b trace.Value) bool {
 	if a.IsInt() != b.IsInt() {
-		return a.Int() == b.Int() && a.Float() == b.Float()
+		return a.Int() == b.Int() && a.Uint() == b.Uint() && a.Float() == b.Float()
 	}
 	return a == b || math.IsNaN(a.Float()) && math.IsNaN(b.Float())
 }
@@ -63,7 +60,7 @@ func TestRoundTrip(t *testing.T) {
 			if err := WriteFile(path, want); err != nil {
 				t.Fatal(err)
 			}
-			got, notes, err := ReadFile(path, want.Shape)
+			got, notes, err := ReadFileAs(path, want.Shape, want.Type)
 			if err != nil || notes != nil || got.Len() != want.Len() {
 				t.Fatalf("%s of %+v: got %+v, %q, %v", ext, want, got, notes, err)
 			}
@@ -144,7 +141,7 @@ func BenchmarkReadFile(b *testing.B) {
 				b.Fatal(err)
 			}
 			for b.Loop() {
-				if _, _, err := ReadFile(path, t.Shape); err != nil {
+				if _, _, err := ReadFileAs(path, t.Shape, t.Type); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -22,7 +22,7 @@ const (
 
 // notText lists the files that are often given in place of text.
 var notText = []struct{ magic, advice string }{
-	{"PK\x03\x04", "this is a zip archive, such as .xlsx, .ods or .npz; save the one table as CSV"},
+	{"PK\x03\x04", "this is a zip archive, such as .xlsx or .ods; save the one table as CSV"},
 	{"\xD0\xCF\x11\xE0", "this is an Excel workbook; save the sheet as CSV"},
 	{"MATLAB 5.0 MAT", "this is a MAT-file; save the matrix with writematrix"},
 	{"MATLAB 7.3 MAT", "this is a MAT-file; save the matrix with writematrix"},
