@@ -15,7 +15,8 @@ import (
 func parseFilter(args ...string) (f trace.Filter, err error) {
 	cmd := &cobra.Command{}
 	filterFlags(cmd, &f)
-	if err = cmd.ParseFlags(args); err != nil {
+	err = cmd.ParseFlags(args)
+	if err != nil {
 		err = explainFlagError(cmd, err)
 	}
 	return f, err

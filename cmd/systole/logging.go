@@ -17,7 +17,8 @@ func addLogFlags(root *cobra.Command) {
 	add := func(name, usage string) {
 		flags.AddGoFlag(flag.Lookup(name))
 		f := flags.Lookup(name)
-		f.Usage, f.Hidden = usage, usage == ""
+		f.Usage = usage
+		f.Hidden = usage == ""
 	}
 	add("v", "log what systole does, in more detail at a higher `level` (1 or 2)")
 	add("log_dir", "write the log to files in this `folder`, not to stderr")

@@ -57,7 +57,8 @@ func (a *app) printOutput(name string, t *tensor.Tensor, origin []int, path stri
 func subscripts(position int, shape, origin []int) []int {
 	index := make([]int, len(shape))
 	for d, extent := range slices.Backward(shape) {
-		index[d], position = origin[d]+position%extent, position/extent
+		index[d] = origin[d] + position%extent
+		position /= extent
 	}
 	return index
 }

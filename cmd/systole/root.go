@@ -73,7 +73,8 @@ func addBuiltinCommands(root *cobra.Command) {
 		switch cmd.Name() {
 		case "completion":
 			cmd.Example = "  source <(systole completion bash)"
-			cmd.Args, cmd.RunE = noSuchCommand, root.RunE
+			cmd.Args = noSuchCommand
+			cmd.RunE = root.RunE
 		case "help":
 			cmd.Example = "  systole help run"
 			cmd.Args = func(_ *cobra.Command, args []string) error {

@@ -176,7 +176,8 @@ func TestRefusals(t *testing.T) {
 // the shape that survives being written.
 func fuzzReader(f *testing.F, ext string) {
 	add := func(name, shape, file string) {
-		if extents := append(parseShape(shape), 1); strings.HasSuffix(name, "json") == (ext == "json") {
+		extents := append(parseShape(shape), 1)
+		if strings.HasSuffix(name, "json") == (ext == "json") {
 			f.Add(file, uint8(extents[0]), uint8(extents[1]))
 		}
 	}

@@ -77,7 +77,8 @@ func (s *Scanner) Pos() Pos { return Pos{Line: s.line} }
 
 // Err returns what stopped Scan, or nil at the end of the text.
 func (s *Scanner) Err() error {
-	switch err, at := s.lines.Err(), (Pos{Line: s.line + 1}); {
+	at := Pos{Line: s.line + 1}
+	switch err := s.lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return at.Errorf("the line is longer than %d bytes", s.longest)
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -128,7 +129,8 @@ func (s *Scanner) EachCell(delimiter byte, visit func(Cell) bool) error {
 			}
 		}
 		end := s.endOfCell(at, delimiter)
-		if rest := strings.TrimSpace(s.text[at:end]); !quoted {
+		rest := strings.TrimSpace(s.text[at:end])
+		if !quoted {
 			cell.Text = rest
 		} else if rest != "" {
 			cell.Text = `"` + cell.Text + `"` + rest // the quotes were part of the text
