@@ -2,7 +2,6 @@ package domainflow
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +10,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
-	"github.com/systole/systole/domainflow/internal/source"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
 
@@ -33,9 +32,11 @@ func ParseFault(text string) (Fault, error) {
 		return Fault{}, fmt.Errorf("fault %q: write it as c(2,1,2)=19, or as c(2,1,2)^52 to flip a bit", text)
 	}
 	name, err := trace.ParseElement(text[:at])
-	f, change := Fault{name: name, flips: text[at] == '^'}, strings.TrimSpace(text[at+1:])
+	f := Fault{name: name, flips: text[at] == '^'}
+	change := strings.TrimSpace(text[at+1:])
 	if domain, rec, ok := strings.Cut(name.Name, "."); ok {
-		f.domain, f.name.Name = domain, rec
+		f.domain = domain
+		f.name.Name = rec
 	}
 	if err == nil && f.flips {
 		f.bit, err = strconv.Atoi(change)
@@ -43,15 +44,27 @@ func ParseFault(text string) (Fault, error) {
 			err = fmt.Errorf("%q is not a bit from 0 to 63", change)
 		}
 	} else if err == nil {
-		f.value, err = trace.ParseValue(change, trace.Int64)
-		if err != nil || change == "-0" {
-			f.value, err = trace.ParseValue(change, trace.Float64)
-		}
+		f.value, err = parseNumber(change)
 	}
 	if err != nil {
 		return Fault{}, fmt.Errorf("fault %q: %w", text, err)
 	}
 	return f, nil
+}
+
+// parseNumber reads a number, and keeps an integer of up to 64 bits exact. That may be hexadecimal.
+func parseNumber(text string) (trace.Value, error) {
+	base := 10
+	if strings.Contains(strings.ToLower(text), "0x") {
+		base = 0
+	}
+	if x, err := strconv.ParseInt(text, base, 64); err == nil && text != "-0" {
+		return trace.Int(x), nil
+	}
+	if x, err := strconv.ParseUint(text, base, 64); err == nil {
+		return trace.Uint(x), nil
+	}
+	return trace.ParseValue(text, trace.Float64)
 }
 
 // String returns the text that [ParseFault] reads.
@@ -119,7 +132,7 @@ func (p *Plan) placeFault(f Fault) error {
 	case slices.ContainsFunc(p.program.ir.Tensors, func(t *ir.Tensor) bool { return t.Name == f.name.Name }):
 		return fmt.Errorf("%s is a tensor; a fault names one of the recurrences %s at a lattice point", f.name.Name, strings.Join(p.program.Recurrences(), ", "))
 	default:
-		return fmt.Errorf("there is no recurrence %s%s", f.name.Name, source.Suggest(f.name.Name, p.program.Recurrences()))
+		return fmt.Errorf("there is no recurrence %s%s", f.name.Name, suggest.Hint(f.name.Name, p.program.Recurrences()))
 	}
 	fault := sim.Fault{Rec: f.target(found.Domain)}
 	var at poly.Point
@@ -143,9 +156,9 @@ func (f Fault) change(t trace.Type) (func(uint64) uint64, error) {
 		}
 		return func(word uint64) uint64 { return eval.FlipBit(word, t, f.bit) }, nil
 	}
-	x := f.value.Float()
-	word := eval.Constant(ir.Number{Float: x, Int: f.value.Int(), IsInt: f.value.IsInt()}, t)
-	if t.IsInt() && (int64(word) != f.value.Int() || x != math.Trunc(x) || math.Abs(x) > 1<<63) {
+	held := t.Convert(f.value)
+	word := held.Bits()
+	if t.IsInt() && (held.Float() != f.value.Float() || f.value.IsInt() && held != f.value) {
 		return nil, fmt.Errorf("%s is %v, which cannot hold %v", f.name.Name, t, f.value)
 	}
 	return func(uint64) uint64 { return word }, nil

@@ -2,6 +2,7 @@ package domainflow_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -43,8 +44,14 @@ func FuzzRun(f *testing.F) {
 		result, err := plan.Run(ctx, rec)
 		if closeErr := rec.Close(); err == nil && (closeErr != nil || rec.Events() != result.Events) {
 			t.Errorf("recorded %+v of %+v: %v", rec.Events(), result.Events, closeErr)
-		} else if err != nil && ctx.Err() == nil && !strings.Contains(err.Error(), "division by zero") {
+		} else if err != nil && ctx.Err() == nil && !isSourceError(err) {
 			t.Error(err)
 		}
 	})
+}
+
+// isSourceError reports whether err is the program's own fault, such as a division by zero.
+func isSourceError(err error) bool {
+	_, ok := errors.AsType[*domainflow.SourceError](err)
+	return ok
 }

@@ -15,8 +15,9 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
-	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/internal/number"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
 
@@ -26,7 +27,8 @@ func (p *Plan) checkInputs(b *budget.Budget) error {
 	for _, t := range p.program.ir.Tensors {
 		var elementBytes float64
 		if t.Input {
-			names, elementBytes = append(names, t.Name), 8
+			names = append(names, t.Name)
+			elementBytes = 8
 		}
 		if t.Writer != nil {
 			elementBytes += 8 + 1 + 8 // value, whether written, and when
@@ -40,7 +42,7 @@ func (p *Plan) checkInputs(b *budget.Budget) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.config.Inputs)) {
 		if !slices.Contains(names, name) {
-			return fmt.Errorf("there is no input %s among [%s]%s", name, strings.Join(names, " "), source.Suggest(name, names))
+			return fmt.Errorf("there is no input %s among [%s]%s", name, strings.Join(names, " "), suggest.Hint(name, names))
 		}
 	}
 	return nil
@@ -106,10 +108,14 @@ func (p *Plan) bindInputs() (err error) {
 		case !t.Input:
 		case given != nil && given.Type.IsInt():
 			p.inputs[t] = tensor.FromInts(given.Ints)
+			if given.Type == trace.Uint64 {
+				p.inputs[t].Type = given.Type
+			}
 		case given != nil:
 			p.inputs[t] = tensor.FromFloats(given.Floats)
 		case t.Data == nil || p.config.Random:
-			p.inputs[t], p.random = randomData(t, p.config.Seed), append(p.random, t.Name)
+			p.inputs[t] = randomData(t, p.config.Seed)
+			p.random = append(p.random, t.Name)
 		case t.Data.Formula == nil:
 			p.inputs[t] = listedData(t)
 		default:
@@ -118,57 +124,84 @@ func (p *Plan) bindInputs() (err error) {
 				return err
 			}
 		}
-		if t.Input && t.Feeds.IsInt() {
+		if t.Input && number.Of(t.Feeds).Largest < largestWatched {
 			p.warnOfMisfit(t)
 		}
 	}
 	return nil
 }
 
+// largestWatched leaves out of warnOfMisfit the floats with float32's range or more, which data rarely passes.
+const largestWatched = 1e38
+
 // warnOfMisfit names the first element of t that changes when it is injected as it is.
 func (p *Plan) warnOfMisfit(t *ir.Tensor) {
+	var via trace.Type // the type that such an injection computes in
 	injectsAsIs := func(d *ir.Domain) bool {
 		return slices.ContainsFunc(d.Injections, func(in *ir.Definition) bool {
 			last := in.Expr.Nodes[len(in.Expr.Nodes)-1]
+			via = in.Expr.Type
 			return last.Op == ir.OpTensor && in.Expr.Tensors[last.Ref].Tensor == t && in.Rec.Type == t.Feeds
 		})
 	}
 	if !slices.ContainsFunc(p.program.ir.Domains, injectsAsIs) {
 		return
 	}
-	for i := range p.inputs[t].Len() {
-		v, _ := p.inputs[t].Value(i)
-		if fitted := int64(eval.Convert(math.Float64bits(v.Float()), trace.Float64, t.Feeds)); float64(fitted) != v.Float() {
-			index := t.Origin
-			for a, rest := len(t.Shape)-1, i; a >= 0; a, rest = a-1, rest/t.Shape[a] {
-				index[a] += int64(rest % t.Shape[a])
-			}
-			p.warnings = append(p.warnings, fmt.Sprintf("%s%v is %v, which %v cannot hold; it is injected as %d",
-				t.Name, ir.Coord(index, len(t.Shape)), v, t.Feeds, fitted))
+	data := p.inputs[t]
+	held, computed, fed := number.Of(data.Type), number.Of(via), number.Of(t.Feeds)
+	for i, word := range sim.WordsOf(data) {
+		fitted := fed.Convert(computed.Convert(word, held), computed)
+		// Any other float rounds as a matter of course.
+		if x := held.Float(word); fed.Float(fitted) != x && (fed.IsInt() || math.Abs(x) > fed.Largest) {
+			p.warnings = append(p.warnings, fmt.Sprintf("%s%v is %v, which %v cannot hold; it is injected as %v",
+				t.Name, subscriptsAt(t, i), data.Type.Value(word), t.Feeds, t.Feeds.Value(fitted)))
 			return
 		}
 	}
 }
 
-// randomData returns floats from -1 up to 1, or integers from -128 through 127.
-// Baselines hold digests of runs on them, so the values must never change.
+// subscriptsAt returns the subscripts of the element at a row-major position.
+func subscriptsAt(t *ir.Tensor, position int) trace.Coord {
+	index := t.Origin
+	for axis, extent := range slices.Backward(t.Shape) {
+		index[axis] += int64(position % extent)
+		position /= extent
+	}
+	return ir.Coord(index, len(t.Shape))
+}
+
+// randomData returns floats from -1 up to 1, or integers of the type's width or
+// 8 bits, whichever is less. Baselines hold digests of runs on them, so the values must never change.
 func randomData(t *ir.Tensor, seed uint64) *tensor.Tensor {
 	name := fnv.New64a()
 	name.Write([]byte(t.Name))
 	source, data := rand.NewPCG(seed, name.Sum64()), sim.NewTensor(t, trace.Float64)
+	fed := number.Of(t.Feeds)
+	spare := 64 - min(fed.Bits, 8)
 	for i := range data.Floats {
-		if x := int64(source.Uint64()); t.Feeds.IsInt() {
-			data.Floats[i] = float64(x >> 56)
-		} else {
-			data.Floats[i] = float64(x>>10) * 0x1p-53
+		switch x := source.Uint64(); fed.Kind {
+		case number.Signed:
+			data.Floats[i] = float64(int64(x) >> spare)
+		case number.Unsigned:
+			data.Floats[i] = float64(x >> spare)
+		default:
+			data.Floats[i] = float64(int64(x)>>10) * 0x1p-53
 		}
 	}
 	return data
 }
 
+// listedData keeps integers as such if a float64 would round them on their way to a wide recurrence.
 func listedData(t *ir.Tensor) *tensor.Tensor {
+	all := func(is func(ir.Number) bool) bool {
+		return !slices.ContainsFunc(t.Data.Values, func(n ir.Number) bool { return !is(n) })
+	}
 	typ := trace.Float64
-	if t.Feeds == trace.Int64 && !slices.ContainsFunc(t.Data.Values, func(n ir.Number) bool { return !n.IsInt }) {
+	switch {
+	case !number.Of(t.Feeds).IsWide():
+	case t.Feeds.IsUnsigned() && all(func(n ir.Number) bool { return n.Large || n.IsInt && n.Int >= 0 }):
+		typ = trace.Uint64
+	case all(func(n ir.Number) bool { return n.IsInt }):
 		typ = trace.Int64
 	}
 	data := sim.NewTensor(t, typ)
@@ -189,8 +222,9 @@ func (p *Plan) computedData(t *ir.Tensor) (*tensor.Tensor, error) {
 	for first, n := range poly.NewBox(rank, t.Origin, last).Lines() {
 		at := first.Point()
 		for part := range slices.Chunk(words[:n], sim.Width) {
-			if machine.Run(part, &at, &step) >= 0 {
-				return nil, p.program.ir.File.Errorf(t.Data.Pos, "integer division by zero in the data for %s", t.Name)
+			if lane := machine.Run(part, &at, &step); lane >= 0 {
+				at.Advance(&step, int64(lane))
+				return nil, p.program.ir.File.Errorf(t.Data.Pos, "%s in the data for %s%v", machine.Cause(), t.Name, ir.Coord(at.Vec(), len(t.Shape)))
 			}
 			at.Advance(&step, sim.Width)
 		}

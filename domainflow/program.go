@@ -14,6 +14,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/kernels"
 	"github.com/systole/systole/domainflow/internal/source"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
 
@@ -66,7 +67,7 @@ func Load(fileOrKernel string, opts LoadOptions) (*Program, error) {
 		for _, k := range kernels.List() {
 			names = append(names, k.Name)
 		}
-		return nil, fmt.Errorf("%q is neither a file nor a built-in kernel%s", fileOrKernel, source.Suggest(fileOrKernel, names))
+		return nil, fmt.Errorf("%q is neither a file nor a built-in kernel%s", fileOrKernel, suggest.Hint(fileOrKernel, names))
 	}
 	return nil, err
 }

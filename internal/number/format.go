@@ -156,6 +156,9 @@ func (f *Format) String() string { return f.Name }
 // IsInt reports whether f is an integer format, signed or not.
 func (f *Format) IsInt() bool { return f.Kind == Signed || f.Kind == Unsigned }
 
+// IsWide reports whether f has integers that a float64 would round.
+func (f *Format) IsWide() bool { return f.IsInt() && f.Bits > fractionBits+1 }
+
 // Bytes returns the whole bytes that a value takes.
 func (f *Format) Bytes() int { return (f.Bits + 7) / 8 }
 

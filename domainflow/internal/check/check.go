@@ -72,7 +72,8 @@ func Program(name string, text []byte, opts Options) (*ir.Program, error) {
 	if err := c.errs.Err(); err != nil {
 		return nil, err
 	}
-	c.program.Warnings, c.program.FaceNotation = c.warnings.Messages(), c.file.Face
+	c.program.Warnings = c.warnings.Messages()
+	c.program.FaceNotation = c.file.Face
 	return c.program, nil
 }
 
@@ -86,6 +87,7 @@ type checker struct {
 	overrides   map[string]trace.Value
 	open        map[string]bool // parameters already reported to have no value
 	funcs       map[string]*function
+	tables      []*table
 	tensors     []*tensor
 	tensorNamed map[string]*tensor
 	domains     []*domain
@@ -96,7 +98,9 @@ type checker struct {
 // resolve is the first pass.
 func (c *checker) resolve() {
 	c.declareFuncs()
+	c.declareTables()
 	c.declareParams()
+	c.checkTables()
 	c.checkFuncs()
 	c.declareDomains()
 	c.declareTensors()
@@ -126,6 +130,9 @@ func (c *checker) analyse() {
 		c.checkSupply(d)
 		c.checkSubscripts(d)
 		c.emit(d)
+	}
+	if c.errs.Count == 0 {
+		markInfinities(c.program)
 	}
 }
 
@@ -169,15 +176,14 @@ func (c *checker) descend(e syntax.Expr) {
 	}
 }
 
-func fits32(x int64) bool { return math.MinInt32 <= x && x <= math.MaxInt32 }
-
-// count returns "1 index" or "2 indices".
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
+// checkName refuses a name that a trace could not hold.
+func (c *checker) checkName(name string, pos source.Pos) {
+	if err := trace.CheckName(name); err != nil {
+		c.errs.Addf(pos, "%v", err)
 	}
-	return fmt.Sprintf("%d %s", n, many)
 }
+
+func fits32(x int64) bool { return math.MinInt32 <= x && x <= math.MaxInt32 }
 
 // element names a value or a tensor's element, such as c(1,1,2). Unlike
 // [ir.Domain.ValueName] it takes points past 32 bits, which faults may involve.

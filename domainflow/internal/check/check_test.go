@@ -62,20 +62,28 @@ func TestChains(t *testing.T) {
 
 func TestConstants(t *testing.T) {
 	for text, want := range map[string]float64{
-		"1 + 2 * 3 - 4 / 8":                   6.5,
-		"8 / 4 / 2 - 1 - 1":                   -1,
-		"1 < 2 == 2 > 1":                      1,
-		"0 && 0 || 1":                         1,
-		"1 || 0 && 0":                         1,
-		"!0 + 1":                              2,
-		"0 ? 1 : 0 ? 2 : 3":                   3,
-		"-(2 >= 3) + (2 <= 2) + (1 != 2)":     2,
-		"min(3, 1, 2) + max(3, 5)":            6,
-		"clamp(7, 0, 5) + gt(2, 1)":           6,
-		"select(0, 1, floor(-1.5))":           -2,
-		"sqrt(abs(-9)) + log(exp(0))":         3,
-		"9007199254740993 - 9007199254740992": 1,
-		"1 / -0":                              math.Inf(-1),
+		"1 + 2 * 3 - 4 / 8":                             6.5,
+		"8 / 4 / 2 - 1 - 1":                             -1,
+		"1 < 2 == 2 > 1":                                1,
+		"0 && 0 || 1":                                   1,
+		"1 || 0 && 0":                                   1,
+		"!0 + 1":                                        2,
+		"0 ? 1 : 0 ? 2 : 3":                             3,
+		"-(2 >= 3) + (2 <= 2) + (1 != 2)":               2,
+		"min(3, 1, 2) + max(3, 5)":                      6,
+		"clamp(7, 0, 5) + gt(2, 1)":                     6,
+		"select(0, 1, floor(-1.5))":                     -2,
+		"sqrt(abs(-9)) + log(exp(0))":                   3,
+		"9007199254740993 - 9007199254740992":           1,
+		"1 | 2 ^ 3 & 6 == 6":                            3,
+		"1 << 2 + 1 < 9":                                1,
+		"-7 % 3 + 10 * mod(-7, 3)":                      19,
+		"(1 << 62 | 1) & 0b11":                          1,
+		"0xffffffffffffffff - 0xffff_ffff_ffff_fff0":    15,
+		"max(9007199254740993, 0) - 9007199254740992":   1,
+		"uint8(~0) + int4(uint8(9)) + float16(2049)":    255 - 7 + 2048,
+		"pow(2, 10) + log2(8) + rint(2.5) + round(2.5)": 1032,
+		"1 / -0": math.Inf(-1),
 	} {
 		p := load(t, "P = "+text+"\ncompute ((i) | i = 0) { a: P }", check.Options{})
 		equal(t, text, p.Params["P"].Float(), want)
@@ -214,6 +222,7 @@ func TestLimits(t *testing.T) {
 		"more than 256 conditions":   "compute ((i) | " + strings.Repeat("i = 0, ", 300) + "i = 0) { a: 1 }",
 		"more than 1024 pieces":      "compute ((i) | 0 <= i < 2000) {" + numbered(1100, "a(i | i = %d) = %d;") + "}",
 		"program is too large":       "P = Q0" + numbered(3000, "\nQ%[2]d = Q%[1]d"+strings.Repeat("+1", 50)) + "\nQ3000 = 1 " + equation("1"),
+		"longer than 1024 bytes":                "compute ((i) | i = 0) { " + strings.Repeat("a", 1025) + ": 1 }",
 		"first 20 messages":          numbered(50, "P%d = Open%d;") + equation("1"),
 	} {
 		_, err := check.Program("test", []byte(text), check.Options{})

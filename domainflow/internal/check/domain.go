@@ -8,6 +8,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
+	"github.com/systole/systole/internal/words"
 )
 
 type domain struct {
@@ -57,7 +58,7 @@ func (c *checker) declareDomains() {
 		for _, b := range top.Blocks {
 			c.errs.Addf(b.Pos, "the program has domains, so this block belongs in one of them")
 		}
-		for _, list := range []*syntax.List{top.Tau, top.PE} {
+		for _, list := range []*syntax.List{top.Tau, top.PE, top.Array} {
 			if list != nil {
 				c.errs.Addf(list.Pos, "the program has domains, so this mapping belongs in one of them")
 			}
@@ -72,6 +73,7 @@ func (c *checker) declareDomains() {
 				c.errs.Addf(d.Pos, "domain %s is already declared on line %d", d.Name, earlier.Line)
 			}
 			declared[d.Name] = d.Pos
+			c.checkName(d.Name, d.Pos)
 		}
 		c.declareLattice(d)
 		c.declareRecurrences(d, syntax.Compute)
@@ -136,18 +138,20 @@ func (c *checker) declareRecurrences(d *domain, kind syntax.Kind) {
 			if b.Kind != kind || d.named[name] != nil {
 				continue
 			}
-			if f := c.funcs[name]; f != nil && f.decl != nil {
-				c.errs.Addf(a.Target.Pos, "%s is already a function, declared on line %d", name, f.decl.Name.Pos.Line)
+			if f := c.funcs[name]; f != nil && f.kind() != "" {
+				c.errs.Addf(a.Target.Pos, "%s is already a %s, declared on line %d", name, f.kind(), f.pos.Line)
 			}
+			c.checkName(name, a.Target.Pos)
 			rec := &ir.Recurrence{Name: name, Index: len(d.Recurrences)}
-			d.named[name], d.Recurrences = &recurrence{Recurrence: rec}, append(d.Recurrences, rec)
+			d.named[name] = &recurrence{Recurrence: rec}
+			d.Recurrences = append(d.Recurrences, rec)
 		}
 	}
 }
 
 func (c *checker) requireRank(d *domain, e *syntax.Apply, subscripts int) {
 	if subscripts != d.Rank() {
-		c.failf(e.Pos, "%s needs %s, not %d", e.Name, count(d.Rank(), "subscript", "subscripts"), subscripts)
+		c.failf(e.Pos, "%s needs %s, not %d", e.Name, words.PlainPlural(d.Rank(), "subscript"), subscripts)
 	}
 }
 
@@ -175,6 +179,9 @@ func (c *checker) resolveDomain(d *domain) {
 	}
 	if pe := d.decl.PE; pe != nil {
 		c.attempt(pe.Pos, func() { c.resolvePE(d, pe) })
+	}
+	if array := d.decl.Array; array != nil {
+		c.attempt(array.Pos, func() { c.resolveArray(d, array) })
 	}
 }
 
@@ -214,9 +221,11 @@ func (c *checker) resolveAssign(d *domain, b *syntax.Block, r region, a *syntax.
 	for _, placed := range c.place(p, len(r.indices)) {
 		switch b.Kind {
 		case syntax.Compute:
-			d.equations, p.rec.equations = append(d.equations, placed), append(p.rec.equations, placed)
+			d.equations = append(d.equations, placed)
+			p.rec.equations = append(p.rec.equations, placed)
 		case syntax.Input:
-			d.injections, p.rec.injections = append(d.injections, placed), append(p.rec.injections, placed)
+			d.injections = append(d.injections, placed)
+			p.rec.injections = append(p.rec.injections, placed)
 		default:
 			p.rec.boundary = placed
 		}
@@ -233,7 +242,9 @@ func (c *checker) place(p *piece, dim int) []*piece {
 	var placed []*piece
 	add := func(points set, inverse poly.Map) {
 		q := *p
-		q.points, q.expr, q.index = points, p.compose(inverse), poly.Identity(len(p.index))
+		q.points = points
+		q.expr = p.compose(inverse)
+		q.index = poly.Identity(len(p.index))
 		var extent box
 		extent.add(points, q.index)
 		c.require32(extent, p.pos, "the coordinates of "+p.rec.Name)
@@ -289,7 +300,7 @@ func (c *checker) addFace(d *domain, b *syntax.Block, r region) {
 
 func (c *checker) resolveTau(d *domain, list *syntax.List) {
 	if len(list.Items) != d.Rank() {
-		c.failf(list.Pos, "tau has %s, but the lattice has %s", count(len(list.Items), "entry", "entries"), count(d.Rank(), "index", "indices"))
+		c.failf(list.Pos, "tau has %s, but the lattice has %s", words.PlainPlural(len(list.Items), "entry"), words.PlainPlural(d.Rank(), "index"))
 	}
 	d.TauPos = list.Pos
 	for i, f := range c.affineMap(list.Items, d.Indices) {
@@ -307,6 +318,19 @@ func (c *checker) resolvePE(d *domain, list *syntax.List) {
 	d.PE, d.PEPos = c.affineMap(list.Items, d.Indices), list.Pos
 }
 
+func (c *checker) resolveArray(d *domain, list *syntax.List) {
+	if len(list.Items) == 0 || len(list.Items) > poly.MaxRank {
+		c.failf(list.Pos, "an array has from 1 to %d extents", poly.MaxRank)
+	}
+	d.ArrayPos = list.Pos
+	for i, f := range c.affineMap(list.Items, nil) {
+		if f.Const < 1 || !fits32(f.Const) {
+			c.failf(list.Items[i].Start(), "an extent of an array must be positive and fit in 32 bits, but this is %d", f.Const)
+		}
+		d.Array = append(d.Array, int(f.Const))
+	}
+}
+
 // emit adds d to the program, with one definition for each convex part.
 func (c *checker) emit(d *domain) {
 	definitions := func(pieces []*piece) (all []*ir.Definition) {
@@ -317,7 +341,9 @@ func (c *checker) emit(d *domain) {
 		}
 		return all
 	}
-	d.Equations, d.Injections, d.Shadowed = definitions(d.equations), definitions(d.injections), definitions(d.shadowed)
+	d.Equations = definitions(d.equations)
+	d.Injections = definitions(d.injections)
+	d.Shadowed = definitions(d.shadowed)
 	for _, p := range d.outputs {
 		for _, part := range p.points {
 			d.Outputs = append(d.Outputs, &ir.Output{Tensor: p.tensor.Tensor, Index: p.index, Region: part, Expr: p.Expr, Pos: p.pos, Text: p.text})

@@ -4,39 +4,77 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unicode"
 
+	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
+	"github.com/systole/systole/internal/number"
+	"github.com/systole/systole/internal/words"
+	"github.com/systole/systole/trace"
 )
 
-// A function is built in, registered from Go, or declared by the program.
+// A function is built in, registered from Go, or declared by the program. Casts and tables count.
 type function struct {
 	least, most int                              // arguments; most is -1 for any number
-	build       func(b *builder, args []int) int // nil for a declared one
-	decl        *syntax.Func
-	active      bool // it is being inlined
+	build       func(b *builder, args []int) int // nil for a func statement
+	// yields marks a built-in name that a tensor may have, and which then means the tensor.
+	yields bool
+
+	pos    source.Pos // of its statement, if it has one
+	decl   *syntax.Func
+	table  *table
+	active bool // it is being inlined
 }
 
-var builtins = map[string]*function{
-	"abs":    operator(ir.OpAbs, 1),
-	"sqrt":   operator(ir.OpSqrt, 1),
-	"exp":    operator(ir.OpExp, 1),
-	"log":    operator(ir.OpLog, 1),
-	"floor":  operator(ir.OpFloor, 1),
-	"select": operator(ir.OpSelect, 3),
-	"min":    reduction(ir.OpMin),
-	"max":    reduction(ir.OpMax),
-	"gt": {least: 2, most: 2, build: func(b *builder, args []int) int {
-		return b.op(ir.OpLess, args[1], args[0])
-	}},
-	"clamp": {least: 3, most: 3, build: func(b *builder, args []int) int {
-		return b.op(ir.OpMin, b.op(ir.OpMax, args[0], args[1]), args[2])
-	}},
+// kind returns the word for what the program declares as f, or "" if it does not declare it.
+func (f *function) kind() string {
+	switch {
+	case f.decl != nil:
+		return "function"
+	case f.table != nil:
+		return "table"
+	}
+	return ""
 }
+
+// reserved are the built-in names that mean a function before any parenthesis.
+// The list cannot grow, since a program may have a tensor of any other name.
+var reserved = []string{"abs", "sqrt", "exp", "log", "floor", "select", "min", "max", "gt", "clamp"}
+
+var builtins = func() map[string]*function {
+	all := map[string]*function{}
+	for code, o := range eval.Operators {
+		if o.Name != "" && unicode.IsLetter(rune(o.Name[0])) {
+			all[o.Name] = operator(code, o.Arity)
+		}
+	}
+	for _, f := range number.All() {
+		all[f.Name] = cast(trace.Type(f.Code))
+	}
+	all["min"] = reduction(ir.OpMin)
+	all["max"] = reduction(ir.OpMax)
+	all["gt"] = &function{least: 2, most: 2, build: func(b *builder, args []int) int {
+		return b.op(ir.OpLess, args[1], args[0])
+	}}
+	all["clamp"] = &function{least: 3, most: 3, build: func(b *builder, args []int) int {
+		return b.op(ir.OpMin, b.op(ir.OpMax, args[0], args[1]), args[2])
+	}}
+	for name, f := range all {
+		f.yields = !slices.Contains(reserved, name)
+	}
+	return all
+}()
 
 func operator(op ir.Op, arity int) *function {
 	return &function{least: arity, most: arity, build: func(b *builder, args []int) int { return b.op(op, args...) }}
+}
+
+func cast(t trace.Type) *function {
+	return &function{least: 1, most: 1, build: func(b *builder, args []int) int {
+		return b.add(ir.Node{Op: ir.OpCast, Args: args, From: t})
+	}}
 }
 
 func reduction(op ir.Op) *function {
@@ -56,7 +94,7 @@ func (c *checker) declareFuncs() {
 			c.errs.Addf(f.Name.Pos, "function %s is already declared on line %d", f.Name.Text, earlier.decl.Name.Pos.Line)
 			continue
 		}
-		c.funcs[f.Name.Text] = &function{least: len(f.Formals), most: len(f.Formals), decl: f}
+		c.funcs[f.Name.Text] = &function{least: len(f.Formals), most: len(f.Formals), pos: f.Name.Pos, decl: f}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.opts.Funcs)) {
 		f := c.opts.Funcs[name]
@@ -88,7 +126,10 @@ func (c *checker) checkFuncs() {
 
 func (b *builder) call(f *function, e *syntax.Apply, s *scope) int {
 	if len(e.Args) < f.least || f.most >= 0 && len(e.Args) > f.most {
-		takes := count(f.least, "argument", "arguments")
+		takes := words.PlainPlural(f.least, "argument")
+		if f.table != nil {
+			takes = words.PlainPlural(f.least, "subscript")
+		}
 		if f.most < 0 {
 			takes = "at least " + takes
 		}

@@ -3,22 +3,20 @@ package check
 import (
 	"maps"
 	"math"
-	"math/big"
 	"slices"
 
-	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
+	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
 
 // A param is one assignment to a parameter, evaluated when first needed.
 type param struct {
 	*syntax.Param
-	value             ir.Number
-	started, finished bool
-	ok                bool
+	value ir.Number
+	once
 }
 
 func (c *checker) declareParams() {
@@ -54,22 +52,12 @@ func (c *checker) param(n *syntax.Name, at source.Pos) ir.Number {
 			p = later
 		}
 	}
-	if p.started && !p.finished {
-		c.failf(n.Pos, "parameter %s depends on itself", n.Text)
-	}
-	if !p.started {
-		p.started = true
-		p.ok = c.attempt(p.Name.Pos, func() {
-			p.value = c.constant(p.Value, nil)
-			if c.file.Face {
-				p.value = c.truncate(p.value, p.Value.Start())
-			}
-		})
-		p.finished = true
-	}
-	if !p.ok {
-		panic(abandon{})
-	}
+	c.evaluate(&p.once, "parameter", n, p.Name.Pos, func() {
+		p.value = c.constant(p.Value, nil)
+		if c.file.Face {
+			p.value = c.truncate(p.value, p.Value.Start())
+		}
+	})
 	return p.value
 }
 
@@ -87,12 +75,12 @@ func (c *checker) openParam(n *syntax.Name) {
 	c.failf(n.Pos, "parameter %s has no value; set it in the program or add -D %[1]s=VALUE%s", n.Text, c.suggest(n.Text, known))
 }
 
-// suggest is [source.Suggest], while messages still have a chance to be shown.
+// suggest is [suggest.Hint], while messages still have a chance to be shown.
 func (c *checker) suggest(name string, candidates []string) string {
 	if c.errs.Count > 10*source.MaxMessages {
 		return ""
 	}
-	return source.Suggest(name, candidates)
+	return suggest.Hint(name, candidates)
 }
 
 func (c *checker) checkOverrides() {
@@ -105,7 +93,7 @@ func (c *checker) checkOverrides() {
 
 // truncate drops a fraction, as the face notation does wherever it needs an integer.
 func (c *checker) truncate(n ir.Number, pos source.Pos) ir.Number {
-	if n.IsInt {
+	if n.IsInt || n.Large {
 		return n
 	}
 	whole := math.Trunc(n.Float)
@@ -118,88 +106,9 @@ func (c *checker) truncate(n ir.Number, pos source.Pos) ir.Number {
 	return float(whole)
 }
 
-// constant evaluates an expression in which the given indices must not occur.
-func (c *checker) constant(e syntax.Expr, indices []string) ir.Number {
-	if n, ok := e.(*syntax.Number); ok {
-		return literal(n)
-	}
-	expr := c.compile(e, scope{what: "a constant", indices: indices, constant: true})
-	values := make([]ir.Number, len(expr.Nodes))
-	for i, node := range expr.Nodes {
-		args := make([]ir.Number, len(node.Args))
-		for j, arg := range node.Args {
-			args[j] = values[arg]
-		}
-		values[i] = fold(node, args)
-	}
-	return values[len(values)-1]
-}
-
-// fold computes one node in float64, or exactly where integers stay integers.
-func fold(node ir.Node, args []ir.Number) ir.Number {
-	switch node.Op {
-	case ir.OpConst:
-		return node.Number
-	case ir.OpCall:
-		floats := make([]float64, len(args))
-		for i, arg := range args {
-			floats[i] = arg.Float
-		}
-		return float(node.Func.Call(floats...))
-	case ir.OpSelect:
-		if args[0].Float != 0 {
-			return args[1]
-		}
-		return args[2]
-	}
-	x, y := args[0], args[len(args)-1]
-	if exact := exactOps[node.Op]; exact != nil && x.IsInt && y.IsInt {
-		if z := exact(new(big.Int), big.NewInt(x.Int), big.NewInt(y.Int)); z.IsInt64() {
-			return ir.Number{Float: float64(z.Int64()), Int: z.Int64(), IsInt: true}
-		}
-	}
-	return float(floatOps[node.Op](x.Float, y.Float))
-}
-
-var exactOps = map[ir.Op]func(z, x, y *big.Int) *big.Int{
-	ir.OpAdd: (*big.Int).Add,
-	ir.OpSub: (*big.Int).Sub,
-	ir.OpMul: (*big.Int).Mul,
-	ir.OpNeg: func(z, x, _ *big.Int) *big.Int { return z.Neg(x) },
-}
-
-var floatOps = map[ir.Op]func(x, y float64) float64{
-	ir.OpNeg:    func(x, _ float64) float64 { return -x },
-	ir.OpNot:    func(x, _ float64) float64 { return truth(x == 0) },
-	ir.OpAbs:    func(x, _ float64) float64 { return math.Abs(x) },
-	ir.OpSqrt:   func(x, _ float64) float64 { return math.Sqrt(x) },
-	ir.OpExp:    func(x, _ float64) float64 { return eval.Exp(x) },
-	ir.OpLog:    func(x, _ float64) float64 { return eval.Log(x) },
-	ir.OpFloor:  func(x, _ float64) float64 { return math.Floor(x) },
-	ir.OpAdd:    func(x, y float64) float64 { return x + y },
-	ir.OpSub:    func(x, y float64) float64 { return x - y },
-	ir.OpMul:    func(x, y float64) float64 { return x * y },
-	ir.OpDiv:    func(x, y float64) float64 { return x / y },
-	ir.OpMin:    math.Min,
-	ir.OpMax:    math.Max,
-	ir.OpLess:   func(x, y float64) float64 { return truth(x < y) },
-	ir.OpLessEq: func(x, y float64) float64 { return truth(x <= y) },
-	ir.OpEq:     func(x, y float64) float64 { return truth(x == y) },
-	ir.OpNotEq:  func(x, y float64) float64 { return truth(x != y) },
-	ir.OpAnd:    func(x, y float64) float64 { return truth(x != 0 && y != 0) },
-	ir.OpOr:     func(x, y float64) float64 { return truth(x != 0 || y != 0) },
-}
-
-func truth(b bool) float64 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 func literal(n *syntax.Number) ir.Number {
-	if n.IsInt {
-		return ir.Number{Float: n.Float, Int: n.Int, IsInt: true}
+	if n.IsInt || n.Large {
+		return ir.Number{Float: n.Float, Int: n.Int, IsInt: n.IsInt, Large: n.Large}
 	}
 	return float(n.Float)
 }

@@ -98,7 +98,8 @@ func (c *checker) separateEquations(d *domain, rec *recurrence) {
 					c.failf(p.pos, "%s is defined twice: here and on line %d", value, earlier.pos.Line)
 				}
 				c.warnings.Addf(p.pos, "%s is also defined on line %d, which wins", value, earlier.pos.Line)
-				hidden.points, p.points = append(hidden.points, both...), p.points.minus(earlier.points...)
+				hidden.points = append(hidden.points, both...)
+				p.points = p.points.minus(earlier.points...)
 			}
 			if hidden.points != nil {
 				d.shadowed = append(d.shadowed, &hidden)
@@ -155,7 +156,8 @@ func (c *checker) addBoundary(d *domain, rec *recurrence) {
 			}
 		}
 	}
-	d.injections, rec.injections = append(d.injections, p), append(rec.injections, p)
+	d.injections = append(d.injections, p)
+	rec.injections = append(rec.injections, p)
 	c.noteReads(d, p)
 }
 

@@ -9,15 +9,17 @@ import (
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
-	"github.com/systole/systole/trace"
+	"github.com/systole/systole/internal/words"
 )
 
 type tensor struct {
 	*ir.Tensor
-	rank     int
-	extent   box  // filled from the start if it is declared
-	declared bool // its extent is stated, not inferred
-	injected bool // Feeds is set
+	rank         int
+	extent       box  // filled from the start if it is declared
+	declared     bool // its extent is stated, not inferred
+	injected     bool // Feeds is set
+	formula      expr // of its data statement, if that has one
+	hidesBuiltin bool // it is read where a call of the built-in function might have been meant
 
 	writer        *domain
 	reads, writes []use
@@ -38,6 +40,7 @@ func (c *checker) newTensor(name string, pos source.Pos, rank int) *tensor {
 	if rank > poly.MaxRank {
 		c.failf(pos, "a tensor may have at most %d subscripts", poly.MaxRank)
 	}
+	c.checkName(name, pos)
 	t := &tensor{Tensor: &ir.Tensor{Name: name, Pos: pos}, rank: rank}
 	c.tensors = append(c.tensors, t)
 	return t
@@ -54,7 +57,7 @@ func (c *checker) tensor(e *syntax.Apply, rank int) *tensor {
 		c.tensorNamed[e.Name] = t
 	}
 	if t.rank != rank {
-		c.failf(e.Pos, "%s has %s on line %d, but %d here", e.Name, count(t.rank, "subscript", "subscripts"), t.Pos.Line, rank)
+		c.failf(e.Pos, "%s has %s on line %d, but %d here", e.Name, words.PlainPlural(t.rank, "subscript"), t.Pos.Line, rank)
 	}
 	return t
 }
@@ -62,8 +65,8 @@ func (c *checker) tensor(e *syntax.Apply, rank int) *tensor {
 func (c *checker) tensorNames() []string { return slices.Collect(maps.Keys(c.tensorNamed)) }
 
 func (c *checker) declareTensors() {
-	for _, decl := range c.file.Tables {
-		// Form 1 lets a later table replace an earlier one.
+	for _, decl := range c.file.Listed {
+		// Form 1 lets a later list replace an earlier one.
 		if earlier := c.tensorNamed[decl.Name]; earlier != nil {
 			c.tensors = slices.DeleteFunc(c.tensors, func(t *tensor) bool { return t == earlier })
 			delete(c.tensorNamed, decl.Name)
@@ -85,7 +88,8 @@ func (c *checker) declareTensor(decl *syntax.Apply) *tensor {
 	}
 	t := c.newTensor(decl.Name, decl.Pos, len(decl.Args))
 	c.tensorNamed[decl.Name] = t
-	t.declared, t.extent.filled = true, true
+	t.declared = true
+	t.extent.filled = true
 	for i, f := range c.affineMap(decl.Args, nil) {
 		if f.Const < 1 {
 			c.failf(decl.Args[i].Start(), "an extent must be positive, not %d", f.Const)
@@ -137,8 +141,10 @@ func (c *checker) resolveProjection(d *domain, p *piece, r region, read *syntax.
 	if rec.projections > 1 {
 		name = fmt.Sprintf("%s#%d", name, rec.projections)
 	}
-	p.expr, p.tensor = b.expr, c.newTensor(name, p.pos, len(p.index))
-	p.tensor.extent, p.tensor.declared = r.statedBox(), true
+	p.expr = b.expr
+	p.tensor = c.newTensor(name, p.pos, len(p.index))
+	p.tensor.extent = r.statedBox()
+	p.tensor.declared = true
 	p.tensor.extent.filled = true
 	for axis := range r.indices {
 		if p.tensor.extent.lo[axis] > p.tensor.extent.hi[axis] {
@@ -153,7 +159,8 @@ func (c *checker) addOutput(d *domain, p *piece) {
 	if t.passedTo(d) {
 		c.failf(p.pos, "%s is already written by domain %s, on line %d", t.Name, t.writer.Name, t.writes[0].pos.Line)
 	}
-	t.writer, t.Writer = d, d.Domain
+	t.writer = d
+	t.Writer = d.Domain
 	t.writes = append(t.writes, use{d, p.points, p.index, p.pos})
 	d.outputs = append(d.outputs, p)
 	c.noteReads(d, p)
@@ -174,18 +181,17 @@ func (c *checker) resolveData() {
 			c.warnings.Addf(pos, "this replaces the data of line %d", t.Data.Pos.Line)
 		}
 		t.Data = &ir.Data{Pos: pos, Shape: data.Shape}
+		t.formula = expr{}
 		c.attempt(pos, func() {
 			if data.Indices != nil && len(data.Indices) != t.rank {
-				c.failf(pos, "%s has %s, not %d", name, count(t.rank, "subscript", "subscripts"), len(data.Indices))
+				c.failf(pos, "%s has %s, not %d", name, words.PlainPlural(t.rank, "subscript"), len(data.Indices))
 			}
 			if data.Formula != nil {
-				t.Data.Formula = c.compile(data.Formula, scope{what: "data", indices: syntax.Texts(data.Indices)}).Expr
+				t.formula = c.compile(data.Formula, scope{what: "data", indices: syntax.Texts(data.Indices)})
+				t.Data.Formula = t.formula.Expr
 				return
 			}
-			t.Data.Values = make([]ir.Number, len(data.Values))
-			for i, e := range data.Values {
-				t.Data.Values[i] = c.constant(e, nil)
-			}
+			t.Data.Values = c.constants(data.Values)
 		})
 	}
 }
@@ -211,24 +217,27 @@ func (c *checker) shapeTensor(t *tensor) {
 		return
 	}
 	c.require32(t.extent, t.Pos, "the subscripts of "+t.Name)
-	t.Origin, t.Shape = t.extent.lo, make([]int, t.rank)
+	t.Origin = t.extent.lo
+	t.Shape = make([]int, t.rank)
 	size := int64(1)
 	for i := range t.Shape {
 		n := t.extent.hi[i] - t.extent.lo[i] + 1
 		if n > maxElements/size {
 			c.failf(t.Pos, "%s has more than 2^48 elements", t.Name)
 		}
-		t.Shape[i], size = int(n), size*n
+		t.Shape[i] = int(n)
+		size *= n
+	}
+	if t.hidesBuiltin && t.Data == nil && t.writer == nil && !t.declared {
+		c.warnings.Addf(t.Pos, "with these subscripts %s is an input tensor; for the built-in function, call it from a func or a data statement", t.Name)
 	}
 	switch {
 	case t.Data == nil:
 	case !t.Input:
 		c.warnings.Addf(t.Data.Pos, "this data is never read: %s is an output", t.Name)
 		t.Data = nil
-	case t.Feeds == trace.Int64 && t.Data.Formula != nil:
-		if nodes := t.Data.Formula.Nodes; len(nodes) == 1 && nodes[0].Number.IsInt {
-			t.Data.Formula.Type = trace.Int64
-		}
+	case t.formula.Expr != nil:
+		c.typeFormula(t)
 	}
 	c.program.Tensors = append(c.program.Tensors, t.Tensor)
 }

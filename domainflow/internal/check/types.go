@@ -7,6 +7,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/syntax"
+	"github.com/systole/systole/internal/number"
 	"github.com/systole/systole/trace"
 )
 
@@ -30,7 +31,7 @@ func (c *checker) applyVars(vars []*syntax.Var, domains []*domain) {
 	for _, v := range vars {
 		var t trace.Type
 		if t.UnmarshalText([]byte(v.Type.Text)) != nil {
-			c.errs.Addf(v.Type.Pos, "%s is not a number type; there are float64, float32, bfloat16, int8, int16, int32 and int64", v.Type.Text)
+			c.errs.Addf(v.Type.Pos, "%s is not a number type; there are %s", v.Type.Text, number.Names)
 		}
 		for _, n := range v.Names {
 			if line := lines[n.Text]; line > 0 {
@@ -40,7 +41,8 @@ func (c *checker) applyVars(vars []*syntax.Var, domains []*domain) {
 			found := false
 			for _, d := range domains {
 				if rec := d.named[n.Text]; rec != nil {
-					rec.Type, found = t, true
+					rec.Type = t
+					found = true
 				}
 			}
 			if !found {
@@ -53,7 +55,10 @@ func (c *checker) applyVars(vars []*syntax.Var, domains []*domain) {
 // assignTypes gives each expression of d its type. Its producers must have theirs.
 func (c *checker) assignTypes(d *domain) {
 	for _, p := range d.equations {
-		c.setType(p, widest(append(p.readTypes(d), p.rec.Type)))
+		c.attempt(p.pos, func() {
+			y := c.newTyper(&p.expr, d)
+			c.setType(p, y, y.common(append(y.allReads(), typedRead{typ: p.rec.Type, pos: p.pos})))
+		})
 	}
 	injections := slices.Clone(d.injections)
 	for _, r := range d.Recurrences {
@@ -62,119 +67,118 @@ func (c *checker) assignTypes(d *domain) {
 		}
 	}
 	for _, p := range injections {
-		c.setType(p, p.injectionType(d))
+		c.attempt(p.pos, func() {
+			y := c.newTyper(&p.expr, d)
+			c.setType(p, y, y.injectionType(p))
+		})
 		if len(p.Nodes) == 1 {
-			c.warnMisfits(p.numbers, p.rec.Type)
+			for _, n := range p.numbers {
+				c.warnOfMisfit(n, p.rec.Type)
+			}
 		}
 		for _, a := range p.accesses {
 			// Data that suits the narrowest use suits the others.
-			if t := a.tensor; !t.injected || ir.Wider(t.Feeds, p.rec.Type) == t.Feeds {
-				t.Feeds, t.injected = p.rec.Type, true
+			if t := a.tensor; !t.injected || number.Of(t.Feeds).Holds(number.Of(p.rec.Type)) {
+				t.Feeds = p.rec.Type
+				t.injected = true
 			}
 		}
 	}
 	written := map[*tensor][]trace.Type{}
 	for _, p := range d.outputs {
-		c.setType(p, widest(p.readTypes(d)))
-		written[p.tensor] = append(written[p.tensor], p.Type)
+		c.attempt(p.pos, func() {
+			y := c.newTyper(&p.expr, d)
+			c.setType(p, y, y.common(y.allReads()))
+			written[p.tensor] = append(written[p.tensor], p.Type)
+		})
 	}
 	for t, types := range written {
-		t.Type = widest(types)
-	}
-}
-
-// readTypes returns the types of all that p reads, in which outside data is float64.
-func (p *piece) readTypes(d *domain) []trace.Type {
-	var types []trace.Type
-	for _, r := range p.Reads {
-		types = append(types, r.Rec.Type)
-	}
-	for _, a := range p.accesses {
-		if a.tensor.passedTo(d) {
-			types = append(types, a.tensor.Type)
-		} else {
-			types = append(types, trace.Float64)
+		var ok bool
+		t.Type, ok = number.Common(types...)
+		if !ok {
+			c.errs.Addf(t.writes[0].pos, "%s is written in several types, and none holds all values of the others; cast each output to %v", t.Name, holder(types))
 		}
 	}
-	return types
 }
 
 // injectionType is the widest of the recurrence's type and those read. It is an
 // integer type only if nothing in p has a fraction to lose, so that scaling what
 // another domain wrote works as it does on outside data. What goes straight into
-// an int64 does not pass through float64, which would round it.
-func (p *piece) injectionType(d *domain) trace.Type {
-	whole := p.rec.Type.IsInt() && !slices.ContainsFunc(p.numbers, func(n placedNumber) bool { return !n.IsInt })
-	if len(p.accesses) == 0 {
-		if p.rec.Type == trace.Int64 && whole {
-			return trace.Int64
-		}
+// a wide integer does not pass through float64, which would round it.
+func (y *typer) injectionType(p *piece) trace.Type {
+	own, reads := p.rec.Type, y.allReads()
+	whole := own.IsInt() && !y.hasFraction(own)
+	switch {
+	case number.Of(own).IsWide() && (whole && len(reads) == 0 || y.isOutsideData(len(p.Nodes)-1)):
+		return own
+	case len(reads) == 0 || !whole && !slices.ContainsFunc(reads, func(r typedRead) bool { return !r.typ.IsInt() }):
 		return trace.Float64
 	}
-	if n := p.Nodes[len(p.Nodes)-1]; p.rec.Type == trace.Int64 && n.Op == ir.OpTensor && !p.accesses[n.Ref].tensor.passedTo(d) {
-		return trace.Int64
-	}
-	read := widest(p.readTypes(d))
-	if read.IsInt() && !whole {
-		return trace.Float64
-	}
-	return ir.Wider(read, p.rec.Type)
+	return y.common(append(reads, typedRead{typ: own, pos: p.pos}))
 }
 
-func widest(types []trace.Type) trace.Type {
-	t := types[0]
-	for _, u := range types {
-		t = ir.Wider(t, u)
+// typeFormula gives the formula of t's data statement its type: float64, unless
+// that would round an integer on its way to a wide recurrence.
+func (c *checker) typeFormula(t *tensor) {
+	y := c.newTyper(&t.formula, nil)
+	typ := trace.Float64
+	switch root := t.formula.Nodes[len(t.formula.Nodes)-1]; {
+	case !number.Of(t.Feeds).IsWide():
+	case root.Op == ir.OpCast && root.From.IsInt():
+		typ = root.From
+	case root.Op == ir.OpConst && root.Number.Large && t.Feeds.IsUnsigned():
+		typ = trace.Uint64
+	case root.Op == ir.OpConst && root.Number.IsInt:
+		typ = trace.Int64
 	}
-	return t
+	y.apply(typ)
 }
 
-func (c *checker) setType(p *piece, t trace.Type) {
-	p.Type = t
-	c.warnMisfits(p.numbers, t)
+func (c *checker) setType(p *piece, y *typer, t trace.Type) {
+	y.apply(t)
 	c.warnOfNarrowIndices(p)
 }
 
 // warnOfNarrowIndices warns if p uses an index as a value in a type too narrow
 // for it. Such a program is right at small sizes, and then k == 1 holds at k = 257.
 func (c *checker) warnOfNarrowIndices(p *piece) {
-	most := map[trace.Type]int64{trace.Int8: math.MaxInt8, trace.Int16: math.MaxInt16, trace.BFloat16: 1 << 8, trace.Float32: 1 << 24}[p.Type]
-	least := -most
-	if p.Type.IsInt() {
-		least--
-	}
-	for _, n := range p.Nodes {
-		if n.Op != ir.OpIndex || most == 0 {
+	for i, t := range p.Types() {
+		if p.Nodes[i].Op != ir.OpIndex || holds(t, math.MinInt32+1) {
 			continue
 		}
 		var b box
-		b.add(p.points, poly.Map{n.Form})
+		b.add(p.points, poly.Map{p.Nodes[i].Form})
 		for _, x := range []int64{b.hi[0], b.lo[0]} {
-			if x > most || x < least {
-				c.warnings.Addf(p.pos, "an index reaches %d, past what %v holds exactly, and is used as a value of that type here", x, p.Type)
+			// Gaps between values only widen away from 0, so two neighbours stand for all the rest.
+			if !holds(t, x) || !holds(t, x-min(max(x, -1), 1)) {
+				c.warnings.Addf(p.pos, "an index reaches %d, past what %v holds exactly, and is used as a value of that type here", x, t)
 				return
 			}
 		}
 	}
 }
 
-func (c *checker) warnMisfits(numbers []placedNumber, t trace.Type) {
-	for _, n := range numbers {
-		if !fits(n.Number, t) {
-			c.warnings.Addf(n.pos, "%s does not fit in %v, the type it is used in here", format(n.Number), t)
-		}
+func holds(t trace.Type, x int64) bool { return t.Convert(trace.Int(x)).Float() == float64(x) }
+
+func (c *checker) warnOfMisfit(n placedNumber, t trace.Type) {
+	if !fits(n.Number, t) {
+		c.warnings.Addf(n.pos, "%s does not fit in %v, the type it is used in here", format(n.Number), t)
 	}
 }
 
 // fits reports whether t holds n: exactly for an integer type, or short of overflow and underflow.
 func fits(n ir.Number, t trace.Type) bool {
+	f := number.Of(t)
 	switch {
 	case n.Float == 0 || t == trace.Float64:
 		return true
+	case n.Large && t.IsInt():
+		return t == trace.Uint64 || t == trace.Int64 && n.IsInt
 	case t.IsInt():
-		spare := 64 - t.Bits()
-		return n.IsInt && n.Int<<spare>>spare == n.Int
+		return n.IsInt && t.Convert(n.Value()) == n.Value()
+	case f.Kind == number.Posit || f.Overflow == number.ToLargest:
+		return math.Abs(n.Float) <= f.Largest && f.Round(n.Float) != 0
 	}
-	x := float64(float32(n.Float))
-	return x != 0 && math.IsInf(x, 0) == math.IsInf(n.Float, 0)
+	x := f.Round(n.Float)
+	return x != 0 && trace.Float(x).IsFinite() == trace.Float(n.Float).IsFinite()
 }

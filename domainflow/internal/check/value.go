@@ -6,10 +6,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/syntax"
+	"github.com/systole/systole/trace"
 )
 
 // A scope says what an expression may name.
@@ -26,11 +28,13 @@ type scope struct {
 }
 
 // An expr is an expression and the places in the text that its parts came from.
+// Until it is given a type, a cast is a node whose From is the type that it names.
 type expr struct {
 	*ir.Expr
 	readPos  []source.Pos // for each of Reads
 	accesses []access     // for each of Tensors
 	numbers  []placedNumber
+	places   []source.Pos // for each of Nodes, where it first stands
 }
 
 type access struct {
@@ -47,7 +51,8 @@ type placedNumber struct {
 type builder struct {
 	*checker
 	expr
-	pos     source.Pos
+	pos     source.Pos // of the whole
+	here    source.Pos // of the part being built
 	nodes   map[nodeKey]int
 	leaves  map[string]int // the node of each distinct read
 	inlined map[string]int
@@ -60,6 +65,9 @@ type nodeKey struct {
 	bits   uint64
 	exact  int64
 	callee *ir.Func
+	cast   trace.Type
+	table  *ir.Table
+	isInt  bool
 }
 
 func (c *checker) newBuilder(e syntax.Expr) *builder {
@@ -73,24 +81,26 @@ func (c *checker) newBuilder(e syntax.Expr) *builder {
 func (c *checker) compile(e syntax.Expr, s scope) expr {
 	b := c.newBuilder(e)
 	result := b.value(e, &s)
-	b.Nodes = prune(b.Nodes[:result+1])
+	b.prune(result)
 	return b.expr
 }
 
-// prune drops the nodes that the last does not depend on: arguments that a function ignores.
-func prune(nodes []ir.Node) []ir.Node {
-	live := needed(nodes, func(n ir.Node) []int { return n.Args })
-	var kept []ir.Node
+// prune drops the nodes that the result does not depend on: arguments that a function ignores.
+func (e *expr) prune(result int) {
+	nodes, places := e.Nodes[:result+1], e.places
+	e.Nodes, e.places = nil, nil
 	moved := make([]int, len(nodes))
-	for i, n := range nodes {
-		if live[i] {
-			for j, arg := range n.Args {
-				n.Args[j] = moved[arg]
-			}
-			moved[i], kept = len(kept), append(kept, n)
+	for i, live := range needed(nodes, func(n ir.Node) []int { return n.Args }) {
+		if !live {
+			continue
 		}
+		for j, arg := range nodes[i].Args {
+			nodes[i].Args[j] = moved[arg]
+		}
+		moved[i] = len(e.Nodes)
+		e.Nodes = append(e.Nodes, nodes[i])
+		e.places = append(e.places, places[i])
 	}
-	return kept
 }
 
 // needed marks the nodes that the last one reaches through operands.
@@ -106,7 +116,7 @@ func needed(nodes []ir.Node, operands func(ir.Node) []int) []bool {
 }
 
 func (b *builder) add(n ir.Node) int {
-	key := nodeKey{n.Op, n.Ref, fmt.Sprint(n.Args), math.Float64bits(n.Number.Float), n.Number.Int, n.Func}
+	key := nodeKey{n.Op, n.Ref, fmt.Sprint(n.Args), math.Float64bits(n.Number.Float), n.Number.Int, n.Func, n.From, n.Table, n.Number.IsInt}
 	at, ok := b.nodes[key]
 	if !ok {
 		at = len(b.Nodes)
@@ -116,7 +126,9 @@ func (b *builder) add(n ir.Node) int {
 		if n.Op == ir.OpIndex {
 			n.Form, n.Ref = poly.Axis(n.Ref), 0
 		}
-		b.nodes[key], b.Nodes = at, append(b.Nodes, n)
+		b.nodes[key] = at
+		b.Nodes = append(b.Nodes, n)
+		b.places = append(b.places, b.here)
 	}
 	return at
 }
@@ -128,31 +140,43 @@ func (b *builder) number(n ir.Number, pos source.Pos) int {
 	return b.add(ir.Node{Op: ir.OpConst, Number: n})
 }
 
-var binaryOps = map[string]ir.Op{
-	"+": ir.OpAdd, "-": ir.OpSub, "*": ir.OpMul, "/": ir.OpDiv, "&&": ir.OpAnd, "||": ir.OpOr,
-	"<": ir.OpLess, "<=": ir.OpLessEq, ">": ir.OpLess, ">=": ir.OpLessEq, "==": ir.OpEq, "!=": ir.OpNotEq,
+// A spelling is an operator's symbol or a function's name, and its number of operands.
+type spelling struct {
+	name  string
+	arity int
 }
+
+var spelled = func() map[spelling]ir.Op {
+	ops := map[spelling]ir.Op{}
+	for code, o := range eval.Operators {
+		ops[spelling{o.Name, o.Arity}] = code
+	}
+	return ops
+}()
 
 // value adds the nodes of e and returns that of its result.
 func (b *builder) value(e syntax.Expr, s *scope) int {
 	b.descend(e)
-	defer func() { b.depth-- }()
+	outer := b.here
+	b.here = e.Start()
+	defer func() {
+		b.depth--
+		b.here = outer
+	}()
 	switch e := e.(type) {
 	case *syntax.Number:
 		return b.number(literal(e), e.Pos)
 	case *syntax.Name:
 		return b.name(e, s)
 	case *syntax.Unary:
-		if e.Op == "!" {
-			return b.op(ir.OpNot, b.value(e.X, s))
-		}
-		return b.op(ir.OpNeg, b.value(e.X, s))
+		return b.op(spelled[spelling{e.Op, 1}], b.value(e.X, s))
 	case *syntax.Binary:
 		x, y := b.value(e.X, s), b.value(e.Y, s)
-		if e.Op[0] == '>' {
-			x, y = y, x
+		b.here = e.OpPos
+		if e.Op == ">" || e.Op == ">=" {
+			return b.op(spelled[spelling{"<" + e.Op[1:], 2}], y, x)
 		}
-		return b.op(binaryOps[e.Op], x, y)
+		return b.op(spelled[spelling{e.Op, 2}], x, y)
 	case *syntax.Choice:
 		return b.op(ir.OpSelect, b.value(e.Cond, s), b.value(e.X, s), b.value(e.Y, s))
 	}
@@ -193,12 +217,27 @@ func (b *builder) apply(e *syntax.Apply, s *scope) int {
 			b.failf(e.Pos, "%s cannot read recurrence %s", s.what, e.Name)
 		}
 		return b.read(rec, e, s)
-	case f != nil && !e.Brackets:
+	case f != nil && f.yields && s.tensors && !e.Brackets && b.couldBeTensor(e, s):
+		node := b.tensorRead(e, s)
+		b.tensorNamed[e.Name].hidesBuiltin = true
+		return node
+	case f != nil && (!e.Brackets || f.table != nil):
 		return b.call(f, e, s)
 	case !s.tensors || b.takesValues(e):
 		b.unknown(e, s)
 	}
 	return b.tensorRead(e, s)
+}
+
+// couldBeTensor reports whether e's arguments are good subscripts.
+func (b *builder) couldBeTensor(e *syntax.Apply, s *scope) bool {
+	if b.takesValues(e) {
+		return false
+	}
+	errs, warnings, open := b.errs, b.warnings, maps.Clone(b.open)
+	defer func() { b.errs, b.warnings, b.open = errs, warnings, open }()
+	b.errs, b.warnings = source.Log{File: errs.File}, source.Log{File: errs.File}
+	return b.attempt(e.Pos, func() { b.affineMap(e.Args, s.indices) })
 }
 
 // takesValues reports whether e's arguments read something, as no subscript can.
@@ -210,12 +249,13 @@ func (b *builder) takesValues(e *syntax.Apply) bool {
 }
 
 // absentFuncs are functions of other languages, for which the nearest name here would be bad advice.
-var absentFuncs = []string{"sin", "cos", "tan", "tanh", "atan", "pow", "mod", "ceil", "round", "sign", "relu"}
+var absentFuncs = []string{"tan", "atan", "sinh", "cosh", "log10", "sign", "relu"}
 
 func (b *builder) unknown(e *syntax.Apply, s *scope) {
 	known, kinds := slices.Collect(maps.Keys(b.funcs)), "function"
 	if s.recurrences {
-		known, kinds = append(known, s.domain.names()...), "recurrence or function"
+		known = append(known, s.domain.names()...)
+		kinds = "recurrence or function"
 	}
 	if !s.tensors && (b.tensorNamed[e.Name] != nil || e.Brackets) {
 		b.failf(e.Pos, "%s cannot read tensor %s", s.what, e.Name)
@@ -238,7 +278,8 @@ func (b *builder) read(rec *recurrence, e *syntax.Apply, s *scope) int {
 	index := b.affineMap(e.Args, s.indices)
 	node, isNew := b.leaf(ir.OpRead, len(b.Reads), e.Name, index)
 	if isNew {
-		b.Reads, b.readPos = append(b.Reads, ir.Read{Rec: rec.Recurrence, Index: index}), append(b.readPos, e.Pos)
+		b.Reads = append(b.Reads, ir.Read{Rec: rec.Recurrence, Index: index})
+		b.readPos = append(b.readPos, e.Pos)
 	}
 	return node
 }
@@ -248,7 +289,8 @@ func (b *builder) tensorRead(e *syntax.Apply, s *scope) int {
 	index := b.affineMap(e.Args, s.indices)
 	node, isNew := b.leaf(ir.OpTensor, len(b.Tensors), e.Name, index)
 	if isNew {
-		b.Tensors, b.accesses = append(b.Tensors, ir.TensorRead{Tensor: t.Tensor, Index: index}), append(b.accesses, access{t, e.Pos})
+		b.Tensors = append(b.Tensors, ir.TensorRead{Tensor: t.Tensor, Index: index})
+		b.accesses = append(b.accesses, access{t, e.Pos})
 	}
 	return node
 }

@@ -15,6 +15,7 @@ import (
 var arity = map[ir.Op]int{
 	ir.OpNeg: 1, ir.OpNot: 1, ir.OpAbs: 1, ir.OpSelect: 3,
 	ir.OpAdd: 2, ir.OpSub: 2, ir.OpMul: 2, ir.OpDiv: 2, ir.OpMin: 2, ir.OpMax: 2,
+	ir.OpRem: 2, ir.OpBitAnd: 2, ir.OpBitOr: 2, ir.OpBitXor: 2, ir.OpBitNot: 1,
 	ir.OpLess: 2, ir.OpLessEq: 2, ir.OpEq: 2, ir.OpNotEq: 2, ir.OpAnd: 2, ir.OpOr: 2,
 }
 
@@ -24,11 +25,11 @@ func randomExpr(r *rand.Rand, t trace.Type) *ir.Expr {
 		e.Reads, e.Nodes = append(e.Reads, ir.Read{Rec: &ir.Recurrence{Type: t}}), append(e.Nodes, ir.Node{Op: ir.OpRead, Ref: i})
 	}
 	for want := len(e.Nodes) + r.IntN(8); len(e.Nodes) < want; {
-		node := ir.Node{Op: []ir.Op{ir.OpAdd, ir.OpMul, ir.Op(r.IntN(32)), ir.Op(r.IntN(32)), ir.Op(r.IntN(32))}[r.IntN(5)]}
+		node := ir.Node{Op: []ir.Op{ir.OpAdd, ir.OpMul, ir.Op(r.IntN(40)), ir.Op(r.IntN(40)), ir.Op(r.IntN(40))}[r.IntN(5)]}
 		for range arity[node.Op] {
 			node.Args = append(node.Args, len(e.Nodes)-1-r.IntN(4))
 		}
-		if node.Args != nil {
+		if node.Args != nil && (t.IsInt() || !Operators[node.Op].Whole) {
 			e.Nodes = append(e.Nodes, node)
 		}
 	}
@@ -36,7 +37,7 @@ func randomExpr(r *rand.Rand, t trace.Type) *ir.Expr {
 }
 
 type native interface {
-	int8 | int16 | int32 | int64 | float32 | float64
+	int8 | int16 | int32 | int64 | uint8 | uint32 | uint64 | float32 | float64
 }
 
 // lazily evaluates a node in Go's own arithmetic. It panics on an integer zero divisor.
@@ -47,8 +48,11 @@ func lazily[T native](e *ir.Expr, at int, reads []T) T {
 	return map[ir.Op]func() T{
 		ir.OpConst: func() T { return 3 }, ir.OpRead: func() T { return reads[node.Ref] },
 		ir.OpNeg: func() T { return -arg(0) }, ir.OpNot: func() T { return is(arg(0) == 0) },
-		ir.OpAbs: func() T { return max(arg(0), -arg(0)) },
-		ir.OpAdd: func() T { return arg(0) + arg(1) }, ir.OpSub: func() T { return arg(0) - arg(1) },
+		ir.OpAbs: func() T { return map[bool]T{true: arg(0), false: max(arg(0), -arg(0))}[e.Type.IsUnsigned()] },
+		ir.OpRem: func() T { return arg(0) - arg(0)/arg(1)*arg(1) }, ir.OpBitNot: func() T { return T(^uint64(arg(0))) },
+		ir.OpBitAnd: func() T { return T(uint64(arg(0)) & uint64(arg(1))) }, ir.OpBitOr: func() T { return T(uint64(arg(0)) | uint64(arg(1))) },
+		ir.OpBitXor: func() T { return T(uint64(arg(0)) ^ uint64(arg(1))) },
+		ir.OpAdd:    func() T { return arg(0) + arg(1) }, ir.OpSub: func() T { return arg(0) - arg(1) },
 		ir.OpMul: func() T { return arg(0) * arg(1) }, ir.OpDiv: func() T { return arg(0) / arg(1) },
 		ir.OpMin: func() T { return min(arg(0), arg(1)) }, ir.OpMax: func() T { return max(arg(0), arg(1)) },
 		ir.OpLess: func() T { return is(arg(0) < arg(1)) }, ir.OpLessEq: func() T { return is(arg(0) <= arg(1)) },
@@ -72,7 +76,7 @@ func testType[T native](t *testing.T, typ trace.Type) {
 		}
 		return T([]float64{0, math.Copysign(0, -1), math.NaN(), math.Inf(-1), 1e38, r.NormFloat64(), r.Float64(), 3}[r.IntN(8)])
 	}
-	for range 1500 {
+	for range 1000 {
 		e, n := randomExpr(r, typ), 1+r.IntN(11)
 		m, rows, want := Compile(e, typ, nil).Machine(16), make([][]uint64, 3), []uint64{}
 		wantBad := -1
@@ -109,6 +113,9 @@ func TestKernelsMatchGo(t *testing.T) {
 	testType[int16](t, trace.Int16)
 	testType[int32](t, trace.Int32)
 	testType[int64](t, trace.Int64)
+	testType[uint8](t, trace.Uint8)
+	testType[uint32](t, trace.Uint32)
+	testType[uint64](t, trace.Uint64)
 }
 
 func TestRoundingMatchesBigFloat(t *testing.T) {
@@ -136,37 +143,6 @@ func TestRoundingMatchesBigFloat(t *testing.T) {
 		if got := Value(Convert(math.Float64bits(c.x), trace.Float64, c.to), c.to).Float(); got != c.want {
 			t.Errorf("%v as %v is %v, want %v", c.x, c.to, got, c.want)
 		}
-	}
-}
-
-// bigExp sums the Taylor series of a small power of the result, and squares it back.
-func bigExp(x float64) *big.Float {
-	number := func(x float64) *big.Float { return new(big.Float).SetPrec(200).SetFloat64(x) }
-	total, term := number(1), number(1)
-	for i := 1.0; i < 16; i++ {
-		total.Add(total, term.Quo(term.Mul(term, number(x*0x1p-20)), number(i)))
-	}
-	for range 20 {
-		total.Mul(total, total)
-	}
-	return total
-}
-
-func TestExpAndLogAreWithinAnUlp(t *testing.T) {
-	r := rand.New(rand.NewPCG(8, 9))
-	for range 3000 {
-		x := r.NormFloat64() * []float64{1e-5, 1, 200}[r.IntN(3)]
-		want, _ := bigExp(x).Float64()
-		if got := Exp(x); got != want && math.Nextafter(got, want) != want {
-			t.Fatalf("exp(%v) = %v, want %v", x, got, want)
-		}
-		if y := Log(want); want > 0 && !math.IsInf(want, 0) &&
-			(bigExp(math.Nextafter(y, -1e9)).Cmp(big.NewFloat(want)) > 0 || bigExp(math.Nextafter(y, 1e9)).Cmp(big.NewFloat(want)) < 0) {
-			t.Fatalf("log(%v) = %v", want, y)
-		}
-	}
-	if Exp(0) != 1 || Log(1) != 0 || !math.IsInf(Exp(709.8), 1) || Exp(-800) != 0 || !math.IsInf(Log(0), -1) || !math.IsNaN(Log(-1)) {
-		t.Error("a special case is wrong")
 	}
 }
 

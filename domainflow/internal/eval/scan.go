@@ -1,5 +1,10 @@
 package eval
 
+import (
+	"math"
+	"slices"
+)
+
 // vectorWords is the shortest slice that vector code pays for.
 const vectorWords = 4
 
@@ -15,6 +20,9 @@ func FirstNonFinite(words []uint64) int {
 	}
 	return -1
 }
+
+// FirstNaN returns the place of the first NaN among floats, or -1.
+func FirstNaN(words []uint64) int { return slices.IndexFunc(Floats(words), math.IsNaN) }
 
 // Progression returns how many leading words, of at least two, advance by a constant step.
 func Progression(words []uint64) int {

@@ -6,27 +6,40 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/systole/systole/domainflow/internal/ir"
-	"github.com/systole/systole/trace"
+	"github.com/systole/systole/internal/number"
 )
 
 var haveVectors = cpu.X86.HasAVX2
 
-// vectorize replaces operations of type t with AVX2 ones that give the same bits.
-func vectorize(set *opSet, t trace.Type) (wrapOp op) {
-	ops := set.ops
-	if !t.IsInt() {
-		ops[ir.OpAdd], ops[ir.OpSub], ops[ir.OpMul], ops[ir.OpDiv] = addFloats, subFloats, mulFloats, divFloats
-		ops[ir.OpMin], ops[ir.OpMax], set.mulAdd = minFloats, maxFloats, mulAddFloats
+// vectorOp returns the AVX2 form of an operator, which gives the same bits, or nil.
+func vectorOp(code ir.Op, f *number.Format) op {
+	switch {
+	case !haveVectors:
+		return nil
+	case !f.IsInt():
+		return vectorFloats[code]
+	case code == ir.OpMul || code == opMulAdd:
+		if f.Bits > 32 { // the low 32 bits of a product need only those of its factors
+			return nil
+		}
+	case isUint64(f) && (code == ir.OpMin || code == ir.OpMax || code == ir.OpLess):
 		return nil
 	}
-	ops[ir.OpAdd], ops[ir.OpSub], ops[ir.OpMin], ops[ir.OpMax] = addInts, subInts, minInts, maxInts
-	ops[ir.OpEq], ops[ir.OpNotEq], ops[ir.OpLess], ops[ir.OpSelect] = equalInts, notEqualInts, lessInts, chooseInts
-	if t != trace.Int64 { // the low 32 bits of a product need only those of its factors
-		ops[ir.OpMul], set.mulAdd = mulNarrowInts, mulAddNarrowInts
-	}
-	return wrapInts
+	return vectorInts[code]
 }
 
+var vectorFloats = map[ir.Op]op{
+	ir.OpAdd: addFloats, ir.OpSub: subFloats, ir.OpMul: mulFloats, ir.OpDiv: divFloats,
+	ir.OpMin: minFloats, ir.OpMax: maxFloats, opMulAdd: mulAddFloats,
+}
+
+var vectorInts = map[ir.Op]op{
+	ir.OpAdd: addInts, ir.OpSub: subInts, ir.OpMul: mulNarrowInts, ir.OpMin: minInts, ir.OpMax: maxInts,
+	ir.OpEq: equalInts, ir.OpNotEq: notEqualInts, ir.OpLess: lessInts, ir.OpSelect: chooseInts,
+	opMulAdd: mulAddNarrowInts, opWrap: wrapInts,
+}
+
+func roundFloats32(dst, a, b, c []uint64)
 func addFloats(dst, a, b, c []uint64)
 func subFloats(dst, a, b, c []uint64)
 func mulFloats(dst, a, b, c []uint64)

@@ -42,6 +42,8 @@ type Tensor struct {
 	Writer *Domain
 	// Type is the type of what is written: the widest among its outputs.
 	Type trace.Type
+	// MayBeInfinite is as for a [Recurrence].
+	MayBeInfinite bool
 }
 
 // Size returns the number of elements.
@@ -92,11 +94,13 @@ type Domain struct {
 	Shadowed []*Definition
 	Outputs  []*Output
 
-	Tau    []int64 // nil if the program gives none
-	TauPos source.Pos
-	PE     poly.Map // nil if the program gives none; empty for a single PE
-	PEPos  source.Pos
-	Faces  []Face // face notation only
+	Tau      []int64 // nil if the program gives none
+	TauPos   source.Pos
+	PE       poly.Map // nil if the program gives none; empty for a single PE
+	PEPos    source.Pos
+	Array    []int // the extents of its own array, or nil
+	ArrayPos source.Pos
+	Faces    []Face // face notation only
 }
 
 // Rank returns the number of lattice dimensions.
@@ -140,6 +144,9 @@ type Recurrence struct {
 	Name  string
 	Index int // its place in Domain.Recurrences
 	Type  trace.Type
+	// MayBeInfinite says that an infinity written in the program's text can reach it,
+	// so that only a NaN among its values is worth a warning.
+	MayBeInfinite bool
 }
 
 // A Definition gives a recurrence its values on a region of the lattice. Region

@@ -4,6 +4,9 @@ package source
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/systole/systole/internal/terminal"
 )
 
 // A File is the text of a program, in UTF-8 with "\n" line ends.
@@ -55,16 +58,14 @@ func (e *Error) Error() string {
 	from, to := max(at-context, 0), min(at+context, len(line))
 	var shown, mark strings.Builder
 	for i := from; i < to; i++ {
-		r, under := line[i], ' '
-		switch {
-		case r == '\t':
-			under = r
-		case r < ' ' || r == 0x7f:
-			r = '?'
+		text, under := "\t", "\t"
+		if line[i] != '\t' {
+			text = terminal.Escape(string(line[i]))
+			under = strings.Repeat(" ", utf8.RuneCountInString(text))
 		}
-		shown.WriteRune(r)
+		shown.WriteString(text)
 		if i < at {
-			mark.WriteRune(under)
+			mark.WriteString(under)
 		}
 	}
 	return head + "\n    " + shown.String() + "\n    " + mark.String() + "^"

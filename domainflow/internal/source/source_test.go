@@ -57,15 +57,3 @@ func TestLogKeepsTheEarliest(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
-
-func TestSuggest(t *testing.T) {
-	known := []string{"compute", "input", "output", "N", "M"}
-	for name, want := range map[string]string{"comptue": "compute", "outpot": "output", "n": "N", "NN": "N", "x": "", "domain": ""} {
-		if want != "" {
-			want = "; did you mean " + want + "?"
-		}
-		if got := Suggest(name, known); got != want {
-			t.Errorf("Suggest(%q) = %q, want %q", name, got, want)
-		}
-	}
-}

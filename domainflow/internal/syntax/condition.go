@@ -74,17 +74,24 @@ func (p *parser) indexList(bound Expr, op string) []Expr {
 	}
 	plain := direction(op) == order && !p.usesIndex(bound)
 	if p.file.Face {
-		if !plain {
+		// Both readings of i < j, j < N mean the same.
+		if !plain && !isOneName(list) {
 			p.warnings.Addf(list[0].Start(), "%s is read as a list of indices that both comparisons apply to", p.textFrom(start))
 		}
 		return list
 	}
 	p.next()
 	if !plain || p.usesIndex(p.sum()) {
-		list, end = nil, start
+		list = nil
+		end = start
 	}
 	p.at = end
 	return list
+}
+
+func isOneName(list []Expr) bool {
+	first, ok := list[0].(*Name)
+	return ok && !slices.ContainsFunc(list, func(e Expr) bool { return !Mentions(e, []string{first.Text}) })
 }
 
 func (p *parser) usesIndex(e Expr) bool { return Mentions(e, p.scope) }

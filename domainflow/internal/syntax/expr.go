@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,7 +9,8 @@ import (
 
 // precedence is C's.
 var precedence = map[string]int{
-	"||": 1, "&&": 2, "==": 3, "!=": 3, "<": 4, "<=": 4, ">": 4, ">=": 4, "+": 5, "-": 5, "*": 6, "/": 6,
+	"||": 1, "&&": 2, "|": 3, "^": 4, "&": 5, "==": 6, "!=": 6, "<": 7, "<=": 7, ">": 7, ">=": 7,
+	"<<": 8, ">>": 8, "+": 9, "-": 9, "*": 10, "/": 10, "%": 10,
 }
 
 // FaceBuiltin reports whether, in the face notation, name is a function before
@@ -37,12 +39,15 @@ func (p *parser) expr() Expr {
 }
 
 // sum reads an expression that stops before a comparison.
-func (p *parser) sum() Expr { return p.binary(precedence["+"]) }
+func (p *parser) sum() Expr { return p.binary(precedence["<<"]) }
 
 func (p *parser) binary(weakest int) Expr {
 	e := p.operand()
-	for last := ""; precedence[p.peek(0).text] >= weakest; {
+	for last := ""; precedence[p.peek(0).text] >= weakest && !p.atGuard(); {
 		op := p.next()
+		if op.text == "^" && p.looksLikePower(e) {
+			p.warnings.Addf(op.pos(), "^ is exclusive or; for a power, write pow(x, y)")
+		}
 		if direction(last) != 0 && direction(op.text) != 0 {
 			p.warnings.Addf(op.pos(), "this compares the 1 or 0 of the comparison before it; for a range, write a < x && x < b")
 		}
@@ -50,6 +55,15 @@ func (p *parser) binary(weakest int) Expr {
 		e = &Binary{node{e.Start()}, op.text, op.pos(), e, p.binary(precedence[op.text] + 1)}
 	}
 	return e
+}
+
+// atGuard reports whether the "|" that ends the subscripts of a left side is next.
+func (p *parser) atGuard() bool { return p.is("|") && p.peek(0).brackets == p.guardBrackets }
+
+// looksLikePower reports whether base and the "^" just read start 2^N or 10^N.
+func (p *parser) looksLikePower(base Expr) bool {
+	_, isNumber := base.(*Number)
+	return isNumber && (p.peek(-2).text == "2" || p.peek(-2).text == "10")
 }
 
 func (p *parser) operand() (e Expr) {
@@ -61,7 +75,7 @@ func (p *parser) operand() (e Expr) {
 	switch t := p.peek(0); {
 	case p.literalSize(0) > 0:
 		e = p.number()
-	case p.accept("-") || p.accept("!"):
+	case p.accept("-") || p.accept("!") || p.accept("~"):
 		e = &Unary{node{t.pos()}, t.text, p.operand()}
 	case p.accept("+"):
 		e = p.operand()
@@ -155,6 +169,10 @@ func (p *parser) number() *Number {
 		sign = "-"
 	}
 	t := p.next()
+	if hasBase(t.text) {
+		p.bitPattern(n, sign, t)
+		return n
+	}
 	// What dfactl misreads is an error only in the block notation.
 	log, text := p.errs, t.text
 	if p.file.Face {
@@ -176,6 +194,28 @@ func (p *parser) number() *Number {
 	// No integer holds the sign of -0.
 	if exact, err := strconv.ParseInt(sign+text, 10, 64); err == nil && (exact != 0 || sign == "") {
 		n.Int, n.IsInt = exact, true
+	} else if exact, err := strconv.ParseUint(sign+text, 10, 64); err == nil {
+		n.Int, n.Large = int64(exact), true
 	}
 	return n
+}
+
+// bitPattern reads a hexadecimal or binary literal into n.
+func (p *parser) bitPattern(n *Number, sign string, t token) {
+	bits, err := strconv.ParseUint(t.text, 0, 64)
+	switch {
+	case errors.Is(err, strconv.ErrRange) || sign != "" && bits > 1<<63:
+		p.errs.Addf(t.pos(), "%s does not fit in 64 bits", sign+t.text)
+	case err != nil:
+		p.errs.Addf(t.pos(), "%s is not a number", t.text)
+	}
+	n.IsInt = true
+	if sign != "" {
+		n.Int = -int64(bits)
+		n.Float = float64(n.Int)
+		return
+	}
+	n.Int = int64(bits)
+	n.Float = float64(bits)
+	n.Large = n.Int < 0
 }

@@ -2,18 +2,15 @@ package syntax
 
 // hints say what to write for the spellings of other languages and of typeset formulas.
 var hints = map[string]string{
-	"^": noPower, "**": noPower, "²": noPower,
-	"%":  "there is no remainder; write x - y*floor(x/y)",
-	"&":  noBits + `, and "and" is &&`,
-	"<<": noBits, ">>": noBits, "~": noBits,
+	"**": noPower, "²": noPower, ">>>": "write >>, which is arithmetic on a signed type", "<<<": "write <<",
+	"&": `"and" is &&`, "'": "write a literal as 0xff or 0b101",
 	"+=": assignedOnce, "-=": assignedOnce, "*=": assignedOnce,
 	":=": "write =", "#": "a comment begins with //", "and": "write && or a comma", "or": "write ||",
 	"≤": "write <=", "≥": "write >=", "≠": "write !=", "−": "write -", "–": "write -", "×": "write *", "·": "write *", "÷": "write /",
 }
 
 const (
-	noPower      = "there are no powers; write x*x"
-	noBits       = "there are no bitwise operators"
+	noPower      = "write x*x or pow(x, y)"
 	assignedOnce = "each point has one value, so read the one before, as in s(i) = s(i-1) + x(i)"
 )
 
@@ -27,7 +24,7 @@ func (p *parser) hint() string {
 		return h
 	}
 	if before.kind == numberToken && before.line == t.line && (t.kind == nameToken && !t.spaced || t.text == "(") {
-		return "a product needs its *, and numbers are decimal with no suffix"
+		return "a product needs its *, and numbers have no suffix"
 	}
 	return hints[t.text]
 }

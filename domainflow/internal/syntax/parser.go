@@ -22,7 +22,7 @@ func Parse(errs, warnings *source.Log) *File {
 	p := &parser{
 		tokens: scan(errs.File.Text, nil), errs: errs, warnings: warnings,
 		file:   &File{Top: &Domain{}, Free: map[string]bool{}},
-		params: map[string]bool{}, variables: map[string]bool{},
+		params: map[string]bool{}, variables: map[string]bool{}, guardBrackets: -1,
 	}
 	if end := p.tokens[len(p.tokens)-1]; end.text != "" {
 		errs.Addf(end.pos(), "this comment is never closed")
@@ -46,6 +46,8 @@ type parser struct {
 	scope     []string        // the indices or arguments that may be named here
 	inTap     bool            // face notation: within a tap, whose commas are optional
 	inPE      bool
+	// guardBrackets is the brackets around a "|" that starts a guard, or -1 outside a left side.
+	guardBrackets int32
 
 	nesting, operands, count int
 }
@@ -154,7 +156,11 @@ func (p *parser) statements(statement func(), resume func() bool) {
 func (p *parser) try(statement func()) (ok bool) {
 	scope, nesting := p.scope, p.nesting
 	defer func() {
-		p.scope, p.nesting, p.inTap, p.inPE = scope, nesting, false, false
+		p.scope = scope
+		p.nesting = nesting
+		p.inTap = false
+		p.inPE = false
+		p.guardBrackets = -1
 		if r := recover(); r != nil && r != (bailout{}) {
 			panic(r)
 		}

@@ -21,6 +21,7 @@ type token struct {
 	text         string
 	line, column int32
 	depth        int32 // of the braces around it; a brace is outside its own pair
+	brackets     int32 // the ( and [ that are open before it
 	group        int32 // for ( or [, the tokens from here through its mate; 0 if it has none
 	kind         tokenKind
 	spaced       bool // white space or a comment precedes it
@@ -31,6 +32,7 @@ func (t token) pos() source.Pos { return source.Pos{Line: int(t.line), Column: i
 // scan returns the tokens of text and an end token, whose text is "/*" if a
 // comment is left open there. An exponent that spells one of names is no
 // exponent: commas are optional in the face notation, so a(1e) may mean a(1, e).
+// The same goes for the x of a hexadecimal literal.
 func scan(text string, names map[string]bool) []token {
 	var tokens []token
 	var open []int // the places of unclosed brackets
@@ -46,6 +48,7 @@ func scan(text string, names map[string]bool) []token {
 			next := t
 			next.kind, size = tokenSize(text, names)
 			next.text = text[:size]
+			next.brackets = int32(len(open))
 			switch next.text {
 			case "{":
 				t.depth++
@@ -93,21 +96,32 @@ func blankSize(text string) int {
 
 func tokenSize(text string, names map[string]bool) (tokenKind, int) {
 	switch {
+	case hasBase(text) && !names[text[1:prefixSize(text, isWordByte)]]:
+		return numberToken, prefixSize(text, isWordByte)
 	case isDigit(text[0]) || text[0] == '.' && len(text) > 1 && isDigit(text[1]):
-		size := span(text, func(c byte) bool { return isDigit(c) || c == '.' })
-		if rest := text[size:]; !names[rest[:span(rest, isWordByte)]] {
+		size := prefixSize(text, func(c byte) bool { return isDigit(c) || c == '.' })
+		if rest := text[size:]; !names[rest[:prefixSize(rest, isWordByte)]] {
 			size += exponentSize(rest)
 		}
 		return numberToken, size
 	case isWordByte(text[0]):
-		return nameToken, span(text, isWordByte)
+		return nameToken, prefixSize(text, isWordByte)
 	}
 	switch text[:min(len(text), 2)] {
-	case "<=", ">=", "==", "!=", "&&", "||":
+	case "<=", ">=", "==", "!=", "&&", "||", "<<", ">>":
 		return symbolToken, 2
 	}
 	_, size := utf8.DecodeRuneInString(text)
 	return symbolToken, size
+}
+
+// hasBase reports whether text starts with a hexadecimal or binary literal.
+func hasBase(text string) bool {
+	if len(text) < 3 || text[0] != '0' {
+		return false
+	}
+	digit := text[2] | 0x20
+	return text[1]|0x20 == 'x' && (isDigit(text[2]) || 'a' <= digit && digit <= 'f') || text[1]|0x20 == 'b' && isDigit(text[2])
 }
 
 func exponentSize(text string) int {
@@ -118,13 +132,13 @@ func exponentSize(text string) int {
 	if text[1] == '+' || text[1] == '-' {
 		size++
 	}
-	if digits := span(text[size:], isDigit); digits > 0 {
+	if digits := prefixSize(text[size:], isDigit); digits > 0 {
 		return size + digits
 	}
 	return 0
 }
 
-func span(text string, in func(byte) bool) int {
+func prefixSize(text string, in func(byte) bool) int {
 	n := 0
 	for n < len(text) && in(text[n]) {
 		n++

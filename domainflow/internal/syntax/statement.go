@@ -3,11 +3,11 @@ package syntax
 import (
 	"slices"
 
-	"github.com/systole/systole/domainflow/internal/source"
+	"github.com/systole/systole/internal/suggest"
 )
 
 // keywords are special only as the first word of a statement outside any block.
-var keywords = []string{"input", "compute", "output", "system", "boundary", "domain", "func", "var", "data", "tau", "pe"}
+var keywords = []string{"input", "compute", "output", "system", "boundary", "domain", "func", "var", "data", "table", "tau", "pe", "array"}
 
 func (p *parser) startsTopStatement() bool {
 	return slices.Contains(keywords, p.peek(0).text) || p.afterStatement()
@@ -19,7 +19,7 @@ func (p *parser) topStatement() {
 	// In the face notation pe is a good name for a parameter.
 	mapping := word.Text == "tau" || word.Text == "pe" && (!p.file.Face || p.peek(1).text == "[")
 	switch {
-	case mapping:
+	case mapping || word.Text == "array" && p.peek(1).text == "[":
 		p.mapping(word)
 	case p.accept("="):
 		value := p.expr()
@@ -46,19 +46,22 @@ func (p *parser) topStatement() {
 	case word.Text == "var":
 		p.types()
 	case word.Text == "data":
-		p.data(p.name("a tensor"))
+		p.file.Data = append(p.file.Data, p.data(p.name("a tensor")))
+	case word.Text == "table":
+		p.table()
 	case p.peek(0).kind != endToken && (p.is(":") || p.peek(p.pastBrackets(0)).text == "="):
 		p.failf(word.Pos, "an assignment to %s belongs in an input, compute or output block", word.Text)
 	default:
-		p.failf(word.Pos, "%s starts no statement%s", word.Text, source.Suggest(word.Text, keywords))
+		p.failf(word.Pos, "%s starts no statement%s", word.Text, suggest.Hint(word.Text, keywords))
 	}
 }
 
 func (p *parser) mapping(word *Name) {
-	list, item := &p.domain.Tau, p.listItem
+	list := map[string]**List{"tau": &p.domain.Tau, "pe": &p.domain.PE, "array": &p.domain.Array}[word.Text]
+	item := p.listItem
 	p.inPE = word.Text == "pe"
 	if p.inPE {
-		list, item = &p.domain.PE, p.expr
+		item = p.expr
 	}
 	p.expect("=")
 	p.expect("[")
@@ -74,7 +77,8 @@ func (p *parser) domainBlock(word *Name) {
 	}
 	d := &Domain{Name: p.name("the domain's name")}
 	p.expect("{")
-	p.file.Domains, p.domain = append(p.file.Domains, d), d
+	p.file.Domains = append(p.file.Domains, d)
+	p.domain = d
 	p.statements(p.topStatement, p.startsTopStatement)
 	p.domain = p.file.Top
 	p.expect("}")
@@ -89,7 +93,17 @@ func (p *parser) types() {
 	p.domain.Vars = append(p.domain.Vars, v)
 }
 
-func (p *parser) data(name *Name) {
+func (p *parser) table() {
+	d := &Data{Name: p.name("the table's name")}
+	p.expect("=")
+	if !p.is("{") {
+		p.wanted("a list in braces such as {1, 2}")
+	}
+	d.Shape = p.values(d)
+	p.file.Tables = append(p.file.Tables, d)
+}
+
+func (p *parser) data(name *Name) *Data {
 	d := &Data{Name: name}
 	if p.is("(") {
 		d.Indices = p.names("a subscript's name")
@@ -103,7 +117,7 @@ func (p *parser) data(name *Name) {
 	} else {
 		d.Formula = p.expr()
 	}
-	p.file.Data = append(p.file.Data, d)
+	return d
 }
 
 // values appends to d the items of a list in braces, in which rows may have
@@ -149,8 +163,8 @@ func (p *parser) port(kind Kind, word *Name, start int) {
 		}
 		decl = p.apply(name)
 		if kind == Input && p.is("=") {
-			p.file.Tables = append(p.file.Tables, decl)
-			p.data(name)
+			p.file.Listed = append(p.file.Listed, decl)
+			p.file.Data = append(p.file.Data, p.data(name))
 			return
 		}
 	}
@@ -164,7 +178,8 @@ func (p *parser) port(kind Kind, word *Name, start int) {
 	case p.file.Form1 && kind == Output && decl == nil && !p.is("{"):
 		name := p.name("a variable")
 		read := &Apply{node: name.node, Name: name.Text, Args: p.tap()}
-		b.Kind, b.Body = Projection, []*Assign{{Target: read, Value: read, Text: p.textFrom(start)}}
+		b.Kind = Projection
+		b.Body = []*Assign{{Target: read, Value: read, Text: p.textFrom(start)}}
 	default:
 		p.body(b, nil)
 	}
@@ -261,12 +276,14 @@ func (p *parser) assign(b *Block, tests []Test) {
 			p.wanted("the subscripts of " + name.Text)
 		}
 		for closing := p.open(); closing != ""; closing = p.open() {
+			p.guardBrackets = p.peek(0).brackets
 			for !p.is(closing) && !p.is("|") {
 				a.Target.Args = append(a.Target.Args, p.expr())
 				if !p.accept(",") {
 					break
 				}
 			}
+			p.guardBrackets = -1
 			if p.accept("|") {
 				a.Tests = append(slices.Clip(a.Tests), Test{Conds: p.conditions()})
 			}

@@ -16,7 +16,8 @@ type File struct {
 
 	Params  []*Param
 	Funcs   []*Func
-	Tables  []*Apply // the name and extents of each form-1 table, whose values are in Data
+	Listed  []*Apply // the name and extents of each form-1 input, whose values are in Data
+	Tables  []*Data
 	Data    []*Data
 	Top     *Domain // what stands outside any domain block
 	Domains []*Domain
@@ -40,7 +41,7 @@ type Func struct {
 	Body    Expr
 }
 
-// Data is data NAME = { Values }, or data NAME(Indices) = Formula.
+// Data is data NAME = { Values }, or data NAME(Indices) = Formula, or table NAME = { Values }.
 type Data struct {
 	Name    *Name
 	Values  []Expr
@@ -51,10 +52,10 @@ type Data struct {
 
 // A Domain is the statements about one lattice.
 type Domain struct {
-	Name    *Name // nil for File.Top
-	Blocks  []*Block
-	Vars    []*Var
-	Tau, PE *List // nil if not given
+	Name           *Name // nil for File.Top
+	Blocks         []*Block
+	Vars           []*Var
+	Tau, PE, Array *List // nil if not given
 }
 
 // A Var is var Names Type.
@@ -63,7 +64,7 @@ type Var struct {
 	Type  *Name
 }
 
-// A List is the bracketed right side of tau or pe.
+// A List is the bracketed right side of tau, pe or array.
 type List struct {
 	Pos   source.Pos
 	Items []Expr
@@ -130,7 +131,8 @@ type Number struct {
 	node
 	Float float64
 	Int   int64
-	IsInt bool // it is written in digits alone and Int holds it
+	IsInt bool // it is written in digits alone and Int holds it, or it is hexadecimal or binary
+	Large bool // it is an integer from 2⁶³ up to 2⁶⁴, whose bits Int has
 }
 
 // A Name is an identifier.
@@ -147,7 +149,7 @@ type Apply struct {
 	Brackets bool
 }
 
-// A Unary is -X or !X.
+// A Unary is -X, !X or ~X.
 type Unary struct {
 	node
 	Op string
