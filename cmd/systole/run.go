@@ -106,15 +106,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if c.tracePath == "" && (!c.recording.Filter.IsZero() || c.recording.KeepLast > 0) {
 		c.warnf("filters and --keep-last apply to a trace, and none is kept without -o")
 	}
-	names := vocabularyOfPlan(program, plan)
-	c.warnOfUnknown(c.recording.Filter, names)
-	if c.tracePath != "" || c.baselinePath != "" {
-		for _, name := range slices.Concat(names.res, names.elements, names.domains, names.outputs) {
-			if err := trace.CheckName(name); err != nil {
-				return fmt.Errorf("%s cannot be recorded: %w", program.Name(), err)
-			}
-		}
-	}
+	c.warnOfUnknown(c.recording.Filter, vocabularyOfPlan(program, plan))
 	if err := ctx.Err(); err != nil {
 		return err
 	}
