@@ -29,18 +29,23 @@ func (l *closeLog) write(out *framer, timed bool) {
 	}
 }
 
-func (g *growth) decodeClosed(payload []byte) bool {
+func (r *Reader) decodeClosed(payload []byte) bool {
+	if r.closed == nil {
+		r.closed = map[int]bool{}
+	}
 	for len(payload) > 0 {
 		writer, n := binary.Uvarint(payload)
 		if n <= 0 || writer > math.MaxUint32 {
 			return false
 		}
-		g.closed[int(writer)] = true
+		r.closed[int(writer)] = true
 		payload = payload[n:]
 	}
 	return true
 }
 
-// WriterClosed reports whether the reader has all that it ever will of a writer's
-// events. That is so for every writer once the trace has stopped growing.
-func (r *Reader) WriterClosed(writer int) bool { return r.growth == nil || r.growth.closed[writer] }
+// WriterClosed reports whether the trace so far shows that a writer has recorded
+// its last event. It does for every writer once it has its end.
+func (r *Reader) WriterClosed(writer int) bool {
+	return r.closed[writer] || len(r.chunks) > 0 && r.chunks[len(r.chunks)-1].typ == chunkEnd
+}

@@ -30,7 +30,6 @@ type feed interface {
 type growth struct {
 	feed    feed
 	scanner *chunkScanner
-	closed  map[int]bool // writers
 }
 
 // Follow opens a trace that may still be growing, in a file or a named pipe, and
@@ -130,7 +129,7 @@ func (r *Reader) awaitRun(ctx context.Context, from feed) error {
 	if _, finished := r.endChunk(); finished {
 		return r.openFinished()
 	}
-	r.growth = &growth{feed: from, scanner: newChunkScanner(r), closed: map[int]bool{}}
+	r.growth = &growth{feed: from, scanner: newChunkScanner(r)}
 	return r.Wait(ctx)
 }
 

@@ -31,6 +31,7 @@ type Reader struct {
 	lanes  []lane   // in order of writer
 	series []Series
 	strays map[int]Series // definitions that come after a missing one
+	closed map[int]bool   // writers, if the trace lacks its end
 	info   Info
 	faults faults  // found on opening
 	growth *growth // nil unless the trace may still grow
@@ -116,8 +117,8 @@ func (r *Reader) absorb(chunks []chunk, indexed bool) error {
 		r.chunks = append(r.chunks, c)
 		var decode func([]byte) bool
 		switch {
-		case c.typ == chunkClosed && c.sequence > 0 && r.growth != nil:
-			decode = r.growth.decodeClosed
+		case c.typ == chunkClosed && c.sequence > 0 && !indexed:
+			decode = r.decodeClosed
 		case c.typ >= chunkOptional && c.sequence > 0:
 		case c.typ == 0 || c.typ > chunkEnd || c.codec != 0:
 			unknown = r.fault(c.offset, ErrNewer, "it has a chunk of type %d and codec %d, unknown to this reader", c.typ, c.codec)

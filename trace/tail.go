@@ -62,7 +62,7 @@ func (t *Tail) reach() bool {
 
 func (t *Tail) finished(writer uint32, c *cursor) bool {
 	at, _ := t.r.laneOf(writer)
-	return t.r.WriterClosed(int(writer)) && len(c.lane.chunks) == len(t.r.lanes[at].chunks)
+	return (!t.r.Growing() || t.r.WriterClosed(int(writer))) && len(c.lane.chunks) == len(t.r.lanes[at].chunks)
 }
 
 // Err returns the faults found in the trace so far, which wrap [ErrTruncated] or [ErrDamaged].

@@ -25,6 +25,11 @@ func (a *app) openTrace(path string, f trace.Filter) (*trace.Reader, error) {
 	if err != nil {
 		return nil, plainPath(err)
 	}
+	a.warnOfTrace(path, r, f)
+	return r, nil
+}
+
+func (a *app) warnOfTrace(path string, r *trace.Reader, f trace.Filter) {
 	info := r.Info()
 	glog.V(1).Infof("opened %s: run %q, %d events, %d bytes", path, info.Run.ID, info.Events.Total(), info.Bytes)
 	for _, caveat := range info.Caveats() {
@@ -34,7 +39,6 @@ func (a *app) openTrace(path string, f trace.Filter) (*trace.Reader, error) {
 	if f.Ticks != nil && info.Events.Total() > 0 && !f.Ticks.Overlaps(info.Ticks) {
 		a.warnf("%s", describeExtent(path, info))
 	}
-	return r, nil
 }
 
 // openWhole opens a trace in a file, or reads one to its end from a pipe or from - for standard input.
