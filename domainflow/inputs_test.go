@@ -76,3 +76,20 @@ func TestInjectionsScaleAnotherDomainsIntegers(t *testing.T) {
 		}
 	}
 }
+
+func TestFlattenedInjections(t *testing.T) {
+	for text, want := range map[string]string{
+		"((r,s) | 0 <= r < 2, 0 <= s < 3) { x(3*r+s) = X(r,s) }":                                     "0 1 2 10 11 12",
+		"((r,s) | 0 <= r < 2, 0 <= s < 3) { x(r+2*s) = X(r,s) }":                                     "0 10 1 11 2 12",
+		"((r,s) | 0 <= r < 2, 0 <= s < 3) { x(5-3*r-s) = X(r,s) }":                                   "12 11 10 2 1 0",
+		"((c,r,s) | 0 <= c,r,s < 2) { x(4*c+2*r+s) = X(c+r,s) }":                                     "0 1 10 11 10 11",
+		"((r,s) | 0 <= r < 2, 0 <= s < 3) { if s > 0 { x(3*r+s) = X(r,s) } else { x(3*r+s) = -1 } }": "-1 1 2 -1 11 12",
+	} {
+		got := outcome(t, "input "+text+`
+			compute ((k) | 0 <= k < 6) { y: x(k) } output ((k) | 0 <= k < 6) { Y(k) = y(k) }
+			data X(r,s) = 10*r + s`)
+		if got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}

@@ -26,7 +26,8 @@ type recurrence struct {
 	*ir.Recurrence
 	projections           int // its form-1 outputs so far
 	equations, injections []*piece
-	boundary              *piece // answers the reads that nothing else does
+	readers               []reader // in equations, shadowed ones and outputs, once those are separated
+	boundary              *piece   // answers the reads that nothing else does
 }
 
 // A piece is one assignment and the points where it applies: points of the
@@ -41,6 +42,9 @@ type piece struct {
 	tensor *tensor     // what an output writes
 	index  poly.Map    // the subscripts of either, at a point
 }
+
+// box returns the bounding box of a definition's points.
+func (p *piece) box() box { return boxOf(p.points, p.index) }
 
 // name returns what the piece defines or writes at p.
 func (p *piece) name(at poly.Vec) string {
@@ -245,9 +249,7 @@ func (c *checker) place(p *piece, dim int) []*piece {
 		q.points = points
 		q.expr = p.compose(inverse)
 		q.index = poly.Identity(len(p.index))
-		var extent box
-		extent.add(points, q.index)
-		c.require32(extent, p.pos, "the coordinates of "+p.rec.Name)
+		c.require32(q.box(), p.pos, "the coordinates of "+p.rec.Name)
 		placed = append(placed, &q)
 	}
 	// An inverse that holds everywhere keeps uniform reads uniform.
@@ -256,26 +258,21 @@ func (c *checker) place(p *piece, dim int) []*piece {
 		return placed
 	}
 	for _, part := range p.points {
-		image, inverse, ok := pinned(part).Image(p.index)
-		if !ok {
-			c.failf(p.pos, "the subscripts of %s must name each point once and skip none: they may permute, shift or skew the indices", p.rec.Name)
+		patches, ok := part.Patches(p.index, maxPieces)
+		switch {
+		case !ok:
+			c.failf(p.pos, "the subscripts of %s must name each point once and skip none: they may permute, shift, skew or flatten the indices", p.rec.Name)
+		case len(patches) > maxPieces:
+			c.failf(p.pos, "flattening these indices cuts %s into more than %d pieces, one for each value of the outer ones; give them axes of their own", p.rec.Name, maxPieces)
 		}
-		add(set{image}, inverse)
+		for _, patch := range patches {
+			add(set{patch.Image}, patch.Inverse)
+		}
 	}
 	if placed == nil {
 		add(nil, make(poly.Map, dim))
 	}
 	return placed
-}
-
-// pinned returns p with its implied equalities stated, as [poly.Poly.Image] needs them.
-func pinned(p poly.Poly) poly.Poly {
-	for _, f := range slices.Concat(p.Ineqs, poly.Identity(p.Dim)) {
-		if lo, hi, _ := p.Range(f); lo == hi {
-			p = p.And(f.Plus(-lo), f.Plus(-lo).Neg())
-		}
-	}
-	return p
 }
 
 // addFace records the normal of a face, for the flux rule.
@@ -285,8 +282,7 @@ func (c *checker) addFace(d *domain, b *syntax.Block, r region) {
 		return
 	}
 	g := r.planes[0]
-	var values box
-	values.add(d.system, poly.Map{g})
+	values := boxOf(d.system, poly.Map{g})
 	below, above := values.lo[0] < 0, values.hi[0] > 0
 	if below == above {
 		c.warnings.Addf(b.Pos, "dfactl would refuse this face, since the system does not lie on one side of it")

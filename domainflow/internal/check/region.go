@@ -99,7 +99,8 @@ func (c *checker) constraints(written []syntax.Cond, indices []string) constrain
 			case ">=":
 				k.ineqs = append(k.ineqs, g.Neg())
 			case "==":
-				k.ineqs, k.planes = append(k.ineqs, g, g.Neg()), append(k.planes, g)
+				k.ineqs = append(k.ineqs, g, g.Neg())
+				k.planes = append(k.planes, g)
 			default:
 				k.holes = append(k.holes, g)
 			}
@@ -220,6 +221,21 @@ func (b *box) add(s set, m poly.Map) {
 	}
 }
 
+func boxOf(s set, m poly.Map) (b box) {
+	b.add(s, m)
+	return b
+}
+
+// meets reports whether two boxes of some dimensions share a point.
+func (b *box) meets(other *box, dim int) bool {
+	for axis := range dim {
+		if b.lo[axis] > other.hi[axis] || other.lo[axis] > b.hi[axis] {
+			return false
+		}
+	}
+	return b.filled && other.filled
+}
+
 func (c *checker) require32(b box, pos source.Pos, what string) {
 	for _, x := range slices.Concat(b.lo[:], b.hi[:]) {
 		if !fits32(x) {
@@ -247,9 +263,7 @@ func (c *checker) region(b *syntax.Block) region {
 		c.failf(b.Indices[axis].Pos, "index %s has no %s bound", r.indices[axis], side)
 	}
 	r.points = set{hull}.within(r.constraints)
-	var extent box
-	extent.add(r.points, poly.Identity(hull.Dim))
-	c.require32(extent, b.Pos, "the region's coordinates")
+	c.require32(boxOf(r.points, poly.Identity(hull.Dim)), b.Pos, "the region's coordinates")
 	return r
 }
 
@@ -269,8 +283,7 @@ func (c *checker) where(r region, tests []syntax.Test) set {
 // statedBox returns the box that dfactl gives a region: that of the conditions
 // on one index alone. Where those leave a side open, it takes the true bound.
 func (r region) statedBox() box {
-	var b box
-	b.add(r.points, poly.Identity(len(r.indices)))
+	b := boxOf(r.points, poly.Identity(len(r.indices)))
 	for axis := range r.indices {
 		var lows, highs []int64
 		for _, f := range r.ineqs {

@@ -21,7 +21,7 @@ func (t *tensor) written() set {
 	var all set
 	for _, u := range t.writes {
 		for _, part := range u.points {
-			image, _, ok := pinned(part).Image(u.index)
+			image, _, ok := part.Pinned().Image(u.index)
 			if !ok {
 				lo, hi, _ := part.Box(u.index)
 				image = poly.NewBox(t.rank, lo, hi)
@@ -49,7 +49,8 @@ func (c *checker) checkSubscripts(d *domain) {
 			}
 		})
 	}
-	d.outputs, d.injections = c.checkTensorReads(d, d.outputs), c.checkTensorReads(d, d.injections)
+	d.outputs = c.checkTensorReads(d, d.outputs)
+	d.injections = c.checkTensorReads(d, d.injections)
 }
 
 // checkTensorReads returns the pieces, some perhaps cut in two by [piece.without].
@@ -90,7 +91,7 @@ func (c *checker) checkTensorRead(d *domain, p *piece, ref int) *piece {
 	if bad == nil {
 		return nil
 	}
-	at, evaluated := d.firstEvaluated(p, bad)
+	at, evaluated := p.firstEvaluated(bad)
 	if !evaluated {
 		return nil
 	}
@@ -100,18 +101,19 @@ func (c *checker) checkTensorRead(d *domain, p *piece, ref int) *piece {
 	}
 	c.warnings.Addf(pos, "%s; select gives NaN if it chooses that", fault)
 	rest := p.without(ref)
-	rest.points, p.points = bad, p.points.minus(bad...)
+	rest.points = bad
+	p.points = p.points.minus(bad...)
 	return rest
 }
 
 // firstEvaluated returns one of the points at which a run evaluates p, which
 // for an injection are only those that something reads.
-func (d *domain) firstEvaluated(p *piece, points set) (poly.Vec, bool) {
+func (p *piece) firstEvaluated(points set) (poly.Vec, bool) {
 	if p.rec == nil {
 		return points.witness(), true
 	}
-	for r := range readers(p.rec, d.equations, d.outputs) {
-		if hit := r.reaching(points); hit != nil {
+	for _, r := range p.rec.readers {
+		if hit := r.reaching(points); hit != nil && !r.shadowed {
 			return r.Index.Apply(hit.witness()), true
 		}
 	}

@@ -1,8 +1,8 @@
 package check
 
 import (
-	"iter"
 	"slices"
+	"sync"
 
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -13,30 +13,30 @@ import (
 type reader struct {
 	*piece
 	ir.Read
-	at source.Pos
+	at       source.Pos
+	shadowed bool
 }
 
-// readers yields the reads of rec among the pieces.
-func readers(rec *recurrence, pieces ...[]*piece) iter.Seq[reader] {
-	return func(yield func(reader) bool) {
-		for _, list := range pieces {
-			for _, p := range list {
-				for i, r := range p.Reads {
-					if r.Rec == rec.Recurrence && p.points != nil && !yield(reader{p, r, p.readPos[i]}) {
-						return
-					}
-				}
+// listReaders gives each recurrence of d its readers.
+func (d *domain) listReaders() {
+	list := func(pieces []*piece, shadowed bool) {
+		for _, p := range pieces {
+			for i := 0; i < len(p.Reads) && p.points != nil; i++ {
+				rec := d.named[p.Reads[i].Rec.Name]
+				rec.readers = append(rec.readers, reader{p, p.Reads[i], p.readPos[i], shadowed})
 			}
 		}
 	}
-}
-
-func (d *domain) allReaders(rec *recurrence) iter.Seq[reader] {
-	return readers(rec, d.equations, d.shadowed, d.outputs)
+	list(d.equations, false)
+	list(d.shadowed, true)
+	list(d.outputs, false)
 }
 
 // reaching returns the points at which r reads one of targets.
 func (r reader) reaching(targets set) set {
+	if r.points == nil {
+		return nil
+	}
 	return r.points.common(targets.preimage(r.Index, r.points[0].Dim))
 }
 
@@ -64,15 +64,20 @@ func (c *checker) separatePieces(d *domain) {
 		if c.file.Face {
 			winners, losers = losers, winners
 		}
-		taken := union(winners)
-		for _, p := range losers {
-			c.attempt(p.pos, func() { p.points = p.points.minus(taken...) })
+		taken := sync.OnceValue(func() *atlas { return newAtlas(winners) })
+		for i := 0; i < len(losers) && winners != nil; i++ {
+			p := losers[i]
+			c.attempt(p.pos, func() {
+				parts, _ := taken().near(p.box())
+				p.points = p.points.minus(parts...)
+			})
 		}
 	}
 	// Only now is it known which points read anything.
+	d.listReaders()
 	for _, r := range d.Recurrences {
 		rec := d.named[r.Name]
-		c.separateInjections(d, rec)
+		c.separateInjections(rec)
 		c.attempt(d.Pos, func() { c.addBoundary(d, rec) })
 	}
 	if union(d.equations) == nil && c.errs.Count == before && !c.file.Face {
@@ -84,11 +89,17 @@ func (c *checker) separatePieces(d *domain) {
 }
 
 func (c *checker) separateEquations(d *domain, rec *recurrence) {
-	for i, p := range rec.equations {
+	if len(rec.equations) < 2 {
+		return
+	}
+	before := newAtlas()
+	for _, p := range rec.equations {
 		c.attempt(p.pos, func() {
 			hidden := *p
 			hidden.points = nil
-			for _, earlier := range rec.equations[:i] {
+			_, rivals := before.near(p.box())
+			before.add(p)
+			for _, earlier := range rivals {
 				both := p.points.common(earlier.points)
 				if both == nil {
 					continue
@@ -109,15 +120,18 @@ func (c *checker) separateEquations(d *domain, rec *recurrence) {
 }
 
 // separateInjections lets injections overlap only where nothing reads.
-func (c *checker) separateInjections(d *domain, rec *recurrence) {
-	for i, p := range rec.injections {
+func (c *checker) separateInjections(rec *recurrence) {
+	before := newAtlas()
+	for _, p := range rec.injections {
 		c.attempt(p.pos, func() {
-			for _, earlier := range rec.injections[:i] {
+			_, rivals := before.near(p.box())
+			before.add(p)
+			for _, earlier := range rivals {
 				both := p.points.common(earlier.points)
 				if both == nil {
 					continue
 				}
-				for r := range d.allReaders(rec) {
+				for _, r := range rec.readers {
 					if hit := r.reaching(both); hit != nil {
 						c.failf(p.pos, "%s, which is injected twice: here and on line %d", r.describe(hit), earlier.pos.Line)
 					}
@@ -140,7 +154,7 @@ func (c *checker) addBoundary(d *domain, rec *recurrence) {
 		p = &piece{expr: expr{Expr: zero}, rec: rec, index: poly.Identity(d.Rank()), pos: d.Pos, text: rec.Name + " is 0 outside the system"}
 	}
 	var reach box
-	for r := range d.allReaders(rec) {
+	for _, r := range rec.readers {
 		reach.add(r.points, r.Index)
 		c.require32(reach, r.at, "the subscripts of "+rec.Name)
 	}
@@ -149,7 +163,7 @@ func (c *checker) addBoundary(d *domain, rec *recurrence) {
 	}
 	outside := set{poly.NewBox(d.Rank(), reach.lo, reach.hi)}.minus(union(slices.Concat(rec.equations, rec.injections))...)
 	for _, part := range outside {
-		for r := range d.allReaders(rec) {
+		for _, r := range rec.readers {
 			if r.reaching(set{part}) != nil {
 				p.points = append(p.points, part)
 				break
@@ -165,9 +179,10 @@ func (c *checker) addBoundary(d *domain, rec *recurrence) {
 func (c *checker) checkSupply(d *domain) {
 	for _, r := range d.Recurrences {
 		rec := d.named[r.Name]
-		supplied := union(slices.Concat(rec.equations, rec.injections))
-		for r := range d.allReaders(rec) {
+		supply := sync.OnceValue(func() *atlas { return newAtlas(rec.equations, rec.injections) })
+		for _, r := range rec.readers {
 			c.attempt(r.at, func() {
+				supplied, _ := supply().near(boxOf(r.points, r.Index))
 				if missing := r.points.minus(supplied.preimage(r.Index, r.points[0].Dim)...); missing != nil {
 					c.failf(r.at, "%s, which no equation or input supplies", r.describe(missing))
 				}

@@ -146,8 +146,7 @@ func (c *checker) warnOfNarrowIndices(p *piece) {
 		if p.Nodes[i].Op != ir.OpIndex || holds(t, math.MinInt32+1) {
 			continue
 		}
-		var b box
-		b.add(p.points, poly.Map{p.Nodes[i].Form})
+		b := boxOf(p.points, poly.Map{p.Nodes[i].Form})
 		for _, x := range []int64{b.hi[0], b.lo[0]} {
 			// Gaps between values only widen away from 0, so two neighbours stand for all the rest.
 			if !holds(t, x) || !holds(t, x-min(max(x, -1), 1)) {

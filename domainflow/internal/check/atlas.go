@@ -1,0 +1,43 @@
+package check
+
+import "github.com/systole/systole/domainflow/internal/poly"
+
+// An atlas is convex parts with their bounding boxes. A recurrence may have a
+// thousand parts, and boxes rule out most pairs of them without any elimination.
+type atlas struct {
+	parts  set
+	boxes  []box
+	owners []*piece
+}
+
+func newAtlas(pieces ...[]*piece) *atlas {
+	a := &atlas{}
+	for _, list := range pieces {
+		for _, p := range list {
+			a.add(p)
+		}
+	}
+	return a
+}
+
+func (a *atlas) add(p *piece) {
+	for _, part := range p.points {
+		a.parts = append(a.parts, part)
+		a.boxes = append(a.boxes, boxOf(set{part}, poly.Identity(part.Dim)))
+		a.owners = append(a.owners, p)
+	}
+}
+
+// near returns the parts that may meet b, and the pieces that they belong to, in order.
+func (a *atlas) near(b box) (parts set, owners []*piece) {
+	for i := range a.boxes {
+		if !a.boxes[i].meets(&b, a.parts[i].Dim) {
+			continue
+		}
+		parts = append(parts, a.parts[i])
+		if last := len(owners) - 1; last < 0 || owners[last] != a.owners[i] {
+			owners = append(owners, a.owners[i])
+		}
+	}
+	return parts, owners
+}
