@@ -241,7 +241,7 @@ func (c *kernelTrial) run(t *testing.T, name string) {
 	}
 	mappings := []domainflow.Mapping{{}, {Schedule: domainflow.Free}}
 	if name != "lu" {
-		onLine := slices.Contains([]string{"matvec", "fir", "trisolve", "sort", "editdist", "heat"}, name)
+		onLine := slices.Contains([]string{"matvec", "fir", "trisolve", "sort", "editdist", "align", "heat"}, name)
 		folded := domainflow.Mapping{Array: []int{3, 2}}
 		if onLine {
 			folded.Array = []int{2}
