@@ -50,7 +50,7 @@ what can still be read, gives the offset of each fault, and exits with 1.`,
 func (a *app) printInfo(info *trace.Info) {
 	run := &info.Run
 	if run.Name != "" {
-		a.printField("program:", "%s", describeValues(run.Name, run.ParamValues()))
+		a.printField("program:", "%s", describeProgram(run.Name, run.ParamValues()))
 	}
 	var mappings, losses, tags []string
 	for _, m := range run.Mappings {
@@ -93,18 +93,6 @@ func (a *app) printInfo(info *trace.Info) {
 		a.printField("version:", "%s", run.Version)
 	}
 	a.printField("file:", "%s, format %d, %s", words.Size(info.Bytes), info.Format, words.Plural(info.Writers, "writer"))
-}
-
-// describeProgram returns "matmul (K=4, M=4, N=4)".
-func describeProgram(name string, params map[string]float64) string {
-	if len(params) == 0 {
-		return name
-	}
-	var settings []string
-	for _, param := range slices.Sorted(maps.Keys(params)) {
-		settings = append(settings, param+"="+trace.Float(params[param]).String())
-	}
-	return name + " (" + strings.Join(settings, ", ") + ")"
 }
 
 // describeMapping returns "tau [1,1,1], pe [i,j], on a 32x32 array".
@@ -160,8 +148,4 @@ func inDomain(domain, text string) string {
 		return text
 	}
 	return domain + ": " + text
-}
-
-func joinInts[T int | int64](numbers []T, separator string) string {
-	return words.JoinInts(numbers, separator)
 }

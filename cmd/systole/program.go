@@ -35,6 +35,13 @@ func (s *setup) designFlags(cmd *cobra.Command) {
 	s.folds = "serial"
 	cmd.Flags().FuncP("define", "D", "set a parameter: `NAME=VALUE`", s.define)
 	completeFlag(cmd, "define")
+	funcFlag(cmd, "pe", "the PE of each lattice point, as `expressions` of the indices: i,j or i-k,j-k", func(text string) error {
+		s.PE = text
+		if strings.TrimSpace(text) == "" {
+			return errors.New("want expressions of the indices, such as i,j")
+		}
+		return nil
+	})
 	funcFlag(cmd, "array", "fold onto an array of this `size`: 32x32, or 8 for a line", func(text string) (err error) {
 		s.Array, err = parseArray(text)
 		return err
@@ -51,13 +58,6 @@ func (s *setup) runFlags(cmd *cobra.Command) {
 	funcFlag(cmd, "tau", "the linear schedule, a `vector` such as 1,1,1", func(text string) (err error) {
 		s.Tau, err = parseTau(text)
 		return err
-	})
-	funcFlag(cmd, "pe", "the PE of each lattice point, as `expressions` of the indices: i,j or i-k,j-k", func(text string) error {
-		s.PE = text
-		if strings.TrimSpace(text) == "" {
-			return errors.New("want expressions of the indices, such as i,j")
-		}
-		return nil
 	})
 
 	s.Inputs = map[string]string{}
@@ -145,8 +145,8 @@ func (s *setup) definitions() map[string]trace.Value {
 	return values
 }
 
-// describeValues returns "matmul (K=4, M=4, N=4)".
-func describeValues(name string, params map[string]trace.Value) string {
+// describeProgram returns "matmul (K=4, M=4, N=4)".
+func describeProgram(name string, params map[string]trace.Value) string {
 	if len(params) == 0 {
 		return name
 	}
@@ -239,7 +239,7 @@ func (a *app) load(ctx context.Context, s *setup) (*domainflow.Program, error) {
 	if err != nil {
 		return nil, plainPath(err)
 	}
-	glog.V(1).Infof("loaded %s", describeValues(program.Name(), program.ExactParams()))
+	glog.V(1).Infof("loaded %s", describeProgram(program.Name(), program.ExactParams()))
 	a.warnAll(program.Warnings())
 	return program, nil
 }

@@ -22,7 +22,7 @@ func TestProgramFlagValues(t *testing.T) {
 	var s setup
 	err := errors.Join(s.define("N=9007199254740993"), s.define("N=1e3, alpha = -0.5,P=-6364136223846793005,Q=0xffffffffffffffff,R=010,Z=-0"))
 	const want = "p (N=1000, P=-6364136223846793005, Q=18446744073709551615, R=10, Z=-0, alpha=-0.5)"
-	if got := describeValues("p", s.definitions()); err != nil || got != want {
+	if got := describeProgram("p", s.definitions()); err != nil || got != want {
 		t.Errorf("params: got %s, %v", got, err)
 	}
 	for _, text := range []string{"", "N", "=1", "N=", "N=NaN", "N=1e999", "N=1,"} {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -14,17 +16,17 @@ import (
 func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.Plan, result *domainflow.Result) error {
 	if c.asJSON {
 		return c.printJSON(struct {
-			Program      string             `json:"program"`
-			Params       map[string]float64 `json:"params"`
-			RandomInputs []string           `json:"random_inputs,omitempty"`
-			Seed         uint64             `json:"seed"`
+			Program      string                 `json:"program"`
+			Params       map[string]trace.Value `json:"params"`
+			RandomInputs []string               `json:"random_inputs,omitempty"`
+			Seed         uint64                 `json:"seed"`
 			*domainflow.Result
-		}{program.Name(), program.Params(), plan.RandomInputs(), c.Seed, result})
+		}{program.Name(), program.ExactParams(), plan.RandomInputs(), c.Seed, result})
 	}
 
-	c.printField("program:", "%s", describeProgram(program.Name(), program.Params()))
+	c.printField("program:", "%s", describeProgram(program.Name(), program.ExactParams()))
 	if random := plan.RandomInputs(); len(random) > 0 {
-		c.printField("inputs:", "random values for %s (seed %d)", joinWords(random, "and"), c.Seed)
+		c.printField("inputs:", "random values for %s (seed %d)", words.List(random, "and"), c.Seed)
 	}
 	for _, fault := range c.Faults {
 		c.printField("fault:", "%v", fault)
@@ -33,13 +35,13 @@ func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.P
 		d := &result.Domains[i]
 		if len(result.Domains) > 1 {
 			c.printf("\n")
-			c.printField("domain:", "%s, from tick %s", d.Name, commas(d.Start))
+			c.printField("domain:", "%s, from tick %s", d.Name, words.Commas(d.Start))
 		}
 		c.printDomain(d)
 	}
 	if len(result.Domains) > 1 {
 		c.printf("\n")
-		c.printField("in all:", "%s, %s, utilization %s", plural(result.Cycles, "cycle"), plural(result.PEs, "PE"), percent(result.Utilization))
+		c.printField("in all:", "%s, %s, utilization %s", words.Plural(result.Cycles, "cycle"), words.Plural(result.PEs, "PE"), percent(result.Utilization))
 	}
 	c.printField("events:", "%s", describeEvents(result.Events))
 	if c.tracePath != "" {
@@ -54,60 +56,44 @@ func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.P
 	return nil
 }
 
-// warningsOf returns what a designer should know of a run that succeeded.
-func warningsOf(result *domainflow.Result) (warnings []string) {
-	for _, d := range result.Domains {
-		for _, f := range d.Flows {
-			warning := inDomain(d.Name, fmt.Sprintf("%s moves by [%s], on links between PEs that are not neighbours", f.Re, joinInts(f.Direction, ",")))
-			if !f.Neighbours() && !slices.Contains(warnings, warning) {
-				warnings = append(warnings, warning)
-			}
-		}
-	}
-	if e := result.NonFinite; e != nil {
-		warnings = append(warnings, "the first value that is not finite is "+describeEvent(e))
-	}
-	return warnings
-}
-
 func (a *app) printDomain(d *domainflow.DomainResult) {
 	found := ""
 	if d.Searched {
 		found = " (tau found by search)"
 	}
 	a.printField("mapping:", "%s%s; %s engine", describeMapping(d.Mapping), found, d.Engine)
-	a.printField("cycles:", "%s", commas(d.Cycles))
-	a.printField("PEs:", "%s", commas(d.PEs))
+	a.printField("cycles:", "%s", words.Commas(d.Cycles))
+	a.printField("PEs:", "%s", words.Commas(d.PEs))
 	a.printField("utilization:", "%s", percent(d.Utilization))
 	a.printField("PE-ticks:", "%s", describePETicks(d))
 	if d.Mapping.Array != nil {
-		a.printField("folds:", "%s, mapping efficiency %s", commas(d.Folds), percent(d.MappingEfficiency))
+		a.printField("folds:", "%s, mapping efficiency %s", words.Commas(d.Folds), percent(d.MappingEfficiency))
 	}
-	a.printField("work:", "%s, at most %s live at once", plural(d.Work, "value"), commas(d.PeakLive))
-	a.printFields("flows:", alignColumns(flowRows(d.Flows), "ll"))
-	a.printFields("memory:", alignColumns(portRows(d.Ports), "lrl"))
+	a.printField("work:", "%s, at most %s live at once", words.Plural(d.Work, "value"), words.Commas(d.PeakLive))
+	a.printFields("flows:", terminal.Columns(flowRows(d.Flows), "ll"))
+	a.printFields("memory:", terminal.Columns(portRows(d.Ports), "lrl"))
 }
 
 // describePETicks returns "160 = 64 busy + 96 fill and drain".
 func describePETicks(d *domainflow.DomainResult) string {
 	t := d.PETicks
-	terms := []string{commas(t.Busy) + " busy"}
+	terms := []string{words.Commas(t.Busy) + " busy"}
 	for _, idle := range []struct {
 		ticks int64
 		cause string
 	}{{t.FillDrain, "fill and drain"}, {t.Preload, "preload"}, {t.Unload, "unload"}, {t.Padding, "padding"}} {
 		if idle.ticks > 0 {
-			terms = append(terms, commas(idle.ticks)+" "+idle.cause)
+			terms = append(terms, words.Commas(idle.ticks)+" "+idle.cause)
 		}
 	}
-	return commas(d.PEs*d.Cycles) + " = " + strings.Join(terms, " + ")
+	return words.Commas(d.PEs*d.Cycles) + " = " + strings.Join(terms, " + ")
 }
 
 func flowRows(flows []domainflow.Flow) (rows [][]string) {
 	for _, f := range flows {
-		how := fmt.Sprintf("moves by [%s] through %s", joinInts(f.Direction, ","), plural(f.Registers, "register"))
+		how := fmt.Sprintf("moves by [%s] through %s", words.JoinInts(f.Direction, ","), words.Plural(f.Registers, "register"))
 		if f.Stays() {
-			how = "stays, in " + plural(f.Registers, "register")
+			how = "stays, in " + words.Plural(f.Registers, "register")
 		}
 		if row := []string{f.Re, how}; !slices.ContainsFunc(rows, func(r []string) bool { return slices.Equal(r, row) }) {
 			rows = append(rows, row)
@@ -119,7 +105,7 @@ func flowRows(flows []domainflow.Flow) (rows [][]string) {
 func portRows(ports []domainflow.Port) (rows [][]string) {
 	for _, p := range ports {
 		if p.Words > 0 {
-			rows = append(rows, []string{p.Name, plural(p.Words, "word"), fmt.Sprintf("%.2f a cycle, peak %s", p.Mean, commas(p.Peak))})
+			rows = append(rows, []string{p.Name, words.Plural(p.Words, "word"), fmt.Sprintf("%.2f a cycle, peak %s", p.Mean, words.Commas(p.Peak))})
 		}
 	}
 	return rows
@@ -130,18 +116,6 @@ func describeSelection(f trace.Filter) string {
 		return ""
 	}
 	return ", filtered to " + f.String()
-}
-
-// describeEvent returns "c(1,1,2) = NaN, at tick 2 on PE [1][1]".
-func describeEvent(e *trace.Event) string {
-	name := e.Name().String()
-	switch {
-	case e.Kind == trace.Eject:
-		name = e.To.String()
-	case e.Domain != "":
-		name = e.Domain + "." + name
-	}
-	return fmt.Sprintf("%s = %v, at tick %d on PE %s", name, e.Value, e.Tick, e.PE.PEString())
 }
 
 func percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 1, 64) + "%" }

@@ -119,7 +119,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if !c.recording.Filter.IsZero() && result.Events == (trace.EventCounts{}) {
 		c.warnf("no event passed the filter: %v", c.recording.Filter)
 	}
-	c.warnAll(warningsOf(result))
+	c.warnAll(result.Warnings())
 	if err := c.save(ctx, result); err != nil {
 		return err
 	}

@@ -2,7 +2,11 @@
 // would not fit is refused before anything large is allocated.
 package budget
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/systole/systole/internal/words"
+)
 
 // A Budget is an allowance of memory. Amounts are floats, so they cannot overflow.
 type Budget struct {
@@ -18,7 +22,7 @@ type Error struct {
 
 func (e *Error) Error() string {
 	return fmt.Sprintf("the run needs at least %s of memory (%s for %s), and the memory limit is %s",
-		size(e.Total), size(e.Part), e.What, size(e.Limit))
+		words.Size(e.Total), words.Size(e.Part), e.What, words.Size(e.Limit))
 }
 
 // Claim sets aside bytes for a purpose.
@@ -37,12 +41,4 @@ func Volume(lo, hi []int64) float64 {
 		volume *= float64(hi[i]) - float64(lo[i]) + 1
 	}
 	return volume
-}
-
-func size(bytes float64) string {
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
-	for len(units) > 1 && bytes >= 1000 {
-		bytes, units = bytes/1024, units[1:]
-	}
-	return fmt.Sprintf("%.3g %s", bytes, units[0])
 }
