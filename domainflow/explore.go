@@ -38,17 +38,27 @@ type Design struct {
 	Pareto bool `json:"pareto"`
 }
 
-// Explore tries the short linear schedules of a uniform program with each
-// projection of its lattice along a short direction, without computing values.
-// It ranks the legal designs by cycles, then PEs, registers and traffic.
+// Explore is [Program.ExploreWith] for the hardware alone.
 func (p *Program) Explore(ctx context.Context, opts ExploreOptions) ([]Design, error) {
-	base := Mapping{Schedule: Linear, Array: opts.Array, Overlap: opts.Overlap, Unload: opts.Unload}
+	return p.ExploreWith(ctx, Mapping{Array: opts.Array, Overlap: opts.Overlap, Unload: opts.Unload})
+}
+
+// ExploreWith compares the mappings of a uniform program that agree with what
+// is set in fixed, without computing values. It tries the program's own, and the
+// short linear schedules with each projection of the lattice along a short
+// direction. It ranks the legal designs by cycles, then PEs, registers and traffic.
+func (p *Program) ExploreWith(ctx context.Context, fixed Mapping) ([]Design, error) {
+	if fixed.Schedule == Free || len(fixed.Tau) > 0 {
+		return nil, errors.New("exploring chooses among linear schedules, so none can be fixed")
+	}
+	fixed.Schedule = Linear
 	x := &explorer{program: p}
-	candidates, err := x.candidates(base)
+	candidates, err := x.candidates(fixed)
 	if err != nil {
 		return nil, err
 	}
-	designs, refusals := make([]Design, len(candidates)), make([]error, len(candidates))
+	designs := make([]Design, len(candidates))
+	refusals := make([]error, len(candidates))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, m := range candidates {
@@ -92,32 +102,31 @@ type explorer struct {
 	ejected int64          // the words that outputs move, which no mapping changes
 }
 
-// candidates come from the first domain. A pipeline's others must suit them too.
-func (x *explorer) candidates(base Mapping) (candidates []Mapping, err error) {
+// candidates returns the mappings to compare, the program's own among them.
+func (x *explorer) candidates(fixed Mapping) (candidates []Mapping, err error) {
 	defer poly.Recover(&err)
-	if err := base.validate(); err != nil {
+	if err := fixed.validate(); err != nil {
 		return nil, err
 	}
-	for _, d := range x.program.ir.Domains {
+	domains := x.program.ir.Domains
+	for _, d := range domains {
 		if !d.Regular() {
-			return nil, (&mapper{program: x.program.ir, domain: d}).nonUniform("exploring")
-		}
-		if first := x.program.ir.Domains[0]; !slices.Equal(d.Indices, first.Indices) {
-			return nil, x.program.ir.File.Errorf(d.Pos, "a design maps every domain alike, so exploring needs domains %s and %s to have the same indices", first.Name, d.Name)
+			return nil, newMapper(x.program.ir, d, fixed).nonUniform("exploring")
 		}
 	}
-	d := x.program.ir.Domains[0]
-	x.shape, err = mapping.NewShape(d)
+	x.shape, err = mapping.NewShape(domains[0])
 	if err != nil {
 		return nil, err
 	}
-	mappings, err := mapping.NewChecker(d).Candidates(len(base.Array))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", x.program.Name(), err)
+	// A mapping names indices, so it cannot be given to domains whose indices differ.
+	if !slices.ContainsFunc(domains, func(d *ir.Domain) bool { return !slices.Equal(d.Indices, domains[0].Indices) }) {
+		candidates, err = x.survey(fixed)
+		if err != nil {
+			return nil, err
+		}
 	}
-	for _, m := range mappings {
-		base.Tau, base.PE = m.Tau[:d.Rank()], cmp.Or(strings.Join(mapping.FormatForms(m.PE, d.Indices), ","), "0")
-		candidates = append(candidates, base)
+	if own := x.own(fixed); !slices.ContainsFunc(candidates, own.sameChoice) {
+		candidates = append(candidates, own)
 	}
 	for _, m := range candidates {
 		if plan, err := x.plan(m); err == nil {
@@ -128,6 +137,65 @@ func (x *explorer) candidates(base Mapping) (candidates []Mapping, err error) {
 		}
 	}
 	return candidates, nil
+}
+
+// survey returns the usual mappings of the first domain. A pipeline's others must suit them too.
+func (x *explorer) survey(fixed Mapping) ([]Mapping, error) {
+	first := newMapper(x.program.ir, x.shape.Domain, fixed)
+	if err := first.resolvePE(); err != nil {
+		return nil, err
+	}
+	var placements []poly.Map
+	if fixed.PE == "" {
+		placements = first.checker.Placements(len(fixed.Array))
+	}
+	if first.PE != nil {
+		placements = append(placements, first.PE)
+	}
+	found, err := first.checker.Candidates(placements)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", x.program.Name(), err)
+	}
+	for _, m := range found {
+		if skewed, ok := first.checker.Skewed(m); ok && len(fixed.Array) > 0 && fixed.PE == "" {
+			found = append(found, skewed)
+		}
+	}
+	var candidates []Mapping
+	for _, m := range found {
+		if candidate := fixed.choosing(m, x.shape.Domain); !slices.ContainsFunc(candidates, candidate.sameChoice) {
+			candidates = append(candidates, candidate)
+		}
+	}
+	return candidates, nil
+}
+
+// own returns the mapping that a run takes by default. It is spelled out if all domains have the same.
+func (x *explorer) own(fixed Mapping) Mapping {
+	own := fixed
+	for i, d := range x.program.ir.Domains {
+		m := newMapper(x.program.ir, d, fixed)
+		if m.resolve() != nil {
+			return fixed // which is refused in its turn
+		}
+		spelled := fixed.choosing(m.Mapping, d)
+		if i > 0 && !own.sameChoice(spelled) {
+			return fixed
+		}
+		own = spelled
+	}
+	return own
+}
+
+// choosing returns m with the schedule and the PEs of one domain's mapping.
+func (m Mapping) choosing(chosen mapping.Mapping, d *ir.Domain) Mapping {
+	m.Tau = chosen.Tau[:d.Rank()]
+	m.PE = cmp.Or(strings.Join(mapping.FormatForms(chosen.PE, d.Indices), ","), "0")
+	return m
+}
+
+func (m Mapping) sameChoice(other Mapping) bool {
+	return m.PE == other.PE && slices.Equal(m.Tau, other.Tau)
 }
 
 // plan plans a run in full, but for its data.
@@ -150,7 +218,9 @@ func (x *explorer) evaluate(m Mapping) (design Design, err error) {
 	design = Design{Mapping: m, Traffic: x.ejected, Stationary: []string{}}
 	var busy int64
 	add := func(t *mapping.Timetable, start int64) {
-		design.Cycles, design.PEs, busy = max(design.Cycles, start+t.Cycles), design.PEs+t.PEs, busy+t.Busy
+		design.Cycles = max(design.Cycles, start+t.Cycles)
+		design.PEs += t.PEs
+		busy += t.Busy
 		design.Traffic += t.Traffic()
 		design.describe(t)
 	}
@@ -177,7 +247,7 @@ func (x *explorer) evaluate(m Mapping) (design Design, err error) {
 }
 
 func (x *explorer) timetable(d *ir.Domain, asked Mapping) (*mapping.Timetable, error) {
-	m := &mapper{program: x.program.ir, domain: d, asked: asked, checker: mapping.NewChecker(d)}
+	m := newMapper(x.program.ir, d, asked)
 	if err := m.resolve(); err != nil {
 		return nil, err
 	}

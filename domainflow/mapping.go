@@ -98,20 +98,21 @@ type mapper struct {
 	warnings []string
 }
 
-func (m *mapper) resolve() (err error) {
+func newMapper(program *ir.Program, d *ir.Domain, asked Mapping) *mapper {
+	return &mapper{program: program, domain: d, asked: asked, checker: mapping.NewChecker(d)}
+}
+
+func (m *mapper) resolve() error {
 	d := m.domain
-	m.Mapping = mapping.Mapping{PE: d.PE, Overlap: m.asked.Overlap, Unload: m.asked.Unload, Free: m.asked.Schedule == Free}
+	m.Mapping = mapping.Mapping{Overlap: m.asked.Overlap, Unload: m.asked.Unload, Free: m.asked.Schedule == Free}
 	if len(m.asked.Array) > 0 {
 		m.Array = slices.Clone(m.asked.Array)
 		if !d.Regular() {
 			return m.nonUniform("a fixed array")
 		}
 	}
-	if m.asked.PE != "" {
-		m.PE, err = check.PE(m.asked.PE, d.Indices, m.program.Params)
-		if err != nil {
-			return m.fail(source.Pos{}, "%v", err)
-		}
+	if err := m.resolvePE(); err != nil {
+		return err
 	}
 	if !m.Free {
 		if err := m.resolveTau(); err != nil {
@@ -126,6 +127,48 @@ func (m *mapper) resolve() (err error) {
 			formatShape(m.Array), strings.Join(mapping.FormatForms(m.PE, d.Indices), ","))
 	}
 	return nil
+}
+
+// resolvePE takes the PEs that were asked for, or else the program's, if it has any.
+func (m *mapper) resolvePE() (err error) {
+	m.PE = m.domain.PE
+	if m.asked.PE != "" {
+		m.PE, err = check.PE(m.asked.PE, m.domain.Indices, m.program.Params)
+	}
+	if err != nil {
+		return m.fail(source.Pos{}, "%v", err)
+	}
+	return nil
+}
+
+// explain gives the failure to plan a domain its place in the program, and a remedy if there is one.
+func (m *mapper) explain(err error) error {
+	if _, placed := errors.AsType[*SourceError](err); placed {
+		return err
+	}
+	if cycle, ok := errors.AsType[*mapping.CycleError](err); ok {
+		return m.fail(cycle.Reader.Pos, "%v", err)
+	}
+	if errors.Is(err, poly.ErrTooLarge) && len(m.domain.Equations) > 0 {
+		remedy := "use smaller coefficients in tau, the PEs and the conditions, or fewer conditions"
+		if m.Array != nil {
+			remedy = "run without a fixed array or on one of fewer dimensions, or " + remedy
+		}
+		hardest := slices.MaxFunc(m.domain.Equations, func(a, b *ir.Definition) int { return intricacy(a) - intricacy(b) })
+		return m.fail(hardest.Pos, "under this mapping the %v, most of all here; %s", err, remedy)
+	}
+	if m.noLinear != nil {
+		return m.fail(source.Pos{}, "%v; it needs the free schedule because %v", err, m.noLinear)
+	}
+	return m.fail(source.Pos{}, "%v", err)
+}
+
+// intricacy adds up the coefficients of an equation's conditions, less one for each.
+func intricacy(eq *ir.Definition) (sum int) {
+	for _, f := range eq.Region.Ineqs {
+		sum += int(f.Coef.Size()) - 1
+	}
+	return sum
 }
 
 func (m *mapper) nonUniform(what string) error {
@@ -194,7 +237,9 @@ func (m *mapper) search() (err error) {
 	case m.asked.Schedule == Linear || m.Array != nil:
 		return m.fail(source.Pos{}, "%v", err)
 	default:
-		m.Free, m.Tau, m.noLinear = true, poly.Vec{}, err
+		m.Free = true
+		m.Tau = poly.Vec{}
+		m.noLinear = err
 		m.warn(source.Pos{}, "using the free schedule: %v", err)
 	}
 	return nil

@@ -15,7 +15,6 @@ import (
 	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
-	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/domainflow/internal/wavefront"
 	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/internal/version"
@@ -126,23 +125,29 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 	}
 	var models []*sim.Model
 	for _, d := range p.program.ir.Domains {
-		m := &mapper{program: p.program.ir, domain: d, asked: p.config.Mapping, checker: mapping.NewChecker(d)}
-		if err := m.resolve(); err != nil {
-			return err
+		m := newMapper(p.program.ir, d, p.config.Mapping)
+		plan, err := p.mapDomain(m, b)
+		if err != nil {
+			return m.explain(err)
 		}
-		plan := &domainPlan{Model: &sim.Model{File: p.program.ir.File, Domain: d, PE: m.PE}, mapping: m.Mapping, searched: m.searched}
-		err := plan.chooseEngine(p.faulty(d), b)
-		if cycle, ok := errors.AsType[*mapping.CycleError](err); ok {
-			return m.fail(cycle.Reader.Pos, "%v", err)
-		} else if err != nil && m.noLinear != nil {
-			return m.fail(source.Pos{}, "%v; it needs the free schedule because %v", err, m.noLinear)
-		} else if err != nil {
-			return m.fail(source.Pos{}, "%v", err)
-		}
-		plan.Prepare()
-		p.domains, models, p.warnings = append(p.domains, plan), append(models, plan.Model), append(p.warnings, m.warnings...)
+		p.domains = append(p.domains, plan)
+		p.warnings = append(p.warnings, m.warnings...)
+		models = append(models, plan.Model)
 	}
 	return sim.Chain(models)
+}
+
+func (p *Plan) mapDomain(m *mapper, b *budget.Budget) (plan *domainPlan, err error) {
+	defer poly.Recover(&err)
+	if err := m.resolve(); err != nil {
+		return nil, err
+	}
+	plan = &domainPlan{Model: &sim.Model{File: p.program.ir.File, Domain: m.domain, PE: m.PE}, mapping: m.Mapping, searched: m.searched}
+	if err := plan.chooseEngine(p.faulty(m.domain), b); err != nil {
+		return nil, err
+	}
+	plan.Prepare()
+	return plan, nil
 }
 
 func (d *domainPlan) chooseEngine(faulty map[*ir.Recurrence]bool, b *budget.Budget) error {

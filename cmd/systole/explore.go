@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -43,25 +45,25 @@ the flags that make 'systole run' simulate each.`,
 			if err != nil {
 				return err
 			}
-			found, err := program.Explore(cmd.Context(), domainflow.ExploreOptions{Array: s.Array, Overlap: s.Overlap, Unload: s.Unload})
+			found, err := program.ExploreWith(cmd.Context(), s.Mapping)
 			if err != nil {
 				return err
 			}
 			designs := make([]design, len(found))
 			for i, d := range found {
-				designs[i] = design{d, runFlagsOf(s.Params, d.Mapping)}
+				designs[i] = design{d, runFlagsOf(s.definitions(), d.Mapping)}
 			}
 			switch format {
 			case "json":
 				return a.printJSON(struct {
-					Program string             `json:"program"`
-					Params  map[string]float64 `json:"params"`
-					Designs []design           `json:"designs"`
-				}{program.Name(), program.Params(), designs})
+					Program string                 `json:"program"`
+					Params  map[string]trace.Value `json:"params"`
+					Designs []design               `json:"designs"`
+				}{program.Name(), program.ExactParams(), designs})
 			case "csv":
 				return a.printDesignsCSV(designs)
 			}
-			a.printf("%s: %s\n\n", printable(describeProgram(program.Name(), program.Params())), plural(len(designs), "design"))
+			a.printf("%s: %s\n\n", terminal.Escape(describeProgram(program.Name(), program.ExactParams())), words.Plural(len(designs), "design"))
 			a.printDesigns(designs, all)
 			return nil
 		},
@@ -73,17 +75,19 @@ the flags that make 'systole run' simulate each.`,
 }
 
 // runFlagsOf returns the flags of run that choose a design, as words that need no quotes.
-func runFlagsOf(params map[string]float64, m domainflow.Mapping) string {
+func runFlagsOf(params map[string]trace.Value, m domainflow.Mapping) string {
 	var flags []string
 	for _, name := range slices.Sorted(maps.Keys(params)) {
-		flags = append(flags, "-D", name+"="+trace.Float(params[name]).String())
+		flags = append(flags, "-D", name+"="+params[name].String())
 	}
-	flags = append(flags, "--tau", joinInts(m.Tau, ","))
+	if m.Tau != nil {
+		flags = append(flags, "--tau", words.JoinInts(m.Tau, ","))
+	}
 	if m.PE != "" {
 		flags = append(flags, "--pe", strings.ReplaceAll(m.PE, " ", ""))
 	}
 	if m.Array != nil {
-		flags = append(flags, "--array", joinInts(m.Array, "x"))
+		flags = append(flags, "--array", words.JoinInts(m.Array, "x"))
 	}
 	if m.Overlap {
 		flags = append(flags, "--folds", "overlap")
@@ -110,13 +114,13 @@ func (a *app) printDesigns(designs []design, all bool) {
 			stationary = strings.Join(d.Stationary, ",")
 		}
 		rows = append(rows, []string{
-			mark, commas(d.Cycles), commas(d.PEs), percent(d.Utilization), commas(d.Registers), commas(d.Traffic), stationary, d.Flags,
+			mark, words.Commas(d.Cycles), words.Commas(d.PEs), percent(d.Utilization), words.Commas(d.Registers), words.Commas(d.Traffic), stationary, d.Flags,
 		})
 	}
 	a.printTable(rows, "lrrrrrll")
 	a.printf("\n* on the Pareto front")
 	if hidden := len(designs) - (len(rows) - 1); hidden > 0 {
-		a.printf("; --all lists %s more that are not", commas(hidden))
+		a.printf("; --all lists %s more that are not", words.Commas(hidden))
 	}
 	a.printf("\n")
 }
@@ -128,7 +132,7 @@ func (a *app) printDesignsCSV(designs []design) error {
 		rows = append(rows, []string{
 			fmt.Sprint(d.Cycles), fmt.Sprint(d.PEs), strconv.FormatFloat(d.Utilization, 'f', -1, 64),
 			fmt.Sprint(d.Registers), fmt.Sprint(d.Traffic), strings.Join(d.Stationary, " "), strconv.FormatBool(d.Pareto),
-			"[" + joinInts(d.Mapping.Tau, ",") + "]", "[" + d.Mapping.PE + "]", " " + d.Flags,
+			"[" + words.JoinInts(d.Mapping.Tau, ",") + "]", "[" + d.Mapping.PE + "]", " " + d.Flags,
 		})
 	}
 	return csv.NewWriter(a.stdout).WriteAll(rows)

@@ -12,17 +12,28 @@ const (
 	maxProjections = 64
 )
 
-// Candidates returns legal mappings that are worth comparing: each projection
-// with the few shortest schedules that suit it, and with its best. If peRank is
-// positive the PEs have that many coordinates, and come in each order.
-func (c *Checker) Candidates(peRank int) ([]Mapping, error) {
+// Placements returns the PEs that are worth comparing. If peRank is positive
+// they have that many coordinates, for a fixed array, and come in each order.
+func (c *Checker) Placements(peRank int) []poly.Map {
+	var all []poly.Map
+	for _, pe := range projections(c.domain.Rank(), peRank) {
+		all = append(all, pe)
+		if peRank == 2 { // an array's two sides differ, in length and in how it is loaded
+			all = append(all, poly.Map{pe[1], pe[0]})
+		}
+	}
+	return all
+}
+
+// Candidates pairs each placement with the few shortest schedules that suit it, and with its best.
+func (c *Checker) Candidates(placements []poly.Map) ([]Mapping, error) {
 	best, err := c.Search(nil)
 	if err != nil {
 		return nil, err
 	}
 	schedules := c.shortSchedules(best)
 	var candidates []Mapping
-	for _, pe := range projections(c.domain.Rank(), peRank) {
+	for _, pe := range placements {
 		suited := slices.DeleteFunc(slices.Clone(schedules), func(tau poly.Vec) bool { return c.Collision(tau, pe) != "" })
 		if !slices.Contains(suited, best) {
 			if tau, err := c.Search(pe); err == nil && !slices.Contains(suited, tau) {
@@ -31,12 +42,37 @@ func (c *Checker) Candidates(peRank int) ([]Mapping, error) {
 		}
 		for _, tau := range suited {
 			candidates = append(candidates, Mapping{Tau: tau, PE: pe})
-			if peRank == 2 { // an array's two sides differ, in length and in how it is loaded
-				candidates = append(candidates, Mapping{Tau: tau, PE: poly.Map{pe[1], pe[0]}})
-			}
 		}
 	}
 	return candidates, nil
+}
+
+// Skewed returns m with PEs that drift as time passes, just fast enough that no
+// value moves backwards. Folds can then be put in order where values would cross
+// between them both ways, as a stencil's do. It reports false unless m's PEs
+// are plain indices and need that.
+func (c *Checker) Skewed(m Mapping) (Mapping, bool) {
+	m.PE = slices.Clone(m.PE)
+	skewed := false
+	for a, coordinate := range m.PE {
+		if coordinate.Coef.Size() != 1 {
+			return m, false
+		}
+		var drift int64
+		forwards := false
+		for _, f := range c.flows {
+			if dependence := Dependence(f.read); !dependence.IsZero() {
+				move := coordinate.Coef.Dot(dependence)
+				forwards = forwards || move > 0
+				drift = max(drift, -poly.FloorDiv(move, m.Tau.Dot(dependence)))
+			}
+		}
+		if forwards && drift > 0 {
+			m.PE[a].Coef = coordinate.Coef.AddScaled(drift, m.Tau)
+			skewed = true
+		}
+	}
+	return m, skewed
 }
 
 // shortSchedules returns best and the legal schedules near it with the fewest cycles.
@@ -46,7 +82,8 @@ func (c *Checker) shortSchedules(best poly.Vec) []poly.Vec {
 	for _, d := range directions(c.domain.Rank()) {
 		for _, tau := range []poly.Vec{best.Add(d), best.Sub(d)} {
 			if tau.GCD() == 1 && c.Violation(tau) == nil {
-				cycles[tau], near = c.Cycles(tau), append(near, tau)
+				cycles[tau] = c.Cycles(tau)
+				near = append(near, tau)
 			}
 		}
 	}
