@@ -129,6 +129,7 @@ func (p *Plan) runRewritten(ctx context.Context, faults []Fault, rewrite func(*i
 	config := p.config
 	config.Faults = faults
 	config.Workers = 1
+	config.Progress = nil
 	config.StopOnNonFinite = false
 	config.Inputs = map[string]*tensor.Tensor{}
 	for t, contents := range p.inputs {
