@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
@@ -16,24 +17,21 @@ import (
 // it is ejected from one domain and injected into another, the journey goes on
 // under its new name.
 //
-// Given an output such as C(2,1), or a value such as c(2,1,2), it follows the
-// element that was ejected there or that the value belongs to, from the first
-// domain on. A name may begin with its domain, as in layer1.c(1,1,0). Follow
-// needs no program. If the trace has nothing of that name, it yields an error.
+// Given an output such as C(2,1), or a value such as c(2,1,2), it yields the
+// [Journey] of that event. A name may begin with its domain, as in layer1.c(1,1,0);
+// without one, a value is that of the first domain to have it. Follow needs no
+// program. If the trace has nothing of that name, it yields an error.
 func Follow(r *trace.Reader, element trace.Element) iter.Seq2[trace.Event, error] {
 	return func(yield func(trace.Event, error) bool) {
-		f := follower{r: r, legs: map[leg]bool{}}
-		start, domain := element, ""
+		f := newFollower(r)
+		start := element
+		var domain string
 		if before, after, ok := strings.Cut(element.Name, "."); ok && !slices.Contains(f.names(), element.Name) {
 			domain, start.Name = before, after
 		}
-		// Most often the name is an element's own, and one pass over the trace does it all.
-		for _, find := range []func(string, trace.Element) []leg{f.asElement, f.asOutput, f.asValue} {
-			if legs := find(domain, start); len(legs) > 0 {
-				f.extend(legs)
-				if f.emit(yield) {
-					return
-				}
+		for legs := range f.meanings(domain, start) {
+			if len(legs) > 0 && f.emit(legs, yield) {
+				return
 			}
 		}
 		if _, err := r.Operations(); f.err == nil {
@@ -43,16 +41,58 @@ func Follow(r *trace.Reader, element trace.Element) iter.Seq2[trace.Event, error
 	}
 }
 
+// Journey yields the journey that one of r's events is part of, from the first
+// domain on. If its element was injected at several points, as a bias is, that is
+// the journey from the one injection that led to it. Telling those apart takes the
+// program; without one, Journey yields all the events of the element.
+func Journey(r *trace.Reader, e trace.Event) iter.Seq2[trace.Event, error] {
+	return func(yield func(trace.Event, error) bool) {
+		f := newFollower(r)
+		if !f.emit(f.upTo(f.legOf(&e)), yield) && f.err != nil {
+			yield(trace.Event{}, f.err)
+		}
+	}
+}
+
 // A leg is the part of a journey in one domain.
 type leg struct {
 	domain  string
 	element trace.Element
+	origin  node // the injection that it starts from; zero for all those of the element
 }
 
 type follower struct {
-	r    *trace.Reader
-	legs map[leg]bool
-	err  error
+	r       *trace.Reader
+	lineage func() *lineage // nil without a program
+	legs    map[leg]bool
+	givers  map[leg]bool // the legs whose own past has been looked for
+	err     error
+}
+
+func newFollower(r *trace.Reader) *follower {
+	f := &follower{r: r, legs: map[leg]bool{}, givers: map[leg]bool{}}
+	f.lineage = sync.OnceValue(func() *lineage {
+		p, err := compile(r.Info().Run)
+		if err != nil {
+			return nil
+		}
+		return newLineage(p)
+	})
+	return f
+}
+
+// legOf returns the narrowest leg that e is known to be part of.
+func (f *follower) legOf(e *trace.Event) leg {
+	l := leg{domain: e.Domain, element: e.Element}
+	if lineage := f.lineage(); lineage != nil {
+		l.origin = lineage.origin(e)
+	}
+	return l
+}
+
+// includes reports whether e is part of the journey.
+func (f *follower) includes(e *trace.Event) bool {
+	return f.legs[leg{domain: e.Domain, element: e.Element}] || f.legs[f.legOf(e)]
 }
 
 func carried(s *trace.Series) string { return cmp.Or(s.Element, s.Re) }
@@ -78,24 +118,35 @@ func (f *follower) domains(test func(*trace.Series) bool) []string {
 
 func within(domain string, s *trace.Series) bool { return domain == "" || domain == s.Domain }
 
-func (f *follower) asElement(domain string, e trace.Element) []leg {
-	var legs []leg
-	for _, d := range f.domains(func(s *trace.Series) bool { return within(domain, s) && carried(s) == e.Name }) {
-		legs = append(legs, f.origins(leg{d, e})...)
+// meanings yields the legs that a name may stand for, the likeliest first. Most
+// often it is an element of an input, and one pass over the trace does it all.
+func (f *follower) meanings(domain string, e trace.Element) iter.Seq[[]leg] {
+	return func(yield func([]leg) bool) {
+		values := f.domains(func(s *trace.Series) bool { return within(domain, s) && s.Re == e.Name })
+		var legs []leg
+		for _, d := range f.domains(func(s *trace.Series) bool { return within(domain, s) && carried(s) == e.Name }) {
+			legs = append(legs, f.upTo(leg{domain: d, element: e})...)
+			// A tensor is the same in every domain, but a recurrence is each domain's own.
+			if slices.Contains(values, d) {
+				if !yield(legs) {
+					return
+				}
+				legs = nil
+			}
+		}
+		if !yield(legs) || !yield(f.carriers(e, true, func(s *trace.Series) bool { return within(domain, s) && s.To == e.Name })) {
+			return
+		}
+		for _, d := range values {
+			if !yield(f.carriers(e, false, func(s *trace.Series) bool { return s.Domain == d })) {
+				return
+			}
+		}
 	}
-	return legs
-}
-
-func (f *follower) asOutput(domain string, e trace.Element) []leg {
-	return f.carriers(e, true, func(s *trace.Series) bool { return within(domain, s) && s.To == e.Name })
-}
-
-func (f *follower) asValue(domain string, e trace.Element) []leg {
-	return f.carriers(e, false, func(s *trace.Series) bool { return within(domain, s) && s.Re == e.Name })
 }
 
 // carriers finds the events called e in the series that pass a test, and returns
-// their elements' legs up to there.
+// the legs up to theirs.
 func (f *follower) carriers(e trace.Element, ejected bool, test func(*trace.Series) bool) []leg {
 	s := search{}
 	for _, d := range f.domains(test) {
@@ -106,18 +157,19 @@ func (f *follower) carriers(e trace.Element, ejected bool, test func(*trace.Seri
 	}
 	var found, legs []leg
 	f.err = s.scan(f.r, nil, func(_ node, row *trace.Row, i int) {
-		if l := (leg{row.First.Domain, row.Event(i).Element}); !f.legs[l] {
-			found, f.legs[l] = append(found, l), true
+		if l := f.legOf(new(row.Event(i))); !f.givers[l] {
+			found = append(found, l)
+			f.givers[l] = true
 		}
 	})
 	for _, l := range found {
-		legs = append(legs, f.origins(l)...)
+		legs = append(legs, f.upTo(l)...)
 	}
 	return legs
 }
 
-// origins returns l, and the legs that led to it through hand-overs.
-func (f *follower) origins(l leg) []leg {
+// upTo returns l, and the legs that led to it through hand-overs.
+func (f *follower) upTo(l leg) []leg {
 	handsOver := func(s *trace.Series) bool { return s.To == l.element.Name && s.Domain != l.domain }
 	return append(f.carriers(l.element, true, handsOver), l)
 }
@@ -147,11 +199,11 @@ func (f *follower) extend(legs []leg) {
 			return
 		}
 		for e, err := range f.r.Events(ejections) {
-			if err != nil || !f.legs[leg{e.Domain, e.Element}] {
+			if err != nil || !f.includes(e) {
 				continue // the last pass reports any fault
 			}
 			for _, d := range takers[e.To.Name] {
-				if l := (leg{d, e.To}); d != e.Domain && !f.legs[l] {
+				if l := (leg{domain: d, element: e.To}); d != e.Domain && !f.legs[l] {
 					legs = append(legs, l)
 				}
 			}
@@ -159,8 +211,9 @@ func (f *follower) extend(legs []leg) {
 	}
 }
 
-// emit yields the events of all the legs, and reports whether there were any.
-func (f *follower) emit(yield func(trace.Event, error) bool) (found bool) {
+// emit yields the events of some legs and of those that follow, and reports whether there were any.
+func (f *follower) emit(legs []leg, yield func(trace.Event, error) bool) (found bool) {
+	f.extend(legs)
 	filter := trace.Filter{Kinds: valueKinds()}
 	for l := range f.legs {
 		filter.Elements = append(filter.Elements, l.element)
@@ -171,7 +224,7 @@ func (f *follower) emit(yield func(trace.Event, error) bool) (found bool) {
 			yield(trace.Event{}, err)
 		case err != nil:
 			f.err = err
-		case f.legs[leg{e.Domain, e.Element}]:
+		case f.includes(e):
 			found = true
 			if !yield(*e, nil) {
 				return true
@@ -179,6 +232,7 @@ func (f *follower) emit(yield func(trace.Event, error) bool) (found bool) {
 		}
 	}
 	clear(f.legs)
+	clear(f.givers)
 	return found
 }
 

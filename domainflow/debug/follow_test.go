@@ -35,7 +35,7 @@ func TestFollow(t *testing.T) {
 		{traceOf(t, grid(2)), "x(2,1)", "x(2,1)=21 "},
 		{one, "A(3,1)", "the trace has no event of A(3,1)"},
 		{one, "C", "C is not one element; write it as C(1,1)"},
-		{one, "Zed(1)", "the trace has nothing named Zed; it has A, B, C, a, b, c"},
+		{one, "Zed(1)", "the trace has nothing named Zed; it has A, B, C, a, b and c"},
 	} {
 		var got strings.Builder
 		for e, err := range debug.Follow(c.r, element(c.name)) {
@@ -48,5 +48,33 @@ func TestFollow(t *testing.T) {
 		if got.String() != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, &got, c.want)
 		}
+	}
+}
+
+// The bias B1(1) starts four sums, of which one becomes H(1,1).
+func TestFollowKeepsToOneInjectionOfAnElement(t *testing.T) {
+	const (
+		sum    = "hidden.s(1,1,0) hidden.s(1,1,1) hidden.s(1,1,2) hidden.s(1,1,3) hidden.s(1,1,4) H(1,1) "
+		onward = "final.x(1,0,1) final.x(1,1,1) final.x(1,2,1) final.x(1,3,1) final.x(1,4,1) "
+	)
+	r := run(kernel("mlp", nil))
+	journey := func(name string) (names string) {
+		for e, err := range debug.Follow(r, element(name)) {
+			names += nameOf(must(e, err)) + " "
+		}
+		return names
+	}
+	for name, want := range map[string]string{
+		"H(1,1)":         sum + onward,
+		"s(1,1,2)":       sum + onward,
+		"final.x(1,3,1)": sum + onward,
+		"x(2,2,1)":       "hidden.x(2,0,1) hidden.x(2,1,1) hidden.x(2,2,1) hidden.x(2,3,1) hidden.x(2,4,1) ",
+	} {
+		if got := journey(name); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+	if hops := len(strings.Fields(journey("B1(1)"))); hops != 4*11 {
+		t.Errorf("the bias itself has %d hops, want those of all four sums", hops)
 	}
 }

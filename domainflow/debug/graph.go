@@ -53,6 +53,21 @@ func (g *Graph) Steps(events ...trace.Event) (steps []Step, err error) {
 	return steps, err
 }
 
+// Origins returns, for each event, the injected value that it evolved from, such
+// as c(1,1,0). That is zero for an event that the program does not define.
+func (g *Graph) Origins(events ...trace.Event) []trace.Element {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	lineage := newLineage(g.p)
+	origins := make([]trace.Element, len(events))
+	for i := range events {
+		if n := lineage.origin(&events[i]); n.rec != nil {
+			origins[i] = trace.Element{Name: n.rec.Name, Index: n.at}
+		}
+	}
+	return origins
+}
+
 // plan returns what the program alone says of each event.
 func (g *Graph) plan(events []trace.Event) (steps []Step, operands [][]node) {
 	g.mu.Lock()

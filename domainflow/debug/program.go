@@ -36,11 +36,14 @@ func compile(run trace.Run) (*program, error) {
 	if run.Program == "" {
 		return nil, ErrNoProgram
 	}
-	opts := check.Options{Params: map[string]float64{}, Funcs: map[string]check.Func{}}
+	opts := check.Options{Params: map[string]float64{}, ExactParams: map[string]trace.Value{}, Funcs: map[string]check.Func{}}
 	// The other parameters hold final values, which would undo a reassignment in the text.
 	for name := range strings.SplitSeq(run.Tags["overrides"], ",") {
 		if x, ok := run.Params[name]; ok {
 			opts.Params[name] = x
+		}
+		if x, ok := run.IntParams[name]; ok {
+			opts.ExactParams[name] = trace.Int(x)
 		}
 	}
 	for name, arity := range run.Funcs {
@@ -94,12 +97,19 @@ func vec(c trace.Coord) (v poly.Vec) {
 
 // A rule is the statement that gives a node its value, applied at one point.
 type rule struct {
-	text    string
-	pos     source.Pos
-	expr    *ir.Expr
-	point   poly.Vec
-	output  *ir.Output // nil for a recurrence
-	injects bool
+	text     string
+	pos      source.Pos
+	expr     *ir.Expr
+	point    poly.Vec
+	output   *ir.Output     // nil for a recurrence
+	equation *ir.Definition // nil for an output and an injection
+	injects  bool
+}
+
+// read returns the value that n's rule reads in place i of its expression.
+func (r *rule) read(n node, i int) node {
+	read := &r.expr.Reads[i]
+	return node{domain: n.domain, rec: read.Rec, at: n.domain.Coord(read.Index.Apply(r.point))}
 }
 
 // rule fails for an input, and for a node that the program does not define.
@@ -120,7 +130,11 @@ func (p *program) rule(n node) (rule, bool) {
 	}
 	for _, def := range p.definitions[n.rec] {
 		if def.Region.Contains(at) {
-			return rule{text: def.Text, pos: def.Pos, expr: def.Expr, point: at, injects: def.injects}, true
+			r := rule{text: def.Text, pos: def.Pos, expr: def.Expr, point: at, injects: def.injects}
+			if !def.injects {
+				r.equation = def.Definition
+			}
+			return r, true
 		}
 	}
 	return rule{}, false
@@ -131,23 +145,29 @@ func (p *program) defines(n node) bool {
 	return ok
 }
 
-// operands returns what n reads under its rule, recurrences first.
+// operands returns what n reads under its rule, each once, recurrences first.
 func (p *program) operands(n node, r *rule) []node {
 	var nodes []node
-	add := func(m node) {
+	for _, m := range p.reads(n, r) {
 		if !slices.Contains(nodes, m) {
 			nodes = append(nodes, m)
 		}
 	}
-	for _, read := range r.expr.Reads {
-		add(node{domain: n.domain, rec: read.Rec, at: n.domain.Coord(read.Index.Apply(r.point))})
+	return nodes
+}
+
+// reads returns a node for each read in n's rule: those of recurrences, then those of tensors.
+func (p *program) reads(n node, r *rule) []node {
+	var nodes []node
+	for i := range r.expr.Reads {
+		nodes = append(nodes, r.read(n, i))
 	}
 	for _, read := range r.expr.Tensors {
 		m := node{domain: read.Tensor.Writer, tensor: read.Tensor, at: ir.Coord(read.Index.Apply(r.point), len(read.Index))}
 		if m.domain == n.domain || !p.defines(m) {
 			m.domain = nil // the contents from before the run
 		}
-		add(m)
+		nodes = append(nodes, m)
 	}
 	return nodes
 }

@@ -90,7 +90,8 @@ func Why(r *trace.Reader, name trace.Element, opts WhyOptions) (x *Explanation, 
 		w.spread = p.spread(target, w.limit)
 	}
 	w.plan()
-	if err = w.fetch(r); !fatal(err) && w.findAltered(r) {
+	err = w.fetch(r)
+	if !fatal(err) && w.findAltered(r) {
 		w.plan()
 		err = w.fetch(r)
 	}
@@ -145,7 +146,8 @@ type chain struct {
 
 func (w *walk) plan() {
 	w.chains = map[node]chain{}
-	queue, seen := []node{w.target}, map[node]bool{w.target: true}
+	queue := []node{w.target}
+	seen := map[node]bool{w.target: true}
 	if w.spread != nil {
 		queue = append(queue, w.spread.nearest...)
 	}
@@ -153,7 +155,8 @@ func (w *walk) plan() {
 		for _, m := range w.operandsOf(queue[i]) {
 			source := w.fold(m).source
 			if _, plain := w.injectedFrom(source); w.spread == nil && !seen[source] && !source.isInput() && !plain {
-				queue, seen[source] = append(queue, source), true
+				queue = append(queue, source)
+				seen[source] = true
 			}
 		}
 	}
@@ -174,25 +177,19 @@ func (w *walk) copied(n node) (node, bool) {
 	if !r.copies(n) {
 		return node{}, false
 	}
-	read := r.expr.Reads[0]
-	return node{domain: n.domain, rec: read.Rec, at: n.domain.Coord(read.Index.Apply(r.point))}, true
+	return r.read(n, 0), true
 }
 
 func (w *walk) fold(n node) chain {
-	c := chain{source: n}
-	// A mark that moves at each power of two finds a cycle, which only a forged trace has.
-	for mark := n; !w.altered[c.source]; {
-		if known, ok := w.chains[c.source]; ok {
+	c := chain{copies: -1}
+	for m := range chainFrom(n, w.copied) {
+		c = chain{m, c.copies + 1}
+		if w.altered[m] {
+			break
+		}
+		if known, ok := w.chains[m]; ok {
 			c = chain{known.source, c.copies + known.copies}
 			break
-		}
-		next, ok := w.copied(c.source)
-		if !ok || next == mark {
-			break
-		}
-		c = (chain{next, c.copies + 1})
-		if c.copies&(c.copies-1) == 0 {
-			mark = next
 		}
 	}
 	w.chains[n] = c
@@ -240,7 +237,8 @@ func (w *walk) findAltered(r *trace.Reader) bool {
 	}
 	w.altered = map[node]bool{}
 	for len(suspects) > 0 {
-		stretches, s := map[node]chain{}, search{}
+		stretches := map[node]chain{}
+		s := search{}
 		for n, c := range suspects {
 			for stride := max(c.copies/max(samples/len(suspects), 16), 1); c.copies > 0; {
 				part := chain{n, min(stride, c.copies)}
@@ -252,7 +250,8 @@ func (w *walk) findAltered(r *trace.Reader) bool {
 				}
 				s.add(n)
 				s.add(part.source)
-				n, c.copies = part.source, c.copies-part.copies
+				n = part.source
+				c.copies -= part.copies
 			}
 		}
 		events, _ := s.fetch(r, nil) // the passes before and after report any fault
@@ -297,7 +296,8 @@ func (w *walk) step(n node) Step {
 			o.Source = new(valueOf(c.source, w.events))
 		}
 		if from, plain := w.injectedFrom(c.source); plain {
-			o.From, o.Injected = from, true
+			o.From = from
+			o.Injected = true
 		}
 		step.Altered = r.copies(n) && step.Event != nil && o.Event != nil && !same(step.Event.Value, o.Event.Value)
 		step.Operands = append(step.Operands, o)
