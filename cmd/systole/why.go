@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,8 @@ equations and operand values to the injected elements. A chain of plain copies i
 one line, unless the value changed along it. It needs only the trace.
 
 With --forward it lists what a value, or an input such as A(1,1), went on to affect.
+On a waveform that was imported with --model, it also works each equation out from
+the waveform's own operands, which tells a wrong unit from a wrong input.
 In a pipeline, a recurrence may need its domain: layer1.c(2,1,2).`,
 		Example: `  systole why run.dft 'C(2,1)'
   systole why run.dft 'c(2,1,2)' --steps 100 --json
@@ -85,15 +88,44 @@ func (a *app) printStep(program string, step debug.Step) {
 	if step.Input {
 		return
 	}
+	a.printSignal(step.Signal, step.Time)
 	a.printStatement("", debug.Statement{Program: program, Line: step.Line, Text: step.Equation})
 	var rows [][]string
 	for _, o := range step.Operands {
-		rows = append(rows, []string{o.Name, valueWords(o.Value), originWords(o)})
+		rows = append(rows, operandRow(o, step.Check))
 	}
 	a.printIndented(rows, "lll")
-	if step.Altered {
+	switch {
+	case step.Altered:
 		a.printf("    ! this plain copy changed the value\n")
+	case step.Check != nil:
+		a.printf("    %s\n", terminal.Escape(checkWords(step.Check)))
 	}
+}
+
+func operandRow(o debug.Operand, c *debug.Check) []string {
+	if c != nil {
+		if i := slices.IndexFunc(c.Inferred, func(i debug.Inference) bool { return i.Name == o.Name }); i >= 0 {
+			how := "a constant of the program"
+			if from := c.Inferred[i].From; from != "" {
+				how = "as its copy " + from + " has it"
+			}
+			return []string{o.Name, "= " + c.Inferred[i].Value.String(), how}
+		}
+	}
+	return []string{o.Name, valueWords(o.Value), originWords(o)}
+}
+
+func checkWords(c *debug.Check) string {
+	switch {
+	case c.Value == nil:
+		return "the equation cannot be worked out: " + c.Reason
+	case c.Value.IsUnknown():
+		return "an operand is unknown, so any fault is in an input"
+	case c.Agreed:
+		return "these operands give this value, so the unit is right and any fault is in an input"
+	}
+	return fmt.Sprintf("! these operands give %v, so the unit itself is wrong", c.Value)
 }
 
 func (a *app) printStatement(label string, s debug.Statement) {
@@ -116,15 +148,19 @@ func valueWords(v debug.Value) string {
 	return "= " + v.Event.Value.String()
 }
 
+var kindVerbs = map[trace.Kind]string{trace.Inject: "injected ", trace.Compute: "computed ", trace.Eject: "ejected "}
+
 func placeWords(e *trace.Event) string {
 	if e == nil {
 		return ""
 	}
-	verb := map[trace.Kind]string{trace.Inject: "injected ", trace.Compute: "computed ", trace.Eject: "ejected "}[e.Kind]
-	return ", " + verb + tickAndPE(e)
+	return ", " + kindVerbs[e.Kind] + tickAndPE(e)
 }
 
 func tickAndPE(e *trace.Event) string {
+	if !e.Kind.HasValue() {
+		return fmt.Sprintf("at tick %d", e.Tick)
+	}
 	return fmt.Sprintf("at tick %d on PE %s", e.Tick, e.PE.PEString())
 }
 

@@ -7,9 +7,11 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
-	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/internal/number"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -23,13 +25,25 @@ type comparison struct {
 
 	sameClock bool // a tick and a PE mean the same in both
 	comparePE bool
-	classes   int
-	caveats   []string
+	classes   []trace.Series // what the series of each class have in common
+	// comparedValues are the recurrences whose computed values are compared.
+	comparedValues map[family]bool
+	keep           int // the changed events to keep
+	caveats        []string
 	findings
+
+	places []uint64 // scratch
 }
+
+// The places of the two traces in anything that has one of each.
+const (
+	wantSide = iota
+	gotSide
+)
 
 // A side is one of the two traces.
 type side struct {
+	index   int // wantSide or gotSide
 	name    string
 	r       *trace.Reader
 	info    trace.Info
@@ -39,8 +53,8 @@ type side struct {
 	err     error   // of reading
 }
 
-func newSide(name string, r *trace.Reader, read trace.Filter) *side {
-	s := &side{name: name, r: r, info: r.Info(), read: read}
+func newSide(index int, name string, r *trace.Reader, read trace.Filter) *side {
+	s := &side{index: index, name: name, r: r, info: r.Info(), read: read}
 	s.program = sync.OnceValues(func() (*program, error) { return compile(s.info.Run) })
 	return s
 }
@@ -50,7 +64,9 @@ func newSide(name string, r *trace.Reader, read trace.Filter) *side {
 type class struct {
 	number        int
 	id            uint64
+	kind          trace.Kind
 	typ           trace.Type
+	timed         bool // places are compared
 	skip          bool
 	byPoint, byTo bool
 	byPlace       bool // by tick and PE
@@ -60,15 +76,18 @@ type class struct {
 func newComparison(want, got *trace.Reader, opts DiffOptions) *comparison {
 	c := &comparison{
 		opts: opts,
-		want: newSide("want", want, opts.Filter),
-		got:  newSide("got", got, opts.Filter),
+		keep: max(opts.List, maxTraced),
+		want: newSide(wantSide, "want", want, opts.Filter),
+		got:  newSide(gotSide, "got", got, opts.Filter),
 	}
 	c.lead, c.other = c.want, c.got
-	if !c.want.hasProgram() && c.got.hasProgram() {
+	if c.got.authority() > c.want.authority() {
 		c.lead, c.other = c.got, c.want
 	}
 	a, b := &c.want.info.Run, &c.got.info.Run
-	c.sameClock = reflect.DeepEqual(a.Mappings, b.Mappings) && maps.Equal(a.Params, b.Params)
+	c.sameClock = reflect.DeepEqual(a.Mappings, b.Mappings) && maps.Equal(a.ParamValues(), b.ParamValues()) &&
+		!c.want.isProbed() && !c.got.isProbed()
+	c.opts.Timing = opts.Timing || !c.want.hasValues() && !c.got.hasValues()
 	if c.sameClock && a.Program != "" && a.Program == b.Program {
 		c.want.narrowTo(c.got)
 		c.got.narrowTo(c.want)
@@ -78,8 +97,9 @@ func newComparison(want, got *trace.Reader, opts DiffOptions) *comparison {
 			c.caveatf("%s: %s", s.name, caveat)
 		}
 	}
-	c.comparePE = c.bothHave("PEs", opts.Timing, func(s trace.Series) bool { return s.PERank > 0 })
+	c.comparePE = c.bothHave("PEs", c.opts.Timing, func(s trace.Series) bool { return s.PERank > 0 })
 	c.classify()
+	c.findings = newFindings(len(c.classes))
 	return c
 }
 
@@ -98,6 +118,85 @@ func (c *comparison) caveatf(format string, args ...any) {
 
 func (s *side) hasProgram() bool { return s.info.Run.Program != "" }
 
+// isProbed reports whether s holds some signals of a waveform or a log, matched to a model.
+func (s *side) isProbed() bool { return s.info.Run.Source != nil && len(s.info.Run.Source.Probes) > 0 }
+
+// authority ranks traces by how well their order is known to be causal.
+func (s *side) authority() int {
+	switch {
+	case !s.hasProgram():
+		return 0
+	case s.isProbed():
+		return 1
+	}
+	return 2
+}
+
+func (s *side) hasValues() bool {
+	n := s.info.Events
+	return n.Inject+n.Compute+n.Eject > 0
+}
+
+func (s *side) hasMarks() bool { return s.info.Events.Arrival+s.info.Events.Completion > 0 }
+
+// hasGaps reports whether s was filtered, lost events, or came from a file with parts missing.
+func (s *side) hasGaps() bool {
+	return s.info.Events.Lost > 0 || !s.info.Filter.IsZero() || s.sourceHasGaps()
+}
+
+func (s *side) sourceHasGaps() bool {
+	return s.info.Run.Source != nil && len(s.info.Run.Source.Missing) > 0
+}
+
+// isForeign reports whether s came from another simulator than the other trace,
+// and so may never have held all that does. Of two runs of one host, the one that
+// lacks something has lost it.
+func (c *comparison) isForeign(s *side) bool {
+	other := c.opposite(s)
+	return !s.hasProgram() && (other.hasProgram() || s.info.Run.Name != other.info.Run.Name)
+}
+
+// looksFor reports whether s was made to hold events like e, which is the other trace's.
+func (c *comparison) looksFor(s *side, e *trace.Event) bool {
+	return s.info.Run.Source.Holds(e) && c.covers(s, &trace.Series{Kind: e.Kind, Domain: e.Domain, Re: e.Re})
+}
+
+// covers reports whether s was made to hold any events of a series of the other
+// trace. A waveform or a log has only the signals that were dumped.
+func (c *comparison) covers(s *side, series *trace.Series) bool {
+	alike := func(kind trace.Kind, domain, re string) bool {
+		return kind == series.Kind && domain == series.Domain && re == series.Re
+	}
+	switch {
+	case s.isProbed():
+		return slices.ContainsFunc(s.info.Run.Source.Probes, func(p trace.Probe) bool { return alike(p.Kind, p.Domain, p.Re) })
+	case !s.hasProgram() && c.opposite(s).hasProgram() && series.Kind != trace.Eject:
+		return slices.ContainsFunc(s.r.Series(), func(t trace.Series) bool { return alike(t.Kind, t.Domain, t.Re) })
+	}
+	return true
+}
+
+// noteUncovered names the recurrences that are left out because one trace never held them.
+func (c *comparison) noteUncovered(kinds []trace.Kind) {
+	for _, s := range c.sides() {
+		var names []string
+		for _, k := range kinds {
+			var res []string
+			for _, series := range c.opposite(s).r.Series() {
+				if series.Kind == k && k.HasValue() && selects(c.opts.Filter, &series) && !c.covers(s, &series) {
+					res = append(res, qualify(series.Domain, trace.Element{Name: series.Re}))
+				}
+			}
+			if res != nil {
+				names = append(names, fmt.Sprintf("%v events of %s", k, words.Some(slices.Compact(slices.Sorted(slices.Values(res))), 8)))
+			}
+		}
+		if names != nil {
+			c.caveatf("%s never held these, so they were not compared: %s", s.name, strings.Join(names, "; "))
+		}
+	}
+}
+
 func (s *side) stoppedEarly() bool {
 	return s.info.Status == trace.Interrupted || s.info.Status == trace.Failed
 }
@@ -105,7 +204,7 @@ func (s *side) stoppedEarly() bool {
 // isSimulated reports whether s is a run of a program, which gives each identity one event.
 func (s *side) isSimulated() bool {
 	_, err := s.program()
-	return err == nil
+	return err == nil && !s.isProbed()
 }
 
 // narrowTo spares s reading what a twin run is known not to hold.
@@ -130,9 +229,7 @@ func (s *side) narrowTo(twin *side) {
 func (c *comparison) bothHave(what string, matters bool, has func(trace.Series) bool) bool {
 	for _, s := range c.sides() {
 		other := c.opposite(s)
-		// Of two runs of one host, the one that lacks something has lost it.
-		foreign := !s.hasProgram() && (other.hasProgram() || s.info.Run.Name != other.info.Run.Name)
-		if foreign && !slices.ContainsFunc(s.r.Series(), has) && slices.ContainsFunc(other.r.Series(), has) {
+		if c.isForeign(s) && !slices.ContainsFunc(s.r.Series(), has) && slices.ContainsFunc(other.r.Series(), has) {
 			if matters {
 				c.caveatf("%s has no %s, so they were not compared", s.name, what)
 			}
@@ -144,17 +241,12 @@ func (c *comparison) bothHave(what string, matters bool, has func(trace.Series) 
 
 // kinds returns the kinds of event to compare.
 func (c *comparison) kinds() []trace.Kind {
-	var values, marks uint64
-	for _, s := range c.sides() {
-		n := s.info.Events
-		values, marks = values+n.Inject+n.Compute+n.Eject, marks+n.Arrival+n.Completion
-	}
 	kinds := c.opts.Filter.Kinds
 	if len(kinds) == 0 {
 		kinds = valueKinds()
-		if c.opts.Timing || values == 0 {
+		if c.opts.Timing {
 			kinds = append(kinds, trace.Arrival, trace.Completion)
-		} else if marks > 0 {
+		} else if c.want.hasMarks() || c.got.hasMarks() {
 			c.caveatf("arrivals and completions are compared only with timing")
 		}
 	}
@@ -180,18 +272,21 @@ func (c *comparison) computedOutputs() map[string]bool {
 }
 
 func (c *comparison) classify() {
-	kinds, computed := c.kinds(), c.computedOutputs()
+	kinds := c.kinds()
+	c.noteUncovered(kinds)
+	computed := c.computedOutputs()
 	hasTo := !slices.Contains(kinds, trace.Eject) ||
 		c.bothHave("destinations of ejections", true, func(s trace.Series) bool { return s.To != "" })
-	gaps := slices.ContainsFunc([]*side{c.want, c.got}, func(s *side) bool {
-		return s.info.Events.Lost > 0 || !s.info.Filter.IsZero()
-	})
+	gaps := c.want.hasGaps() || c.got.hasGaps()
 	numbers := map[trace.Series]int{}
+	c.comparedValues = map[family]bool{}
 	for _, s := range c.sides() {
 		for _, series := range s.r.Series() {
-			k := class{typ: series.Type, byTo: hasTo && series.To != "", byPlace: !series.Kind.HasValue()}
+			k := class{kind: series.Kind, typ: series.Type, timed: c.opts.Timing || !series.Kind.HasValue()}
+			k.byTo = hasTo && series.To != ""
 			k.byPoint = !k.byTo || !computed[series.To]
-			k.skip = !slices.Contains(kinds, series.Kind) || !c.want.records(&series) || !c.got.records(&series)
+			k.skip = !slices.Contains(kinds, series.Kind) || !c.covers(c.opposite(s), &series) ||
+				!selects(c.want.info.Filter, &series) || !selects(c.got.info.Filter, &series)
 			name := trace.Series{Kind: series.Kind, Domain: series.Domain, Resource: series.Resource}
 			if k.byPoint {
 				name.Re, name.PointRank = series.Re, series.PointRank
@@ -199,50 +294,58 @@ func (c *comparison) classify() {
 			if k.byTo {
 				name.To, name.ToRank = series.To, series.ToRank
 			}
-			if series.Kind.HasValue() && name.PointRank+name.ToRank == 0 {
+			if name.PointRank+name.ToRank == 0 {
 				// Only their order tells such events apart, or their place if some are left out.
-				k.byOrder, k.byPlace = !gaps, gaps
+				k.byOrder = !gaps
+				k.byPlace = gaps
 			}
 			if _, ok := numbers[name]; !ok {
-				numbers[name] = len(numbers)
+				numbers[name] = len(c.classes)
+				c.classes = append(c.classes, name)
 			}
-			k.number, k.id = numbers[name], weight(classWeights+numbers[name])
+			k.number = numbers[name]
+			k.id = weight(classWeights + k.number)
 			s.classes = append(s.classes, k)
+			if !k.skip && series.Kind == trace.Compute && selects(c.opts.Filter, &series) {
+				c.comparedValues[family{domain: series.Domain, name: series.Re}] = true
+			}
 		}
 	}
-	c.classes = len(numbers)
 }
 
-// records reports whether the filter that s was recorded with lets any of a series through.
-func (s *side) records(series *trace.Series) bool {
-	f := s.info.Filter
+// selects reports whether a filter lets any of a series through.
+func selects(f trace.Filter, series *trace.Series) bool {
 	f.Ticks, f.PEs, f.Elements = nil, nil, nil
-	return f.Match(&trace.Event{Kind: series.Kind, Domain: cmp.Or(series.Domain, series.Resource.Domain), Re: series.Re})
+	return f.Match(&trace.Event{Kind: series.Kind, Domain: cmp.Or(series.Domain, series.Resource.Domain), Re: series.Re, Resource: series.Resource})
 }
 
 // mayLackAny reports whether there is no telling which events s should hold.
 func (c *comparison) mayLackAny(s *side) bool {
 	byPlace := func(f *trace.Filter) bool { return f.Ticks != nil || len(f.PEs) > 0 }
-	return s.err != nil || s.info.Status == trace.Unfinished ||
+	return s.err != nil || s.info.Status == trace.Unfinished || s.sourceHasGaps() ||
 		!c.sameClock && (s.info.Events.Lost > 0 || byPlace(&s.info.Filter) || byPlace(&c.opts.Filter))
 }
 
 // mayLack reports whether s has a reason not to hold event i of a row of the other trace.
-func (c *comparison) mayLack(s *side, row *trace.Row, i int) bool {
+func (c *comparison) mayLack(s *side, r *keyedRow, i int) bool {
 	if c.mayLackAny(s) {
 		return true
 	}
 	for _, l := range s.info.Losses {
-		if l.Events > 0 && l.Ticks.Contains(row.First.Tick) {
+		if l.Events > 0 && l.Ticks.Contains(r.tick) {
 			return true
 		}
 	}
-	return !s.info.Filter.IsZero() && !s.info.Filter.Match(new(row.Event(i)))
+	if s.info.Filter.IsZero() && !s.isProbed() {
+		return false
+	}
+	e := r.event(i)
+	return !s.info.Filter.Match(&e) || !s.info.Run.Source.Holds(&e)
 }
 
 // typeOf returns the type to count ulps in: the narrower float, or the lead's.
 func typeOf(lead, other trace.Type) trace.Type {
-	if !lead.IsInt() && !other.IsInt() && ir.Wider(lead, other) == lead {
+	if !lead.IsInt() && !other.IsInt() && number.Of(lead).Holds(number.Of(other)) {
 		return other
 	}
 	return lead

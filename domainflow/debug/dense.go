@@ -1,7 +1,6 @@
 package debug
 
 import (
-	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
 
@@ -11,9 +10,10 @@ type box struct {
 	filled bool
 }
 
-func (b *box) add(row *trace.Row) {
-	steps, last := row.Step.Point.Slice(), int64(row.Len()-1)
-	for i, x := range row.First.Point.Slice() {
+func (b *box) add(r *keyedRow) {
+	steps := r.row.Step.Point.Slice()
+	last := int64(len(r.words) - 1)
+	for i, x := range r.row.First.Point.Slice() {
 		from, to := int64(x), int64(x)+last*int64(steps[i])
 		if !b.filled {
 			b.lo[i], b.hi[i] = from, from
@@ -65,12 +65,13 @@ func (l *layout) within(first, n uint64) []bool {
 	return marks
 }
 
-// locate returns the number of a run's first point less first, and the step to the next.
-func (l *layout) locate(r *run, first uint64) (at, step uint64) {
+// locate returns the number of a row's first point less first, and the step to the next.
+func (l *layout) locate(r *keyedRow, first uint64) (at, step uint64) {
 	b, steps := &l.classes[r.class.number].box, r.row.Step.Point.Slice()
 	for i, x := range r.row.First.Point.Slice() {
 		extent := uint64(b.hi[i] - b.lo[i] + 1)
-		at, step = at*extent+uint64(int64(x)-b.lo[i]), step*extent+uint64(steps[i])
+		at = at*extent + uint64(int64(x)-b.lo[i])
+		step = step*extent + uint64(steps[i])
 	}
 	return l.starts[r.class.number] + at - first, step
 }
@@ -85,9 +86,9 @@ func (c *comparison) distinct(other *sieve) []bool {
 	seen := make([]uint64, min(l.size()/64+1, denseWords()))
 	for first, n := uint64(0), 64*uint64(len(seen)); first < l.size(); first += n {
 		clear(seen)
-		for r := range c.runs(c.other, l.within(first, n)) {
+		for r := range c.rows(c.other, l.within(first, n), nil) {
 			at, step := l.locate(r, first)
-			for range r.row.Len() {
+			for range r.words {
 				if bit := uint64(1) << (at % 64); at < n {
 					marks[r.class.number] = marks[r.class.number] && seen[at/64]&bit == 0
 					seen[at/64] |= bit
@@ -103,8 +104,9 @@ func (c *comparison) distinct(other *sieve) []bool {
 type slab struct {
 	*comparison
 	*layout
-	start        uint64
-	bits, places []uint64 // places only if timing is compared
+	start         uint64
+	words, places []uint64 // places only if timing is compared
+	gathered      partners // scratch
 }
 
 // pairDense compares the classes of a layout. Each of their identities must be
@@ -116,31 +118,24 @@ func (c *comparison) pairDense(l *layout) {
 		n = min(n, denseWords()/2)
 		s.places = make([]uint64, n)
 	}
-	s.bits = make([]uint64, n)
+	s.words = make([]uint64, n)
 	for ; s.start < l.size(); s.start += n {
 		wanted := l.within(s.start, n)
-		for r := range c.runs(c.other, wanted) {
+		for r := range c.rows(c.other, wanted, nil) {
 			s.load(r)
 		}
-		var first uint64
-		var found bool
-		for r := range c.runs(c.lead, wanted) {
-			if i := s.probe(r); i >= 0 {
-				first, found = r.keyAt(i), true
-			}
-		}
-		if found {
-			c.addPartner(first, wanted)
+		for r := range c.rows(c.lead, wanted, nil) {
+			s.probe(r)
 		}
 		collectBeside(n)
 	}
 }
 
-func (s *slab) load(r *run) {
+func (s *slab) load(r *keyedRow) {
 	at, step := s.locate(r, s.start)
-	for i, value := range r.row.Bits() {
-		if at < uint64(len(s.bits)) {
-			s.bits[at] = value
+	for i, value := range r.words {
+		if at < uint64(len(s.words)) {
+			s.words[at] = value
 			if s.places != nil {
 				s.places[at] = r.placeAt(i)
 			}
@@ -149,43 +144,23 @@ func (s *slab) load(r *run) {
 	}
 }
 
-// probe compares a run of the lead. It returns which of its events is now the first difference, or -1.
-func (s *slab) probe(r *run) (first int) {
-	own, other := r.class.typ, s.layout.classes[r.class.number].typ
-	// Past the first difference, most others need only be counted.
-	counting := s.first.reason != "" && r.row.First.Tick > s.first.tick &&
-		own.IsInt() == other.IsInt() && s.opts.Tolerance == baseline.Margin{}
+// probe compares the events of a row of the lead that lie in the slab. They are consecutive.
+func (s *slab) probe(r *keyedRow) {
+	p := &s.gathered
+	p.typ = s.layout.classes[r.class.number].typ
+	p.words = p.words[:0]
+	p.places = p.places[:0]
 	at, step := s.locate(r, s.start)
-	first = -1
-	for i, value := range r.row.Bits() {
-		if at < uint64(len(s.bits)) {
-			partner, place := s.bits[at], uint64(0)
+	end := 0
+	for i := range r.words {
+		if at < uint64(len(s.words)) {
+			p.words = append(p.words, s.words[at])
 			if s.places != nil {
-				place = s.places[at]
+				p.places = append(p.places, s.places[at])
 			}
-			switch same := value == partner && own.IsInt() == other.IsInt(); {
-			case same && place == r.placeAt(i):
-			case counting && same:
-				s.retimed++
-			case counting && (own.IsInt() || !isNaN(value)):
-				s.changed++
-			case s.pair(r, i, valueFrom(partner, other), place, typeOf(own, other)):
-				first = i
-			}
+			end = i + 1
 		}
 		at += step
 	}
-	return first
-}
-
-// addPartner gives the first difference the other trace's event of that key.
-func (c *comparison) addPartner(key uint64, wanted []bool) {
-	for r := range c.runs(c.other, wanted) {
-		for i := range r.row.Len() {
-			if r.keyAt(i) == key {
-				c.first.events[c.index(c.other)] = new(r.row.Event(i))
-				return
-			}
-		}
-	}
+	s.pair(r, end-len(p.words), p)
 }

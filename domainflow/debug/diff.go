@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/perfmonitor/baseline"
@@ -14,19 +12,26 @@ import (
 
 // DiffOptions configure [Diff]. The zero options compare every value exactly.
 type DiffOptions struct {
-	// Timing compares ticks and PEs too, and arrivals and completions.
+	// Timing compares ticks and PEs too, arrivals and completions, and the stored
+	// tallies. Traces that hold no values are always compared so.
 	Timing bool
+	// JobsByOrder pairs jobs by the order of their arrival at each resource, and
+	// not by id, for a simulator that numbers them afresh in each run.
+	JobsByOrder bool
 	// Tolerance says when two values agree.
 	Tolerance baseline.Margin
 	// Filter selects the events to compare.
 	Filter trace.Filter
+	// List is the number of events to keep in [Difference.Changes].
+	List int
 }
 
 // A Difference is the result of comparing two traces.
 type Difference struct {
-	// Equal says that events were compared, if there are any, and that none differ.
+	// Equal says that something was compared, and that nothing differs.
 	Equal bool `json:"equal"`
-	// First is the difference that no other can have caused.
+	// First is the difference that no other can have caused. One in values comes
+	// before any in timing. It is nil if only the tallies differ.
 	First *Mismatch `json:"first,omitempty"`
 	// Later counts the others.
 	Later uint64 `json:"later"`
@@ -46,9 +51,44 @@ type Difference struct {
 	// by one trace alone, and Outputs has the first 1000 by name.
 	WrongOutputs uint64 `json:"wrong_outputs"`
 	Outputs      []Pair `json:"outputs,omitempty"`
+	// OutputsCompared counts the ejections that both traces have.
+	OutputsCompared uint64 `json:"outputs_compared"`
+
+	// Origins are the PEs on which the first Traced changed events begin. Finding them takes a program.
+	Origins []Origin `json:"origins,omitempty"`
+	Traced  uint64   `json:"traced,omitempty"`
+	// Miscounts has the first 1000 by name. Their events count as Missing or Extra.
+	Miscounts []Miscount `json:"miscounts,omitempty"`
+	// Lags account for some of the Retimed events.
+	Lags []Lag `json:"lags,omitempty"`
+
+	// Resources counts those whose tallies were compared, and WrongFigures the
+	// counts that differ there. Figures has the first 1000.
+	Resources    uint64   `json:"resources,omitempty"`
+	WrongFigures uint64   `json:"wrong_figures,omitempty"`
+	Figures      []Figure `json:"figures,omitempty"`
+
+	// Changes are the earliest changed events, as many as [DiffOptions.List] asks for.
+	Changes []Change `json:"changes,omitempty"`
 
 	// Caveats say what could not be compared. They call the traces want and got.
 	Caveats []string `json:"caveats,omitempty"`
+}
+
+// A Change is an event that has another value in each trace.
+type Change struct {
+	Want trace.Event `json:"want"`
+	Got  trace.Event `json:"got"`
+}
+
+// A Lag says that all the events of one recurrence and kind are on the same PEs in
+// both traces, and the same number of ticks apart.
+type Lag struct {
+	Domain string     `json:"domain,omitempty"`
+	Name   string     `json:"name"` // of the recurrence, or of the tensor that ejections go to
+	Kind   trace.Kind `json:"kind"`
+	Ticks  int64      `json:"ticks"`  // later in got; negative for earlier
+	Events uint64     `json:"events"` // that differ in nothing else
 }
 
 // A Pair is one value as each trace has it, nil where it does not.
@@ -59,6 +99,8 @@ type Pair struct {
 	Agreed bool         `json:"agreed"`
 	// Input marks an element as memory held it before the run, which no trace has.
 	Input bool `json:"input,omitempty"`
+	// NotCompared marks a value that an imported trace lacks because its file never held it.
+	NotCompared bool `json:"not_compared,omitempty"`
 }
 
 // A Reason says how an event differs.
@@ -88,6 +130,12 @@ type Mismatch struct {
 	WantEvent *trace.Event `json:"want_event,omitempty"`
 	GotEvent  *trace.Event `json:"got_event,omitempty"`
 
+	// Signal and Time say where and when a waveform has the event.
+	Signal string `json:"signal,omitempty"`
+	Time   string `json:"time,omitempty"`
+	// Bits is set for a changed value if one of the traces was imported.
+	Bits *Bits `json:"bits,omitempty"`
+
 	// Equation is the statement behind the event in the second trace's program,
 	// or else in the first's, and Operands are what it reads. With no program they are empty.
 	Equation *Statement `json:"equation,omitempty"`
@@ -106,9 +154,11 @@ type Statement struct {
 // Diff compares two traces. It pairs events by identity: domain, kind,
 // recurrence, point and destination. So runs under different mappings are equal
 // if their values are. Events that share an identity pair off in order.
+// Arrivals and completions pair by resource and job id, or else by their order.
 //
 // An event that only one trace has is a difference, unless the other was
-// filtered, lost events or was cut there; the caveats then say so.
+// filtered, lost events or was cut there, or was imported from a file that never
+// held that signal; the caveats then say so.
 //
 // Traces whose events come in the same order take one pass, and others a few.
 // Memory is bounded either way.
@@ -117,77 +167,21 @@ func Diff(want, got *trace.Reader, opts DiffOptions) (d *Difference, err error) 
 	if err := (baseline.Tolerance{Values: opts.Tolerance}).Validate(); err != nil {
 		return nil, err
 	}
+	if opts.List < 0 {
+		return nil, fmt.Errorf("cannot list %d changes", opts.List)
+	}
 	c := newComparison(want, got, opts)
 	if !c.lockstep() {
-		c.findings = findings{}
+		c.findings = newFindings(len(c.classes))
 		err = c.join()
 	}
-	if err = cmp.Or(err, c.failure()); err != nil {
+	if err := cmp.Or(err, c.failure()); err != nil {
 		return nil, err
 	}
+	c.forgiveReordering()
 	d = c.difference()
-	if d.First != nil {
-		c.explain(d)
+	if err := c.failure(); err != nil {
+		return nil, err
 	}
 	return d, errors.Join(c.want.err, c.got.err)
-}
-
-// explain adds the equation and the operands of the first difference.
-func (c *comparison) explain(d *Difference) {
-	m := d.First
-	e := cmp.Or(m.GotEvent, m.WantEvent)
-	for _, s := range []*side{c.got, c.want} {
-		p, err := s.program()
-		if err != nil {
-			if !errors.Is(err, ErrNoProgram) {
-				d.Caveats = append(d.Caveats, fmt.Sprintf("%s: %v", s.name, err))
-			}
-			continue
-		}
-		// Each program is asked about its own trace's event, since an imported one may have fewer names.
-		own := m.WantEvent
-		if s == c.got {
-			own = m.GotEvent
-		}
-		n, ok := p.nodeOf(cmp.Or(own, e))
-		if !ok {
-			continue
-		}
-		r, _ := p.rule(n)
-		statement := &Statement{p.File.Name, r.pos.Line, r.text}
-		if m.Equation == nil {
-			m.Equation, m.Operands = statement, c.pairs(p.operands(n, &r), m)
-		} else if !slices.Equal(strings.Fields(r.text), strings.Fields(m.Equation.Text)) {
-			m.WantEquation = statement
-		}
-	}
-}
-
-// pairs looks up the operands of m in both traces.
-func (c *comparison) pairs(operands []node, m *Mismatch) []Pair {
-	// The comparison has met any fault already.
-	s := searchFor(operands)
-	wantTick := cmp.Or(m.WantEvent, m.GotEvent).Tick
-	want, _ := s.fetchNear(c.want.r, trace.TickRange{First: wantTick, Last: wantTick})
-	got, _ := s.fetchNear(c.got.r, trace.TickRange{First: m.Tick, Last: m.Tick})
-	var pairs []Pair
-	for _, n := range operands {
-		p := Pair{Name: n.String(), Want: valueIn(want[n]), Got: valueIn(got[n]), Input: n.isInput()}
-		if p.Want != nil && p.Got != nil {
-			typ := trace.Float64
-			if n.rec != nil {
-				typ = n.rec.Type
-			}
-			p.Agreed = c.opts.Tolerance.Allows(*p.Want, *p.Got, typ)
-		}
-		pairs = append(pairs, p)
-	}
-	return pairs
-}
-
-func valueIn(e *trace.Event) *trace.Value {
-	if e == nil || !e.Kind.HasValue() {
-		return nil
-	}
-	return &e.Value
 }

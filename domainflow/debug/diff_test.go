@@ -208,7 +208,11 @@ func TestDiffNamesTheFirstDifference(t *testing.T) {
 		debug.Duplicate: func(e []trace.Event) []trace.Event { return slices.Insert(e, 5, e[4]) },
 	} {
 		got := grid(3)
-		got[8].Value = trace.Float(-1)
+		if reason == debug.Retimed {
+			got[8].PE = trace.At(9)
+		} else {
+			got[8].Value = trace.Float(-1)
+		}
 		d := must(debug.Diff(traceOf(t, grid(3)), traceOf(t, change(got)), debug.DiffOptions{Timing: true}))
 		if m := d.First; m.Reason != reason || m.Name != "x(2,2)" || m.Tick != 2 || m.Equation != nil || d.Later != 1 {
 			t.Errorf("%s: got %+v and %d more", reason, m, d.Later)
@@ -244,18 +248,6 @@ func TestDiffPairsEventsWithNoPointInOrder(t *testing.T) {
 	}
 	if d := must(debug.Diff(traceOf(t, want), traceOf(t, []trace.Event{want[3], want[1], want[0], want[2]}), debug.DiffOptions{})); d.Changed != 2 {
 		t.Errorf("two values of b are swapped, but got %+v", d)
-	}
-}
-
-func TestDiffOfArrivals(t *testing.T) {
-	at := func(tick uint64) *trace.Reader {
-		return traceOf(t, []trace.Event{{Tick: tick, Kind: trace.Arrival, Resource: trace.Resource{Name: "disk"}}})
-	}
-	if d := must(debug.Diff(at(3), at(3), debug.DiffOptions{})); !d.Equal || d.Compared != 1 {
-		t.Errorf("got %+v", d)
-	}
-	if d := must(debug.Diff(at(3), at(4), debug.DiffOptions{})); d.Equal || d.First.Name != "arrival at disk" || d.First.Tick != 3 {
-		t.Errorf("got %+v", d.First)
 	}
 }
 

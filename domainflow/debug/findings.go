@@ -2,191 +2,305 @@ package debug
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
+	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
 
 // findings are the differences so far, which may be met in any order.
 type findings struct {
-	compared, changed, retimed uint64
-	missing, extra, duplicates uint64
-	partial                    bool // an event had no partner, for a good reason
+	changed, missing, extra, duplicates uint64
+	partial                             bool // an event had no partner, for a good reason
 
-	first struct {
-		reason      Reason // empty if there is none
-		unreached   bool
-		tick, order uint64
-		events      [2]*trace.Event // want and got
+	scores []score  // by class
+	first  *finding // of all but the events that only moved
+	// earliest holds changed events: among them all those before the horizon.
+	earliest []*finding
+	horizon  uint64 // a tick of the lead
+
+	outputs outputs
+	surplus map[probeSite]int64 // the samples that an import has more than its model
+}
+
+func newFindings(classes int) findings {
+	return findings{scores: make([]score, classes), horizon: math.MaxUint64, surplus: map[probeSite]int64{}}
+}
+
+// A score is how the events of one class have compared.
+type score struct {
+	compared uint64
+	moved    uint64 // to another tick or PE, whatever their values
+	retimed  uint64 // moved, with the same value
+	shift    uint64 // the place of the first to move in the other trace, less that in the lead
+	uneven   bool   // not all moved alike
+	first    *finding
+}
+
+func (s *score) addMove(shift uint64) {
+	if s.moved == 0 {
+		s.shift = shift
 	}
-
-	wrongOutputs uint64
-	outputs      []wrongOutput
-	// unmatched holds ejections with no partner, until the other trace writes their element from another value.
-	unmatched map[trace.Element]unmatchedOutput
+	s.uneven = s.uneven || shift != s.shift
+	s.moved++
 }
 
-// maxUnmatched bounds the ejections that wait. Past it, one element may count as two wrong outputs.
-const maxUnmatched = 1 << 18
+// A precedence says which differences are reported before others, whatever their ticks.
+type precedence int
 
-type unmatchedOutput struct {
-	side  *side
-	value trace.Value
-	typ   trace.Type
+const (
+	inValues precedence = iota
+	inTiming            // an event that moved, or an arrival or a completion
+	// unreached events are those that the other run may have stopped short of. They caused nothing.
+	unreached
+)
+
+// A finding is one event that differs.
+type finding struct {
+	reason      Reason
+	precedence  precedence
+	tick, order uint64
+	types       [2]trace.Type   // by side
+	events      [2]*trace.Event // by side
+	// partner describes the other trace's event until [comparison.resolve] has read it.
+	partner *partner
 }
 
-type wrongOutput struct {
-	name   trace.Element
-	values [2]*trace.Value
+// A partner is what pairing knows of an event of the other trace.
+type partner struct {
+	class     int
+	key, word uint64
+	place     uint64
+	tick      uint64 // a guess
 }
 
-// index returns 0 for want and 1 for got.
-func (c *comparison) index(s *side) int {
-	if s == c.want {
-		return 0
+func (f *finding) compare(g *finding) int {
+	return cmp.Or(cmp.Compare(f.precedence, g.precedence), cmp.Compare(f.tick, g.tick), cmp.Compare(f.order, g.order))
+}
+
+// earlier returns whichever comes first. Either may be nil.
+func earlier(f, g *finding) *finding {
+	if f == nil || g != nil && g.compare(f) < 0 {
+		return g
 	}
-	return 1
+	return f
 }
 
-// pair compares event i of a run of the lead with its partner. It reports
-// whether that is now the first difference, whose other event the caller adds.
-func (c *comparison) pair(r *run, i int, value trace.Value, place uint64, typ trace.Type) bool {
-	want, got := r.row.Value(i), value
-	if c.lead == c.got {
-		want, got = got, want
+// mayFollow reports whether a difference could come before f, which may be nil.
+func (f *finding) mayFollow(p precedence, tick, order uint64) bool {
+	return f == nil || f.compare(&finding{precedence: p, tick: tick, order: order}) > 0
+}
+
+// event returns the event in got, or else that in want.
+func (f *finding) event() *trace.Event { return cmp.Or(f.events[gotSide], f.events[wantSide]) }
+
+// partners are the other trace's side of consecutive events of the lead.
+type partners struct {
+	words   []uint64
+	places  []uint64 // nil if they are not known
+	typ     trace.Type
+	unknown bool
+	// row holds them from event from on, if they are at hand as a row.
+	row  *keyedRow
+	from int
+}
+
+func (p *partners) value(k int) trace.Value {
+	if p.unknown {
+		return trace.Unknown()
 	}
-	reason := Changed
-	switch {
-	case !c.opts.Tolerance.Allows(want, got, typ):
-		c.changed++
-		if r.row.First.Kind == trace.Eject {
-			c.addOutput(outputName(r.row.Event(i)), [2]*trace.Value{new(want), new(got)})
+	return p.typ.Value(p.words[k])
+}
+
+// pair compares the events of a row of the lead, from one on, with their partners.
+func (c *comparison) pair(r *keyedRow, from int, p *partners) {
+	score := &c.scores[r.class.number]
+	isInt := r.class.typ.IsInt()
+	alike := sameWords(r.class.typ, p.typ) && !r.unknown && !p.unknown
+	exact := alike && c.opts.Tolerance == baseline.Margin{}
+	timed := r.class.timed && p.places != nil
+	noting := r.tick <= c.horizon || r.class.kind == trace.Eject
+	for k, word := range r.words[from:][:len(p.words)] {
+		i := from + k
+		moved := timed && p.places[k] != r.placeAt(i)
+		if moved {
+			score.addMove(p.places[k] - r.placeAt(i))
 		}
-	case c.opts.Timing && r.placeAt(i) != place:
-		c.retimed, reason = c.retimed+1, Retimed
-	default:
-		return false
+		agreed := alike && word == p.words[k]
+		if !agreed && (!exact || !isInt && isNaN(word)) {
+			agreed = c.agree(c.inOrder(r.value(i), p.value(k)), typeOf(r.class.typ, p.typ))
+		}
+		switch {
+		case !agreed:
+			c.changed++
+			if noting {
+				c.addChange(r, i, p, k)
+			}
+		case moved:
+			score.retimed++
+			if score.first.mayFollow(inTiming, r.tick, r.number+uint64(i)) {
+				score.first = c.pairedFinding(Retimed, r, i, p, k)
+			}
+		}
 	}
-	return c.offer(reason, c.lead, r, i)
 }
 
-// lone takes an event of s that has no partner, and reports whether it is now the first difference.
-func (c *comparison) lone(s *side, r *run, i int, repeated bool) bool {
-	reason, count := Extra, &c.extra
-	switch {
-	case c.mayLack(c.opposite(s), r.row, i):
+// inOrder takes a value of the lead and its partner, and returns them by side.
+func (c *comparison) inOrder(lead, other trace.Value) (values [2]trace.Value) {
+	values[c.lead.index] = lead
+	values[c.other.index] = other
+	return values
+}
+
+func (c *comparison) agree(values [2]trace.Value, typ trace.Type) bool {
+	return agree(c.opts.Tolerance, values[wantSide], values[gotSide], typ)
+}
+
+// agree reports whether two values are equal within a margin. An unknown one equals nothing.
+func agree(m baseline.Margin, want, got trace.Value, typ trace.Type) bool {
+	return !want.IsUnknown() && !got.IsUnknown() && m.Allows(want, got, typ)
+}
+
+// sameWords reports whether a word means the same value in two types.
+func sameWords(a, b trace.Type) bool {
+	return a.IsInt() == b.IsInt() && (a == trace.Uint64) == (b == trace.Uint64)
+}
+
+func isNaN(word uint64) bool { return word&math.MaxInt64 > 0x7ff<<52 }
+
+func (c *comparison) addChange(r *keyedRow, i int, p *partners, k int) {
+	if r.class.kind == trace.Eject {
+		values := c.inOrder(r.value(i), p.value(k))
+		c.outputs.add(outputName(r.event(i)), [2]*trace.Value{&values[wantSide], &values[gotSide]})
+	}
+	if r.tick > c.horizon {
+		return
+	}
+	f := c.pairedFinding(Changed, r, i, p, k)
+	c.first = earlier(c.first, f)
+	c.earliest = append(c.earliest, f)
+	if len(c.earliest) == c.keep+c.keep/4+1 {
+		c.trimEarliest()
+	}
+}
+
+// trimEarliest keeps as many changed events as were asked for.
+func (c *comparison) trimEarliest() {
+	slices.SortFunc(c.earliest, (*finding).compare)
+	if len(c.earliest) > c.keep {
+		c.earliest = c.earliest[:c.keep]
+		c.horizon = c.earliest[c.keep-1].tick
+	}
+}
+
+func (c *comparison) pairedFinding(reason Reason, r *keyedRow, i int, p *partners, k int) *finding {
+	f := &finding{reason: reason, tick: r.tick, order: r.number + uint64(i)}
+	if reason == Retimed || !r.class.kind.HasValue() {
+		f.precedence = inTiming
+	}
+	f.types[c.lead.index] = r.class.typ
+	f.types[c.other.index] = p.typ
+	f.events[c.lead.index] = new(r.event(i))
+	if p.row != nil {
+		f.events[c.other.index] = new(p.row.event(p.from + k))
+		return f
+	}
+	f.partner = &partner{class: r.class.number, key: r.keyAt(i), word: p.words[k], tick: r.tick}
+	if p.places != nil {
+		f.partner.place = p.places[k]
+		f.partner.tick += p.places[k] - r.placeAt(i) // right unless timing is compared and the PE differs
+	}
+	return f
+}
+
+// lone takes an event of s that has no partner.
+func (c *comparison) lone(s *side, r *keyedRow, i int, repeated bool) {
+	other := c.opposite(s)
+	if c.mayLack(other, r, i) {
 		c.partial = true
-		return false
+		return
+	}
+	reason := Extra
+	switch {
 	case repeated:
-		reason, count = Duplicate, &c.duplicates
+		reason = Duplicate
+		c.duplicates++
 	case s == c.want:
-		reason, count = Missing, &c.missing
-	}
-	*count++
-	if r.row.First.Kind == trace.Eject && !repeated {
-		c.loneOutput(r.row.Event(i), unmatchedOutput{s, r.row.Value(i), r.class.typ})
-	}
-	return c.offer(reason, s, r, i)
-}
-
-// loneOutput takes an ejection with no partner. If the other trace ejects another
-// recurrence or point to the same element, that is one output, and may well be right.
-func (c *comparison) loneOutput(e trace.Event, u unmatchedOutput) {
-	switch other, waiting := c.unmatched[e.To]; {
-	case waiting && other.side != u.side:
-		delete(c.unmatched, e.To)
-		want, got := u, other
-		if u.side == c.got {
-			want, got = got, want
-		}
-		if !c.opts.Tolerance.Allows(want.value, got.value, typeOf(want.typ, got.typ)) {
-			c.addOutput(e.To, [2]*trace.Value{new(want.value), new(got.value)})
-		}
-	case waiting || e.To.IsZero() || len(c.unmatched) == maxUnmatched:
-		c.addUnmatched(outputName(e), u)
-	case c.unmatched == nil:
-		c.unmatched = map[trace.Element]unmatchedOutput{e.To: u}
+		reason = Missing
+		c.missing++
 	default:
-		c.unmatched[e.To] = u
+		c.extra++
 	}
-}
+	if r.class.kind == trace.Eject && !repeated {
+		c.loneOutput(r.event(i), unmatchedOutput{s, r.value(i), r.class.typ})
+	}
+	if s.isProbed() != other.isProbed() {
+		c.addSurplus(s, new(r.event(i)))
+	}
 
-func (c *comparison) addUnmatched(name trace.Element, u unmatchedOutput) {
-	var values [2]*trace.Value
-	values[c.index(u.side)] = new(u.value)
-	c.addOutput(name, values)
-}
-
-// offer keeps a difference if it comes before all others. Within a tick, an
-// event that the lead lacks comes after those that it has. Last of all come
-// events that the other run may have stopped short of, since they caused nothing.
-func (c *comparison) offer(reason Reason, s *side, r *run, i int) bool {
-	f, tick, order := &c.first, r.row.First.Tick, r.number+uint64(i)
+	p := inValues
+	switch {
+	case !repeated && !c.sameClock && other.stoppedEarly():
+		p = unreached
+	case !r.class.kind.HasValue(), s != c.lead && s.isProbed():
+		p = inTiming // the ticks of a waveform cannot be set against the model's
+	}
+	// Within a tick, an event that the lead lacks comes after those that it has.
+	order := r.number + uint64(i)
 	if s != c.lead {
 		order |= 1 << 63
 	}
-	unreached := (reason == Missing || reason == Extra) && !c.sameClock && c.opposite(s).stoppedEarly()
-	later := tick > f.tick || tick == f.tick && order > f.order
-	if unreached != f.unreached {
-		later = unreached
+	if c.first.mayFollow(p, r.tick, order) {
+		c.first = &finding{reason: reason, precedence: p, tick: r.tick, order: order}
+		c.first.events[s.index] = new(r.event(i))
 	}
-	if f.reason != "" && later {
+}
+
+// resolve reads the partners of findings from the other trace. It looks first in
+// the ticks where they should be.
+func (c *comparison) resolve(findings []*finding) {
+	const sieveShift = 46
+	waiting := map[uint64][]*finding{} // by key
+	sieve := make([]bool, 1<<(64-sieveShift))
+	classes := make([]bool, len(c.classes))
+	likely := trace.TickRange{First: math.MaxUint64}
+	for _, f := range findings {
+		if p := f.partner; p != nil {
+			waiting[p.key] = append(waiting[p.key], f)
+			sieve[p.key>>sieveShift] = true
+			classes[p.class] = true
+			likely = trace.TickRange{First: min(likely.First, p.tick), Last: max(likely.Last, p.tick)}
+		}
+	}
+	for _, ticks := range []*trace.TickRange{&likely, nil} {
+		if len(waiting) == 0 {
+			return
+		}
+		for r := range c.rows(c.other, classes, ticks) {
+			for i := range r.words {
+				if key := r.keyAt(i); sieve[key>>sieveShift] && waiting[key] != nil {
+					waiting[key] = slices.DeleteFunc(waiting[key], func(f *finding) bool { return c.claim(f, r, i) })
+					if len(waiting[key]) == 0 {
+						delete(waiting, key)
+					}
+				}
+			}
+			if len(waiting) == 0 {
+				return
+			}
+		}
+	}
+}
+
+// claim gives f an event of the other trace that has its key, if that is its partner.
+func (c *comparison) claim(f *finding, r *keyedRow, i int) bool {
+	if p := f.partner; p != nil && (p.word != r.words[i] || r.class.timed && p.place != r.placeAt(i)) {
 		return false
 	}
-	f.reason, f.unreached, f.tick, f.order, f.events = reason, unreached, tick, order, [2]*trace.Event{}
-	f.events[c.index(s)] = new(r.row.Event(i))
+	if f.partner != nil {
+		f.events[c.other.index] = new(r.event(i))
+		f.partner = nil
+	}
 	return true
-}
-
-func outputName(e trace.Event) trace.Element { return cmp.Or(e.To, e.Name()) }
-
-func (f *findings) addOutput(name trace.Element, values [2]*trace.Value) {
-	f.wrongOutputs++
-	f.outputs = append(f.outputs, wrongOutput{name, values})
-	if len(f.outputs) == 4*maxListed {
-		f.trimOutputs()
-	}
-}
-
-func (f *findings) trimOutputs() {
-	slices.SortFunc(f.outputs, func(a, b wrongOutput) int { return a.name.Compare(b.name) })
-	f.outputs = f.outputs[:min(len(f.outputs), maxListed)]
-}
-
-func (c *comparison) difference() *Difference {
-	for name, u := range c.unmatched {
-		c.addUnmatched(name, u)
-	}
-	d := &Difference{
-		Equal: c.first.reason == "", Compared: c.compared, Changed: c.changed, Retimed: c.retimed,
-		Missing: c.missing, Extra: c.extra, Duplicates: c.duplicates, WrongOutputs: c.wrongOutputs,
-	}
-	c.trimOutputs()
-	for _, o := range c.outputs {
-		d.Outputs = append(d.Outputs, Pair{Name: o.name.String(), Want: o.values[0], Got: o.values[1]})
-	}
-	if !d.Equal {
-		want, got := c.first.events[0], c.first.events[1]
-		e := cmp.Or(got, want)
-		d.Later = d.Changed + d.Retimed + d.Missing + d.Extra + d.Duplicates - 1
-		d.First = &Mismatch{
-			Reason: c.first.reason, Name: nameOf(e), Tick: e.Tick, Kind: e.Kind, Domain: e.Domain, Re: e.Re, Point: e.Point,
-			Want: valueIn(want), Got: valueIn(got), WantEvent: want, GotEvent: got,
-		}
-	}
-	for _, s := range c.sides() {
-		if s.err != nil {
-			c.caveatf("%s is cut or damaged", s.name)
-		}
-		c.partial = c.partial || s.err != nil || s.info.Events.Lost > 0 || !s.info.Filter.IsZero()
-	}
-	if c.partial {
-		c.caveatf("the traces were compared only where both have events")
-	}
-	if d.Equal && d.Compared == 0 && c.want.info.Events.Total()+c.got.info.Events.Total() > 0 {
-		d.Equal = false
-		c.caveatf("the traces have no event in common, so nothing was compared")
-	}
-	d.Caveats = c.caveats
-	return d
 }

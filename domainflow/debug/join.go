@@ -3,7 +3,6 @@ package debug
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/bits"
 	"runtime"
 
@@ -23,10 +22,12 @@ const maxEntries = 1 << 22
 // holds. If they are many, the classes that fill a box are paired in an array first.
 func (c *comparison) join() error {
 	lead, other, err := c.siftBoth()
-	if err = errors.Join(err, c.failure()); err != nil {
+	if err := errors.Join(err, c.failure()); err != nil {
 		return err
 	}
-	c.compared = lead.events // less each that turns out to have no partner
+	for i := range lead.classes {
+		c.scores[i].compared = lead.classes[i].count // less each that turns out to have no partner
+	}
 
 	// Two events of one identity can swap their values and leave every digest as it was.
 	distinct := func(int) bool { return true }
@@ -34,17 +35,23 @@ func (c *comparison) join() error {
 		marks := c.distinct(other)
 		distinct = func(class int) bool { return marks[class] }
 	}
-	classes, unsure := make([]bool, c.classes), false
+	classes := make([]bool, len(c.classes))
+	unsure := false
 	for i, n := range other.classes {
 		mayRepeat := n.ordered && !distinct(i)
-		classes[i], unsure = mayRepeat || n.digest != lead.classes[i].digest, unsure || mayRepeat
+		classes[i] = mayRepeat || n.digest != lead.classes[i].digest
+		unsure = unsure || mayRepeat
 	}
 	var suspects []int
 	var inBuckets uint64
 	for i, d := range &other.buckets {
 		if d != lead.buckets[i] || unsure && d.count > 0 {
-			suspects, inBuckets = append(suspects, i), inBuckets+d.count
+			suspects = append(suspects, i)
+			inBuckets += d.count
 		}
+	}
+	if len(suspects) == 0 {
+		return nil
 	}
 	if min(other.count(classes), inBuckets) > uint64(tableSize) {
 		l := layOut(other.classes, func(i int) bool {
@@ -115,11 +122,11 @@ type table struct {
 }
 
 type entry struct {
-	key, bits, place uint64
+	key, word, place uint64
 	// next links a key's entries in order. From the last it leads to the first unpaired one.
-	next           int32
-	typ            trace.Type
-	paired, repeat bool
+	next                    int32
+	typ                     trace.Type
+	unknown, paired, repeat bool
 }
 
 // slot returns the slot of a key, which holds 0 if the key is new.
@@ -132,10 +139,10 @@ func (t *table) slot(key uint64) *int32 {
 }
 
 // each visits the events of s that belong in the table, until visit returns false.
-func (t *table) each(s *side, visit func(r *run, i int, key uint64) bool) {
-	for r := range t.runs(s, t.classes) {
+func (t *table) each(s *side, visit func(r *keyedRow, i int, key uint64) bool) {
+	for r := range t.rows(s, t.classes, nil) {
 		key, step := r.key, r.keyStep
-		for i := range r.row.Len() {
+		for i := range r.words {
 			if t.buckets[key>>bucketShift] && !visit(r, i, key) {
 				return
 			}
@@ -147,20 +154,21 @@ func (t *table) each(s *side, visit func(r *run, i int, key uint64) bool) {
 func (t *table) load() (err error) {
 	clear(t.slots)
 	t.entries = t.entries[:0]
-	t.each(t.other, func(r *run, i int, key uint64) bool {
+	t.each(t.other, func(r *keyedRow, i int, key uint64) bool {
 		at := int32(len(t.entries))
 		if int(at) == len(t.slots)/2 {
-			err = fmt.Errorf("millions of events share an identity, and cannot be paired in traces of different order; one is %s", nameOf(new(r.row.Event(i))))
+			err = fmt.Errorf("millions of events share an identity, and cannot be paired in traces of different order; one is %s", nameOf(new(r.event(i))))
 			return false
 		}
-		e := entry{key: key, bits: r.row.Bits()[i], place: r.placeAt(i), next: at, typ: r.class.typ}
+		e := entry{key: key, word: r.words[i], place: r.placeAt(i), next: at, typ: r.class.typ, unknown: r.unknown}
 		slot := t.slot(key)
 		e.repeat = *slot != 0
 		if e.repeat {
 			last := &t.entries[*slot-1]
 			e.next, last.next = last.next, at
 		}
-		t.entries, *slot = append(t.entries, e), at+1
+		t.entries = append(t.entries, e)
+		*slot = at + 1
 		return true
 	})
 	return err
@@ -168,53 +176,44 @@ func (t *table) load() (err error) {
 
 // probe pairs the lead's events with the entries.
 func (t *table) probe() {
-	unpaired, first := len(t.entries), -1
-	t.each(t.lead, func(r *run, i int, key uint64) bool {
+	unpaired := len(t.entries)
+	p := partners{words: make([]uint64, 1), places: make([]uint64, 1)}
+	t.each(t.lead, func(r *keyedRow, i int, key uint64) bool {
 		last := *t.slot(key) - 1
 		if known := last >= 0; !known || t.entries[last].paired {
-			t.compared--
-			if t.lone(t.lead, r, i, known) {
-				first = -1
-			}
+			t.scores[r.class.number].compared--
+			t.lone(t.lead, r, i, known)
 			return true
 		}
-		at := t.entries[last].next
-		e := &t.entries[at]
-		e.paired, t.entries[last].next, unpaired = true, e.next, unpaired-1
-		if t.pair(r, i, valueFrom(e.bits, e.typ), e.place, typeOf(r.class.typ, e.typ)) {
-			first = int(at)
-		}
+		e := &t.entries[t.entries[last].next]
+		t.entries[last].next = e.next
+		e.paired = true
+		unpaired--
+		p.words[0] = e.word
+		p.places[0] = e.place
+		p.typ = e.typ
+		p.unknown = e.unknown
+		t.pair(r, i, &p)
 		return true
 	})
-	if unpaired > 0 && t.mayLackAny(t.lead) {
-		unpaired, t.partial = 0, true
-	}
-	if unpaired > 0 || first >= 0 {
-		t.revisit(unpaired, first)
+	switch {
+	case unpaired == 0:
+	case t.mayLackAny(t.lead):
+		t.partial = true
+	default:
+		t.revisit(unpaired)
 	}
 }
 
-// revisit reads the entries' events again, for those left unpaired and for the
-// partner of the first difference, if that is not -1.
-func (t *table) revisit(unpaired, first int) {
+// revisit reads the entries' events again, for those left unpaired.
+func (t *table) revisit(unpaired int) {
 	at := 0
-	t.each(t.other, func(r *run, i int, _ uint64) bool {
-		if at == first {
-			t.first.events[t.index(t.other)], first = new(r.row.Event(i)), -1
-		} else if e := &t.entries[at]; !e.paired && unpaired > 0 {
+	t.each(t.other, func(r *keyedRow, i int, _ uint64) bool {
+		if e := &t.entries[at]; !e.paired {
 			unpaired--
-			if t.lone(t.other, r, i, e.repeat) {
-				first = -1
-			}
+			t.lone(t.other, r, i, e.repeat)
 		}
 		at++
-		return at < len(t.entries) && (unpaired > 0 || first >= 0)
+		return at < len(t.entries) && unpaired > 0
 	})
-}
-
-func valueFrom(bits uint64, typ trace.Type) trace.Value {
-	if typ.IsInt() {
-		return trace.Int(int64(bits))
-	}
-	return trace.Float(math.Float64frombits(bits))
 }

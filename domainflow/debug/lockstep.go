@@ -3,38 +3,35 @@ package debug
 import (
 	"bytes"
 	"iter"
-	"math"
 	"unsafe"
-
-	"github.com/systole/systole/perfmonitor/baseline"
-	"github.com/systole/systole/trace"
 )
 
 // lockstep compares traces that have the same events in the same order, in one
 // pass and mostly by comparing memory. It gives up as soon as they do not.
 func (c *comparison) lockstep() bool {
-	next, stop := iter.Pull(c.runs(c.other, nil))
+	next, stop := iter.Pull(c.rows(c.other, nil, nil))
 	defer stop()
-	var b *run
+	var b *keyedRow
 	var j int // the events of b that have been compared
-	for a := range c.runs(c.lead, nil) {
-		for i := 0; i < a.row.Len(); {
-			if b == nil || j == b.row.Len() {
+	for a := range c.rows(c.lead, nil, nil) {
+		for i := 0; i < len(a.words); {
+			if b == nil || j == len(b.words) {
 				b, _ = next()
 				if b == nil {
 					return c.cutShort(c.other)
 				}
 				j = 0
 			}
-			n := min(a.row.Len()-i, b.row.Len()-j)
+			n := min(len(a.words)-i, len(b.words)-j)
 			if a.keyAt(i) != b.keyAt(j) || n > 1 && a.keyStep != b.keyStep {
 				return false
 			}
-			c.compareRuns(a, i, b, j, n)
-			i, j = i+n, j+n
+			c.compareRows(a, i, b, j, n)
+			i += n
+			j += n
 		}
 	}
-	if b == nil || j == b.row.Len() {
+	if b == nil || j == len(b.words) {
 		b, _ = next()
 	}
 	return b == nil || c.cutShort(c.lead)
@@ -46,55 +43,24 @@ func (c *comparison) cutShort(s *side) bool {
 	return c.partial
 }
 
-// compareRuns compares n events of the lead from i on with those of the other trace from j on.
-func (c *comparison) compareRuns(a *run, i int, b *run, j, n int) {
-	c.compared += uint64(n)
-	x, y := a.row.Bits()[i:i+n], b.row.Bits()[j:j+n]
-	alike := a.class.typ.IsInt() == b.class.typ.IsInt() && a.placeAt(i) == b.placeAt(j) && (n == 1 || a.placeStep == b.placeStep)
-	if alike && bytes.Equal(memoryOf(x), memoryOf(y)) {
+// compareRows compares n events of the lead from i on with those of the other trace from j on.
+func (c *comparison) compareRows(a *keyedRow, i int, b *keyedRow, j, n int) {
+	c.scores[a.class.number].compared += uint64(n)
+	moved := a.class.timed && (a.placeAt(i) != b.placeAt(j) || n > 1 && a.placeStep != b.placeStep)
+	alike := sameWords(a.class.typ, b.class.typ) && !a.unknown && !b.unknown
+	if alike && !moved && bytes.Equal(memoryOf(a.words[i:i+n]), memoryOf(b.words[j:j+n])) {
 		return
 	}
-	typ := typeOf(a.class.typ, b.class.typ)
-	if c.first.reason != "" && a.row.First.Kind != trace.Eject {
-		c.countRuns(a, i, b, j, n, typ)
-		return
-	}
-	for k := range x {
-		if alike && x[k] == y[k] {
-			continue
+	p := partners{words: b.words[j : j+n], typ: b.class.typ, unknown: b.unknown, row: b, from: j}
+	if moved {
+		c.places = c.places[:0]
+		for k := range n {
+			c.places = append(c.places, b.placeAt(j+k))
 		}
-		if c.pair(a, i+k, b.row.Value(j+k), b.placeAt(j+k), typ) {
-			c.first.events[c.index(c.other)] = new(b.row.Event(j + k))
-		}
+		p.places = c.places
 	}
+	c.pair(a, i, &p)
 }
-
-// countRuns is compareRuns where the differences need only be counted. After a
-// change of input that is every event, so it has to be quick.
-func (c *comparison) countRuns(a *run, i int, b *run, j, n int, typ trace.Type) {
-	if c.lead == c.got {
-		a, i, b, j = b, j, a, i
-	}
-	x, y := a.row.Bits()[i:i+n], b.row.Bits()[j:j+n]
-	isInt, margin := a.class.typ.IsInt(), c.opts.Tolerance
-	sameSort := isInt == b.class.typ.IsInt()
-	exact := sameSort && margin == baseline.Margin{}
-	shift, shiftStep := a.placeAt(i)-b.placeAt(j), a.placeStep-b.placeStep
-	var changed, retimed uint64
-	for k := range x {
-		switch same := sameSort && x[k] == y[k]; {
-		case !same && exact && (isInt || !isNaN(x[k])),
-			!same && !margin.Allows(a.row.Value(i+k), b.row.Value(j+k), typ):
-			changed++
-		case shift != 0:
-			retimed++
-		}
-		shift += shiftStep
-	}
-	c.changed, c.retimed = c.changed+changed, c.retimed+retimed
-}
-
-func isNaN(bits uint64) bool { return bits&math.MaxInt64 > 0x7ff<<52 }
 
 func memoryOf(words []uint64) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))

@@ -36,14 +36,12 @@ func compile(run trace.Run) (*program, error) {
 	if run.Program == "" {
 		return nil, ErrNoProgram
 	}
-	opts := check.Options{Params: map[string]float64{}, ExactParams: map[string]trace.Value{}, Funcs: map[string]check.Func{}}
+	opts := check.Options{ExactParams: map[string]trace.Value{}, Funcs: map[string]check.Func{}}
 	// The other parameters hold final values, which would undo a reassignment in the text.
+	params := run.ParamValues()
 	for name := range strings.SplitSeq(run.Tags["overrides"], ",") {
-		if x, ok := run.Params[name]; ok {
-			opts.Params[name] = x
-		}
-		if x, ok := run.IntParams[name]; ok {
-			opts.ExactParams[name] = trace.Int(x)
+		if x, ok := params[name]; ok {
+			opts.ExactParams[name] = x
 		}
 	}
 	for name, arity := range run.Funcs {

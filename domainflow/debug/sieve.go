@@ -2,6 +2,7 @@ package debug
 
 import (
 	"math"
+	"math/bits"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,7 +23,6 @@ type digest struct{ sum, count uint64 }
 type sieve struct {
 	buckets [buckets]digest
 	classes []census
-	events  uint64
 }
 
 // A census describes the events of one class in one trace.
@@ -50,36 +50,43 @@ func (c *comparison) siftBoth() (lead, other *sieve, err error) {
 }
 
 func (c *comparison) sift(s *side) *sieve {
-	v := &sieve{classes: make([]census, c.classes)}
-	for r := range c.runs(s, nil) {
-		key, keyStep, place, placeStep := r.key, r.keyStep, r.place, r.placeStep
-		isInt, timing := r.class.typ.IsInt(), c.opts.Timing
+	v := &sieve{classes: make([]census, len(c.classes))}
+	var numbers []uint64
+	for r := range c.rows(s, nil, nil) {
+		numbers = c.canonical(numbers[:0], s, r)
+		key := r.key
 		var sum, identities uint64
-		for _, value := range r.row.Bits() {
-			identity := scramble(key)
-			h := scramble(identity + canonical(value, isInt))
-			if timing {
-				h = scramble(h + place)
-			}
+		for _, number := range numbers {
+			h := mix(key, number)
 			b := &v.buckets[key>>bucketShift]
-			b.sum, b.count, sum, identities = b.sum+h, b.count+1, sum+h, identities+identity
-			key, place = key+keyStep, place+placeStep
+			b.sum += h
+			b.count++
+			sum += h
+			identities += mix(key, key)
+			key += r.keyStep
 		}
 		v.classes[r.class.number].add(r, sum, identities)
-		v.events += uint64(r.row.Len())
 	}
 	return v
 }
 
-func (n *census) add(r *run, sum, identities uint64) {
+// mix hashes two words with one multiplication, by folding the halves of their product together.
+func mix(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a^0xa0761d6478bd642f, b^0xe7037ed1a0b428db)
+	return hi ^ lo
+}
+
+func (n *census) add(r *keyedRow, sum, identities uint64) {
 	k := r.class
 	if n.count == 0 {
 		n.typ = k.typ
 	}
-	n.irregular = n.irregular || n.typ != k.typ || r.row.First.Kind == trace.Eject || k.byTo || k.byPlace || k.byOrder
-	n.ordered = r.row.First.Kind.HasValue() && !k.byOrder
-	n.sum, n.count, n.identities = n.sum+sum, n.count+uint64(r.row.Len()), n.identities+identities
-	n.box.add(r.row)
+	n.irregular = n.irregular || n.typ != k.typ || r.unknown || k.kind == trace.Eject || !k.kind.HasValue() || k.byPlace || k.byOrder
+	n.ordered = k.kind.HasValue() && !k.byOrder
+	n.sum += sum
+	n.count += uint64(len(r.words))
+	n.identities += identities
+	n.box.add(r)
 }
 
 // count returns the events of the marked classes.
@@ -92,16 +99,40 @@ func (v *sieve) count(classes []bool) (events uint64) {
 	return events
 }
 
-// canonical gives equal numbers the same bits: all NaNs, and a small integer and its float.
-func canonical(bits uint64, isInt bool) uint64 {
-	const nan, exact = 0x7ff8 << 48, 1 << 53
-	switch x := int64(bits); {
-	case !isInt && isNaN(bits):
-		return nan
-	case !isInt:
-		return bits
-	case -exact <= x && x <= exact:
-		return math.Float64bits(float64(x))
+// canonical appends a word for each event of r that stands for all that is compared
+// of it. Equal numbers get the same: all NaNs, and a whole float and its integer.
+func (c *comparison) canonical(numbers []uint64, s *side, r *keyedRow) []uint64 {
+	numbers = append(numbers, r.words...)
+	switch typ := r.class.typ; {
+	case r.unknown:
+		for i := range numbers {
+			numbers[i] = weight(-2 - s.index) // it equals nothing on the other side
+		}
+	case typ == trace.Uint64:
+		for i, word := range numbers {
+			numbers[i] += word >> 63 * weights[orderWeight] // apart from the negative integers
+		}
+	case !typ.IsInt():
+		for i, word := range numbers {
+			numbers[i] = canonicalFloat(word)
+		}
 	}
-	return bits + weights[orderWeight]
+	if r.class.timed {
+		for i, number := range numbers {
+			numbers[i] = number + scramble(r.placeAt(i))
+		}
+	}
+	return numbers
+}
+
+func canonicalFloat(word uint64) uint64 {
+	const negativeZero = 1 << 63
+	x := math.Float64frombits(word)
+	switch {
+	case math.Abs(x) < 1<<63 && float64(int64(x)) == x && word != negativeZero:
+		return uint64(int64(x))
+	case isNaN(word):
+		word = math.Float64bits(math.NaN())
+	}
+	return word*weights[orderWeight] + weights[peWeights] // apart from the integers
 }

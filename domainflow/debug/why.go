@@ -24,6 +24,9 @@ type Value struct {
 	Event *trace.Event `json:"event,omitempty"`
 	// Input marks an element as memory held it before the run.
 	Input bool `json:"input,omitempty"`
+	// Signal and Time say where and when a waveform has the event.
+	Signal string `json:"signal,omitempty"`
+	Time   string `json:"time,omitempty"`
 }
 
 // A Step is one value, the statement that gave it, and what that read.
@@ -34,6 +37,8 @@ type Step struct {
 	Operands []Operand `json:"operands,omitempty"`
 	// Altered marks a plain copy whose value is not its operand's.
 	Altered bool `json:"altered,omitempty"`
+	// Check is set in a trace that was imported with a model.
+	Check *Check `json:"check,omitempty"`
 }
 
 // An Operand is a value that a statement read. Only [Why] traces it to a source.
@@ -85,7 +90,7 @@ func Why(r *trace.Reader, name trace.Element, opts WhyOptions) (x *Explanation, 
 	if err != nil {
 		return nil, err
 	}
-	w := &walk{program: p, target: target, limit: cmp.Or(opts.Steps, DefaultSteps)}
+	w := &walk{program: p, source: r.Info().Run.Source, target: target, limit: cmp.Or(opts.Steps, DefaultSteps)}
 	if opts.Forward {
 		w.spread = p.spread(target, w.limit)
 	}
@@ -127,15 +132,17 @@ func nameOf(e *trace.Event) string {
 // A walk plans an explanation from the program alone, then fills it in from the trace.
 type walk struct {
 	*program
+	source *trace.Source // nil unless the trace was imported
 	target node
 	limit  int
 	spread *spread // nil for a walk back
 
-	steps   []node
-	beyond  []node
-	chains  map[node]chain // by operand
-	altered map[node]bool  // copies that changed their value, and so end a chain
-	events  map[node]*trace.Event
+	steps    []node
+	beyond   []node
+	chains   map[node]chain  // by operand
+	altered  map[node]bool   // copies that changed their value, and so end a chain
+	standIns map[node][]node // by operand
+	events   map[node]*trace.Event
 }
 
 // A chain leads from a value through plain copies to their source.
@@ -215,6 +222,9 @@ func (w *walk) fetch(r *trace.Reader) (err error) {
 		s.add(operand)
 		s.add(c.source)
 	}
+	if w.source != nil {
+		w.findStandIns(s)
+	}
 	if w.spread != nil {
 		for _, n := range w.spread.outputs {
 			s.add(n)
@@ -269,7 +279,8 @@ func (w *walk) findAltered(r *trace.Reader) bool {
 	return len(w.altered) > 0
 }
 
-func same(x, y trace.Value) bool { return baseline.Margin{}.Allows(x, y, trace.Float64) }
+// same reports whether y is an unchanged copy of x, which it is too if both are unknown.
+func same(x, y trace.Value) bool { return x == y || agree(baseline.Margin{}, x, y, trace.Float64) }
 
 func (w *walk) explanation() *Explanation {
 	x := &Explanation{Program: w.File.Name}
@@ -288,12 +299,12 @@ func (w *walk) explanation() *Explanation {
 
 func (w *walk) step(n node) Step {
 	r, _ := w.rule(n)
-	step := Step{Value: valueOf(n, w.events), Equation: r.text, Line: r.pos.Line}
+	step := Step{Value: w.value(n), Equation: r.text, Line: r.pos.Line}
 	for _, m := range w.operandsOf(n) {
 		c := w.chains[m]
-		o := Operand{Value: valueOf(m, w.events), Copies: c.copies}
+		o := Operand{Value: w.value(m), Copies: c.copies}
 		if c.copies > 0 {
-			o.Source = new(valueOf(c.source, w.events))
+			o.Source = new(w.value(c.source))
 		}
 		if from, plain := w.injectedFrom(c.source); plain {
 			o.From = from
@@ -302,5 +313,17 @@ func (w *walk) step(n node) Step {
 		step.Altered = r.copies(n) && step.Event != nil && o.Event != nil && !same(step.Event.Value, o.Event.Value)
 		step.Operands = append(step.Operands, o)
 	}
+	if w.source != nil && step.Event != nil {
+		step.Check = w.check(n, &r)
+	}
 	return step
+}
+
+func (w *walk) value(n node) Value {
+	v := valueOf(n, w.events)
+	if v.Event != nil {
+		v.Signal = w.source.Signal(v.Event)
+		v.Time = w.source.Time(v.Event.Tick)
+	}
+	return v
 }
