@@ -37,6 +37,8 @@ type seriesState struct {
 	tick, tickDelta uint64
 	at, delta, step []int32
 	address         int64
+	job, parent     uint64
+	coding          coding
 
 	series   *Series
 	wanted   bool
@@ -47,6 +49,8 @@ type seriesState struct {
 
 // noValue stands in for the value of an arrival or a completion.
 var noValue = []uint64{0}
+
+var unknownValue = []uint64{Unknown().bits}
 
 func newDecoder(f *Filter) *decoder { return &decoder{filter: f} }
 
@@ -78,6 +82,10 @@ func (d *decoder) next() *Row {
 		case !s.wanted:
 		case s.selector == nil:
 			return s.fill(d.bits, 0)
+		case !s.series.Kind.HasValue():
+			if e := &s.row.First; s.selector.selectsMark(s.tick, e.Job, e.HasJob) {
+				return s.fill(d.bits, 0)
+			}
 		default:
 			d.spans = s.selector.cut(s.tick, s.at, s.step, len(d.bits))
 		}
@@ -110,6 +118,13 @@ func (d *decoder) record() bool {
 	if s == nil {
 		return d.fail(fmt.Errorf("series %d is not defined", head>>formBits))
 	}
+	if head&(flagMemo|formMask) == formCoding {
+		s.setCoding(coding(in.uvarint()))
+		return d.record()
+	}
+	if !s.series.Kind.HasValue() {
+		return d.mark(s, head&(flagMemo|formMask))
+	}
 	form := head & formMask
 	if form != formRepeat {
 		s.tickDelta = uint64(in.varint())
@@ -130,10 +145,11 @@ func (d *decoder) record() bool {
 	ok := n >= 1 && n <= maxRowEvents && d.header.ticks.Contains(s.tick)
 	switch {
 	case !ok:
-	case !s.series.Kind.HasValue():
-		d.bits, ok = noValue, head&(flagMemo|formMask) <= formSingle
 	case s.tick < d.clock:
 		return d.fail(errors.New("its ticks go back"))
+	case s.coding == codingUnknown:
+		d.clock = s.tick
+		d.bits, ok = unknownValue, n == 1
 	case head&flagMemo != 0:
 		d.clock, ok = s.tick, form >= formRow && d.recall(s, n)
 	default:
@@ -146,6 +162,40 @@ func (d *decoder) record() bool {
 	d.current = s
 	d.counts[s.series.Kind] -= int64(n)
 	return true
+}
+
+// mark reads the rest of the record of an arrival or a completion.
+func (d *decoder) mark(s *seriesState, form uint64) bool {
+	in, e := &d.records, &s.row.First
+	if form != formRepeat {
+		s.tickDelta = uint64(in.varint())
+	}
+	s.tick += s.tickDelta
+	e.Job, e.Parent = 0, 0
+	e.HasJob, e.HasParent = form >= formJob, form == formChild
+	if e.HasJob {
+		s.job += uint64(in.varint())
+		e.Job = s.job
+	}
+	if e.HasParent {
+		s.parent += uint64(in.varint())
+		e.Parent = s.parent
+	}
+	if form > formChild || in.failed || !d.header.ticks.Contains(s.tick) {
+		return d.fail(errors.New("a row record is malformed"))
+	}
+	d.current = s
+	d.bits = noValue
+	d.counts[s.series.Kind]--
+	return true
+}
+
+func (s *seriesState) setCoding(c coding) {
+	s.coding = c
+	s.row.First.Value = Value{isInt: s.series.Type.IsInt()}
+	if c == codingUnknown {
+		s.row.First.Value = Unknown()
+	}
 }
 
 func (d *decoder) fail(err error) bool {
@@ -195,6 +245,8 @@ func (d *decoder) state(id uint64) *seriesState {
 	}
 	if s.epoch != d.epoch {
 		s.epoch, s.tick, s.tickDelta, s.address, s.newStep = d.epoch, 0, 0, 0, true
+		s.job, s.parent = 0, 0
+		s.setCoding(codingOwn)
 		clear(s.at)
 		clear(s.delta)
 		clear(s.step)
@@ -227,6 +279,7 @@ func newSeriesState(id int, series *Series) *seriesState {
 	coords := make([]int32, 3*n)
 	s := &seriesState{series: series, at: coords[:n], delta: coords[n : 2*n], step: coords[2*n:]}
 	s.row.Series = id
+	s.row.unsigned = series.Type == Uint64
 	e, step := &s.row.First, &s.row.Step
 	if !series.Kind.HasValue() {
 		*e = Event{Kind: series.Kind, Domain: series.Resource.Domain, PE: series.Resource.PE, Resource: series.Resource}
@@ -249,7 +302,9 @@ func newSeriesState(id int, series *Series) *seriesState {
 func (s *seriesState) fill(bits []uint64, from int32) *Row {
 	r := &s.row
 	e, step := &r.First, &r.Step
-	r.bits, e.Tick, e.Value.bits = bits, s.tick, bits[0]
+	r.bits = bits
+	e.Tick = s.tick
+	r.setBits(&e.Value, bits[0])
 	if len(s.at) == 0 {
 		return r
 	}

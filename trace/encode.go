@@ -120,7 +120,7 @@ func (s *Stream) putPlace(form, tick uint64, coords []int32) {
 		delta := a.delta + x - a.next
 		a.delta, a.next = delta, x+delta
 		moving |= uint32(delta|-delta) >> 31 << (i & 31)
-		at = putNumber(b, at, uint32(delta<<1^delta>>31))
+		at = putLong(b, at, uint64(uint32(delta<<1^delta>>31)))
 	}
 	s.moving = moving
 	w.nbytes += at
@@ -140,16 +140,16 @@ func (s *Stream) putRow(tick uint64, values []uint64, start, step []int32) {
 	}
 	b, begin := (*[recordSlack]byte)(w.records[w.nbytes:]), w.nbytes
 	s.putPlace(form, tick, start)
-	at := putNumber(b, w.nbytes-begin, uint32(len(values)))
+	at := putLong(b, w.nbytes-begin, uint64(uint32(len(values))))
 	if form&formMask == formNewRow {
 		for _, d := range step {
-			at = putNumber(b, at, uint32(d<<1^d>>31))
+			at = putLong(b, at, uint64(uint32(d<<1^d>>31)))
 		}
 	}
 	if viaMemo {
-		at = putNumber(b, at, uint32(zigzag(int64(known.address-s.address))))
-		at = putNumber(b, at, uint32(known.from))
-		at = putNumber(b, at, uint32(len(values)-known.to))
+		at = putLong(b, at, uint64(uint32(zigzag(int64(known.address-s.address)))))
+		at = putLong(b, at, uint64(uint32(known.from)))
+		at = putLong(b, at, uint64(uint32(len(values)-known.to)))
 		s.address = known.address
 	}
 	if known.from > 0 {

@@ -3,6 +3,7 @@ package trace
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -51,10 +52,22 @@ func (r Resource) String() string {
 	return r.PE.PEString()
 }
 
+// Matches reports whether a pattern of [MatchName] names r: by its name, by its
+// place if it has none, or by both, as "cache [1][2]", and with or without its domain, as "layer1.[0][3]".
+func (r Resource) Matches(pattern string) bool {
+	names := []string{r.String()}
+	if r.Name != "" && r.PE.rank > 0 {
+		names = append(names, r.Name+" "+r.PE.PEString())
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return MatchName(pattern, name) || r.Domain != "" && MatchName(pattern, r.Domain+"."+name)
+	})
+}
+
 // An Event is one thing that happened. Events can be compared with ==.
 //
-// An arrival or a completion has only Tick, Kind and Resource, whose domain and
-// place are repeated in Domain and PE. The other kinds have no Resource.
+// An arrival or a completion has only Tick, Kind, its ids and Resource, whose
+// domain and place are repeated in Domain and PE. The other kinds have no Resource.
 type Event struct {
 	Tick     uint64
 	Kind     Kind
@@ -66,6 +79,10 @@ type Event struct {
 	To       Element // where an ejection went
 	Value    Value
 	Resource Resource
+	// Job identifies what arrived or completed, and Parent the job that it serves.
+	// Each counts only if its flag is set, since 0 is an id like any other.
+	Job, Parent       uint64
+	HasJob, HasParent bool
 }
 
 // Name returns the name of the event's value, such as c(1,1,2).
@@ -89,8 +106,9 @@ type Series struct {
 	ElementRank int `json:"element_rank,omitempty"`
 	ToRank      int `json:"to_rank,omitempty"`
 
-	// Resource is the only field besides Kind that arrivals and completions have.
+	// Resource and Servers are the only fields besides Kind that arrivals and completions have.
 	Resource Resource `json:"resource,omitzero"`
+	Servers  Servers  `json:"servers,omitempty"`
 }
 
 // maxNameBytes bounds each name in a series or a resource.
@@ -110,9 +128,11 @@ func (s *Series) validate() error {
 		return fmt.Errorf("unknown %v", s.Kind)
 	case !s.Type.IsValid():
 		return fmt.Errorf("unknown %v", s.Type)
-	case !s.Kind.HasValue() && *s != Series{Kind: s.Kind, Resource: s.Resource}:
+	case !s.Kind.HasValue() && *s != Series{Kind: s.Kind, Resource: s.Resource, Servers: s.Servers}:
 		return fmt.Errorf("a series of kind %v has only a Resource", s.Kind)
-	case s.Kind.HasValue() && s.Resource != Resource{}:
+	case !s.Servers.Valid():
+		return fmt.Errorf("a resource cannot have %d servers", s.Servers)
+	case s.Kind.HasValue() && (s.Resource != Resource{} || s.Servers != 0):
 		return fmt.Errorf("a series of kind %v has no Resource", s.Kind)
 	case s.Kind.HasValue() && s.Re == "":
 		return errors.New("the recurrence has no name")

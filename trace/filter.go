@@ -19,9 +19,13 @@ type Filter struct {
 	Kinds   []Kind       `json:"kinds,omitempty"`
 	Domains []string     `json:"domains,omitempty"`
 	// Res and Elements select no arrival or completion. An element with no
-	// subscripts stands for all the elements of that name.
+	// subscripts stands for all the elements of that name. Res holds patterns of [MatchName].
 	Res      []string  `json:"res,omitempty"`
 	Elements []Element `json:"elements,omitempty"`
+	// Resources and Jobs select only arrivals and completions. Resources holds
+	// patterns of [Resource.Matches].
+	Resources []string `json:"resources,omitempty"`
+	Jobs      []uint64 `json:"jobs,omitempty"`
 }
 
 // A TickRange is the ticks from First through Last.
@@ -69,7 +73,7 @@ func (r CoordRange) String() string {
 
 // IsZero reports whether f has no condition.
 func (f Filter) IsZero() bool {
-	return f.Ticks == nil && len(f.PEs)+len(f.Kinds)+len(f.Domains)+len(f.Res)+len(f.Elements) == 0
+	return f.Ticks == nil && len(f.PEs)+len(f.Kinds)+len(f.Domains)+len(f.Res)+len(f.Elements)+len(f.Resources)+len(f.Jobs) == 0
 }
 
 // String describes f in a few words, such as "ticks 5:9, PEs 1:4,2".
@@ -83,6 +87,8 @@ func (f Filter) String() string {
 	parts = describe(parts, "domains", f.Domains, strconv.Quote)
 	parts = describe(parts, "recurrences", f.Res, strconv.Quote)
 	parts = describe(parts, "elements", f.Elements, func(e Element) string { return strconv.Quote(e.String()) })
+	parts = describe(parts, "resources", f.Resources, strconv.Quote)
+	parts = describe(parts, "jobs", f.Jobs, func(job uint64) string { return strconv.FormatUint(job, 10) })
 	if parts == nil {
 		return "all events"
 	}
@@ -111,11 +117,48 @@ func (f *Filter) Match(e *Event) bool {
 			return false
 		}
 	}
-	if !e.Kind.HasValue() && len(f.Res)+len(f.Elements) > 0 {
+	switch {
+	case !f.Ticks.Contains(e.Tick) || !passes(f.Kinds, e.Kind) || !passes(f.Domains, e.Domain):
 		return false
+	case !e.Kind.HasValue():
+		return len(f.Res)+len(f.Elements) == 0 && f.selectsResource(&e.Resource) && selectsJob(f.Jobs, e.Job, e.HasJob)
 	}
-	return f.Ticks.Contains(e.Tick) && passes(f.Kinds, e.Kind) && passes(f.Domains, e.Domain) && passes(f.Res, e.Re) &&
+	return f.selectsValuesOf(e.Re) &&
 		(len(f.Elements) == 0 || slices.Contains(f.Elements, e.Element) || slices.Contains(f.Elements, Element{Name: e.Element.Name}))
+}
+
+func (f *Filter) selectsValuesOf(re string) bool {
+	return len(f.Resources)+len(f.Jobs) == 0 &&
+		(len(f.Res) == 0 || slices.ContainsFunc(f.Res, func(pattern string) bool { return MatchName(pattern, re) }))
+}
+
+func (f *Filter) selectsResource(r *Resource) bool {
+	return len(f.Resources) == 0 || slices.ContainsFunc(f.Resources, r.Matches)
+}
+
+func selectsJob(jobs []uint64, job uint64, hasJob bool) bool {
+	return len(jobs) == 0 || hasJob && slices.Contains(jobs, job)
+}
+
+// MatchName reports whether a name fits a pattern, in which * stands for any
+// text and every other character for itself.
+func MatchName(pattern, name string) bool {
+	head, rest, wild := strings.Cut(pattern, "*")
+	name, ok := strings.CutPrefix(name, head)
+	if !ok || !wild {
+		return ok && name == ""
+	}
+	for {
+		var part string
+		part, rest, wild = strings.Cut(rest, "*")
+		if !wild {
+			return strings.HasSuffix(name, part)
+		}
+		_, name, ok = strings.Cut(name, part)
+		if !ok {
+			return false
+		}
+	}
 }
 
 func passes[T comparable](list []T, v T) bool { return len(list) == 0 || slices.Contains(list, v) }
@@ -126,5 +169,6 @@ func (f Filter) clone() Filter {
 	}
 	f.PEs, f.Kinds, f.Elements = slices.Clone(f.PEs), slices.Clone(f.Kinds), slices.Clone(f.Elements)
 	f.Domains, f.Res = slices.Clone(f.Domains), slices.Clone(f.Res)
+	f.Resources, f.Jobs = slices.Clone(f.Resources), slices.Clone(f.Jobs)
 	return f
 }

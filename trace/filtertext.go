@@ -18,6 +18,8 @@ import (
 //	element  A(1,1),B
 //	domain   first,second
 //	kind     inject,eject
+//	resource l1,dram*
+//	job      42,0x2b
 //
 // Ticks and PEs may be set once. The others add to their lists.
 func (f *Filter) Set(name, text string) (err error) {
@@ -45,8 +47,26 @@ func (f *Filter) Set(name, text string) (err error) {
 		return words.AddItems(&f.Domains, text, asName)
 	case "kind":
 		return words.AddItems(&f.Kinds, text, parseKind)
+	case "resource":
+		return words.AddItems(&f.Resources, text, asName)
+	case "job":
+		return words.AddItems(&f.Jobs, text, ParseJob)
 	}
 	return fmt.Errorf("there is no filter %q", name)
+}
+
+// ParseJob reads the id of a job, in decimal or after 0x in hexadecimal.
+func ParseJob(text string) (uint64, error) {
+	digits, isHex := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), "0x")
+	base := 10
+	if isHex {
+		base = 16
+	}
+	job, err := strconv.ParseUint(digits, base, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not the id of a job, such as 42 or 0x2a", text)
+	}
+	return job, nil
 }
 
 func asName(text string) (string, error) { return text, nil }

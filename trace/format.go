@@ -8,7 +8,7 @@ import (
 
 // The bytes of a trace file are specified in docs/format.md.
 const (
-	formatVersion = 1
+	formatVersion = 2
 	fileMagic     = "\x89DFT\r\n\x1a\n"
 	preambleSize  = 16 // magic, version, checksum
 
@@ -53,6 +53,23 @@ const (
 	formBits = 3
 )
 
+// The forms that format 2 adds.
+const (
+	formJob   = 2 // of a mark: one with a job
+	formChild = 3 // of a mark: one with a job and its parent
+
+	formCoding = 5 // how the series' next values are stored
+)
+
+// A coding is how a series' values are stored.
+type coding uint8
+
+const (
+	codingOwn     coding = iota // in the whole bytes of its type
+	codingWide                  // in 64 bits
+	codingUnknown               // not at all, since they are unknown
+)
+
 var le = binary.LittleEndian
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
@@ -61,6 +78,7 @@ func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.
 type header struct {
 	typ      chunkType
 	codec    uint8
+	revision uint8  // the format's version less one, so that a chunk decodes without the preamble
 	file     uint64 // the same throughout a file
 	sequence uint64 // counts a file's chunks from 0
 	length   uint32 // of the payload
@@ -74,6 +92,8 @@ type header struct {
 	counts [numKinds]uint32
 	values uint32 // stored in the payload
 }
+
+func (h *header) version() int { return min(int(h.revision)+1, formatVersion) }
 
 func (h *header) events() uint64 {
 	var c EventCounts
@@ -97,7 +117,7 @@ func (h *header) follows(earlier *header) bool {
 }
 
 func (h *header) put(b []byte) {
-	b = append(append(b[:0], chunkMagic...), byte(h.typ), h.codec, 0, 0)
+	b = append(append(b[:0], chunkMagic...), byte(h.typ), h.codec, h.revision, 0)
 	b = le.AppendUint64(le.AppendUint64(b, h.file), h.sequence)
 	b = le.AppendUint32(le.AppendUint32(b, h.length), h.sum)
 	b = le.AppendUint32(le.AppendUint32(b, h.writer), h.memo)
@@ -115,7 +135,7 @@ func parseHeader(b []byte) (h header, ok bool) {
 		return header{}, false
 	}
 	h = header{
-		typ: chunkType(b[4]), codec: b[5],
+		typ: chunkType(b[4]), codec: b[5], revision: b[6],
 		file: le.Uint64(b[8:]), sequence: le.Uint64(b[16:]),
 		length: le.Uint32(b[24:]), sum: le.Uint32(b[28:]),
 		writer: le.Uint32(b[32:]), memo: le.Uint32(b[36:]),

@@ -55,7 +55,9 @@ func (f *framer) frame(h header, chunk []byte) {
 	if len(payload) > maxPayload && f.err == nil {
 		f.err = fmt.Errorf("a record of %d bytes is past the trace format's limit of %d", len(payload), maxPayload)
 	}
-	h.file, h.sequence, h.length, h.sum = f.file, f.sequence, uint32(len(payload)), checksum(payload)
+	h.revision = formatVersion - 1
+	h.file, h.sequence = f.file, f.sequence
+	h.length, h.sum = uint32(len(payload)), checksum(payload)
 	h.put(chunk)
 	f.sequence++
 	if f.sequence <= maxIndexed {

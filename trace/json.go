@@ -13,7 +13,7 @@ func (e Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil), nil }
 // It allocates nothing, and escapes whatever a terminal would obey or hide.
 //
 //	{"tick":2,"kind":"compute","pe":[1,2],"point":[1,1,2],"re":"a","element":"A(1,1)","value":2}
-//	{"tick":7,"kind":"arrival","resource":"disk","resource_kind":"queue"}
+//	{"tick":7,"kind":"arrival","resource":"disk","resource_kind":"queue","job":42,"parent":7}
 func (e *Event) AppendJSON(b []byte) []byte {
 	b = strconv.AppendUint(append(b, `{"tick":`...), e.Tick, 10)
 	b = appendMember(b, `,"kind":"`, e.Kind.String())
@@ -23,7 +23,14 @@ func (e *Event) AppendJSON(b []byte) []byte {
 	}
 	if !e.Kind.HasValue() {
 		b = appendMember(b, `,"resource":"`, e.Resource.Name)
-		return append(appendMember(b, `,"resource_kind":"`, e.Resource.Kind), '}')
+		b = appendMember(b, `,"resource_kind":"`, e.Resource.Kind)
+		if e.HasJob {
+			b = strconv.AppendUint(append(b, `,"job":`...), e.Job, 10)
+		}
+		if e.HasParent {
+			b = strconv.AppendUint(append(b, `,"parent":`...), e.Parent, 10)
+		}
+		return append(b, '}')
 	}
 	b = e.Point.appendList(append(b, `,"point":`...), '[', ",", ']')
 	b = appendMember(b, `,"re":"`, e.Re)

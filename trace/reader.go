@@ -147,7 +147,6 @@ func (r *Reader) absorb(chunks []chunk, indexed bool) error {
 	if len(newLanes) > 0 {
 		slices.SortFunc(r.lanes, func(a, b lane) int { return cmp.Compare(a.writer, b.writer) })
 	}
-	r.info.Format = formatVersion
 	r.info.Bytes = r.size
 	r.info.Writers = len(r.lanes)
 	return unknown

@@ -218,7 +218,7 @@ func TestFileKeepsTheRun(t *testing.T) {
 	defer r.Close()
 	info, err := r.Verify()
 	ok(t, err)
-	if !reflect.DeepEqual(info.Run, run) || info.Status != trace.Interrupted || info.Format != 1 || info.Writers != 0 {
+	if !reflect.DeepEqual(info.Run, run) || info.Status != trace.Interrupted || info.Format != 2 || info.Writers != 0 {
 		t.Errorf("info is %+v", info)
 	}
 	if got, want := info.Caveats(), []string{"the run did not reach its end: interrupted"}; !slices.Equal(got, want) {

@@ -8,14 +8,17 @@ import (
 // A Row is consecutive events of one series and one tick whose coordinates
 // advance by constant steps. Reading by rows is the fast way through a trace.
 //
+// An unknown value has a row to itself.
+//
 // A Row and its slices belong to whatever yielded it. They must not be changed,
 // and are good only until the next row is asked for.
 type Row struct {
-	Series int   // its place in [Reader.Series]
-	Writer int   // that recorded it, from 0 in the order they were made
-	First  Event // the first event
-	Step   Step  // from each event to the next
-	bits   []uint64
+	Series   int   // its place in [Reader.Series]
+	Writer   int   // that recorded it, from 0 in the order they were made
+	First    Event // the first event
+	Step     Step  // from each event to the next
+	bits     []uint64
+	unsigned bool // the top bit of a value stands for 2⁶³
 }
 
 // A Step is how coordinates change from one event of a [Row] to the next.
@@ -27,7 +30,18 @@ type Step struct {
 func (r *Row) Len() int { return len(r.bits) }
 
 // Value returns the value of event i.
-func (r *Row) Value(i int) Value { return Value{bits: r.bits[i], isInt: r.First.Value.isInt} }
+func (r *Row) Value(i int) Value {
+	v := r.First.Value
+	r.setBits(&v, r.bits[i])
+	return v
+}
+
+func (r *Row) setBits(v *Value, bits uint64) {
+	v.bits = bits
+	if r.unsigned {
+		v.isLarge = v.isInt && int64(bits) < 0
+	}
+}
 
 // Bits returns [Value.Bits] of every event.
 func (r *Row) Bits() []uint64 { return r.bits }
@@ -40,7 +54,8 @@ func (r *Row) Floats() []float64 {
 	return reinterpret[float64](r.bits)
 }
 
-// Ints returns the values, or nil if they are floats.
+// Ints returns the values, or nil if they are floats or unknown. Those of a
+// series of [Uint64] wrap around.
 func (r *Row) Ints() []int64 {
 	if !r.First.Value.isInt {
 		return nil
@@ -51,7 +66,7 @@ func (r *Row) Ints() []int64 {
 // Event returns event i.
 func (r *Row) Event(i int) Event {
 	e := r.First
-	e.Value.bits = r.bits[i]
+	r.setBits(&e.Value, r.bits[i])
 	e.advance(&r.Step, int32(i))
 	return e
 }
@@ -77,7 +92,7 @@ func unroll(r *Row, e *Event, yield func(*Event, error) bool) bool {
 	// Most events have only a few coordinates, which need no loop.
 	few := step.PE.rank <= 2 && max(step.Point.rank, step.Element.rank) <= 3 && step.To.rank == 0
 	for _, bits := range r.bits {
-		e.Value.bits = bits
+		r.setBits(&e.Value, bits)
 		if !yield(e, nil) {
 			return false
 		}

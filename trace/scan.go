@@ -77,19 +77,25 @@ func (c *chunk) holding() string {
 // checkPreamble refuses a file that is not ours to read. One whose first bytes
 // are merely damaged is ours if a chunk follows them.
 func (r *Reader) checkPreamble() error {
-	got, want := make([]byte, min(r.size, preambleSize)), preamble(formatVersion)
+	got := make([]byte, min(r.size, preambleSize))
 	if err := r.readAt(got, 0); err != nil {
 		return err
 	}
-	switch _, chunkFollows := r.headerAt(preambleSize); {
-	case bytes.Equal(got, want):
-		return nil
-	case bytes.HasPrefix(want, got):
-		return r.fault(r.size, ErrTruncated, "the file ends before its first chunk")
+	for version := uint32(1); version <= formatVersion; version++ {
+		switch want := preamble(version); {
+		case bytes.Equal(got, want):
+			r.info.Format = int(version)
+			return nil
+		case bytes.HasPrefix(want, got):
+			return r.fault(r.size, ErrTruncated, "the file ends before its first chunk")
+		}
+	}
+	switch first, chunkFollows := r.headerAt(preambleSize); {
 	case len(got) == preambleSize && le.Uint32(got[8:]) > formatVersion && bytes.Equal(got, preamble(le.Uint32(got[8:]))):
 		return r.fault(8, ErrNewer, "it has format version %d and this reader knows up to %d", le.Uint32(got[8:]), formatVersion)
-	case chunkFollows || bytes.HasPrefix(got, want[:len(fileMagic)]):
+	case chunkFollows || bytes.HasPrefix(got, []byte(fileMagic)):
 		r.faults.add(r.fault(0, ErrDamaged, "its first %d bytes are wrong", preambleSize))
+		r.info.Format = first.version()
 		return nil
 	}
 	return r.fault(0, ErrNotTrace, "it does not begin as one")

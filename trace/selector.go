@@ -7,6 +7,7 @@ import "slices"
 // visiting their events.
 type selector struct {
 	ticks     *TickRange
+	jobs      []uint64
 	pes       []CoordRange
 	elements  []Coord // nil for any
 	tested    []int   // the coordinates that pes and elements look at
@@ -21,16 +22,16 @@ type span struct{ lo, hi int64 }
 func (f *Filter) selector(s *Series) (*selector, bool) {
 	if !s.Kind.HasValue() {
 		always := *f
-		always.Ticks = nil
-		if !always.Match(&Event{Kind: s.Kind, Domain: s.Resource.Domain, PE: s.Resource.PE}) {
+		always.Ticks, always.Jobs = nil, nil
+		if !always.Match(&Event{Kind: s.Kind, Domain: s.Resource.Domain, PE: s.Resource.PE, Resource: s.Resource}) {
 			return nil, false
 		}
-		if f.Ticks == nil {
+		if f.Ticks == nil && len(f.Jobs) == 0 {
 			return nil, true
 		}
-		return &selector{ticks: f.Ticks}, true
+		return &selector{ticks: f.Ticks, jobs: f.Jobs}, true
 	}
-	if !passes(f.Kinds, s.Kind) || !passes(f.Domains, s.Domain) || !passes(f.Res, s.Re) {
+	if !passes(f.Kinds, s.Kind) || !passes(f.Domains, s.Domain) || !f.selectsValuesOf(s.Re) {
 		return nil, false
 	}
 	sel := &selector{ticks: f.Ticks, pes: f.PEs[:min(len(f.PEs), s.PERank)], elementAt: s.PERank + s.PointRank}
@@ -62,6 +63,11 @@ func (f *Filter) selector(s *Series) (*selector, bool) {
 		}
 	}
 	return sel, true
+}
+
+// selectsMark reports whether an arrival or a completion passes. A nil selector selects all.
+func (s *selector) selectsMark(tick, job uint64, hasJob bool) bool {
+	return s == nil || s.ticks.Contains(tick) && selectsJob(s.jobs, job, hasJob)
 }
 
 // cut returns the selected parts of a row of n events, in order. The result is

@@ -48,6 +48,7 @@ func packSeries(b []byte, s *Series) []byte {
 	for _, rank := range s.ranks() {
 		b = append(b, byte(*rank))
 	}
+	b = le.AppendUint32(b, uint32(s.Servers))
 	b = append(b, byte(s.Resource.PE.rank))
 	for _, x := range s.Resource.PE.Slice() {
 		b = le.AppendUint32(b, uint32(x))
@@ -69,6 +70,7 @@ func (l seriesList) at(id int) Series {
 	for _, rank := range s.ranks() {
 		*rank = int(take(1)[0])
 	}
+	s.Servers = Servers(le.Uint32([]byte(take(4))))
 	pe := &s.Resource.PE
 	pe.rank = int32(take(1)[0])
 	for i := range pe.Slice() {

@@ -30,6 +30,7 @@ type Stream struct {
 	moving              uint32 // a bit for each axis with a delta
 	step                []int32
 	address             int // in the memo
+	job, parent         uint64
 
 	id       uint64
 	class    int
@@ -112,10 +113,88 @@ func (s *Stream) Mark(tick uint64) {
 	}
 }
 
+// MarkJob is [Stream.Mark] for a job with an id. An arrival and a completion
+// pair by their resource and that id.
+func (s *Stream) MarkJob(tick, job uint64) {
+	if s != nil {
+		s.markJob(formJob, tick, job, 0)
+	}
+}
+
+// MarkChild is [Stream.MarkJob] for a job that serves another.
+func (s *Stream) MarkChild(tick, job, parent uint64) {
+	if s != nil {
+		s.markJob(formChild, tick, job, parent)
+	}
+}
+
+// Value records one event whose value may be unsigned or [Unknown]. Any other
+// must be an integer or a float, as the series' type is.
+func (s *Stream) Value(tick uint64, v Value, coords ...int32) {
+	switch {
+	case s == nil:
+	case v.isUnknown:
+		s.unknown(tick, coords)
+	case v.isInt && s.class == intClass && v != s.series.Type.Value(v.bits):
+		s.w.refuse(tick, 1, fmt.Errorf("%s at tick %d: a series of %v cannot hold %v", s.series.label(), tick, s.series.Type, v))
+	case v.isInt:
+		s.single(tick, v.bits, intClass+len(coords), unsafe.SliceData(coords))
+	default:
+		s.single(tick, v.bits, floatClass+len(coords), unsafe.SliceData(coords))
+	}
+}
+
+func (s *Stream) unknown(tick uint64, coords []int32) {
+	class := s.class
+	if class == markClass {
+		class = floatClass
+	}
+	if !s.admit(tick, 1, class, len(coords), len(coords)) || s.selector != nil && len(s.selector.cut(tick, coords, s.step, 1)) == 0 {
+		return
+	}
+	s.reserve(tick, 1)
+	s.putCoding(codingUnknown)
+	s.putPlace(formSingle, tick, coords)
+	s.putCoding(codingOwn)
+	s.w.clock = tick
+	s.count++
+}
+
+func (s *Stream) putCoding(c coding) {
+	b := (*[recordSlack]byte)(s.w.records[s.w.nbytes:])
+	le.PutUint32(b[:], le.Uint32(s.head[:])|formCoding)
+	b[s.headLen] = byte(c)
+	s.w.nbytes += s.headLen + 1
+}
+
+func (s *Stream) markJob(form uint32, tick, job, parent uint64) {
+	w := s.w
+	if s.ready != markClass || w.size() >= w.limit {
+		if !s.admit(tick, 1, markClass, 0, 0) || !s.selector.selectsMark(tick, job, true) {
+			return
+		}
+		s.reserve(tick, 0)
+	}
+	w.ticks = TickRange{min(w.ticks.First, tick), max(w.ticks.Last, tick)}
+	s.count++
+	s.tickDelta += tick - s.nextTick
+	s.nextTick = tick + s.tickDelta
+	b := (*[recordSlack]byte)(w.records[w.nbytes:])
+	le.PutUint32(b[:], le.Uint32(s.head[:])|form)
+	at := putLong(b, s.headLen, zigzag(int64(s.tickDelta)))
+	at = putLong(b, at, zigzag(int64(job-s.job)))
+	s.job = job
+	if form == formChild {
+		at = putLong(b, at, zigzag(int64(parent-s.parent)))
+		s.parent = parent
+	}
+	w.nbytes += at
+}
+
 func (s *Stream) mark(tick uint64) {
 	w := s.w
 	if s.ready != markClass || w.size() >= w.limit {
-		if !s.admit(tick, 1, markClass, 0, 0) || s.selector != nil && !s.selector.ticks.Contains(tick) {
+		if !s.admit(tick, 1, markClass, 0, 0) || !s.selector.selectsMark(tick, 0, false) {
 			return
 		}
 		s.reserve(tick, 0)
@@ -206,6 +285,7 @@ func (s *Stream) reserve(tick uint64, n int) {
 func (s *Stream) rest() {
 	s.ready, s.count, s.nextTick, s.tickDelta, s.address = 0, 0, 0, 0, 0
 	s.moving = 0
+	s.job, s.parent = 0, 0
 	clear(s.axes[:len(s.step)])
 	clear(s.step)
 }

@@ -12,14 +12,14 @@ func putUvarint(b []byte, at int, x uint64) int {
 	return at + 1
 }
 
-// putNumber is putUvarint for a row record. Whether a number takes one byte or
-// two is hard to predict, so it writes both and does not branch.
-func putNumber(b *[recordSlack]byte, at int, x uint32) int {
+// putLong is putUvarint for a record. Whether a number takes one byte or two is
+// hard to predict, so it writes both and does not branch.
+func putLong(b *[recordSlack]byte, at int, x uint64) int {
 	for ; x >= 1<<14; x >>= 7 {
 		b[at&(recordSlack-1)] = byte(x) | 0x80
 		at++
 	}
-	more := (0x7f - x) >> 31
+	more := (0x7f - x) >> 63
 	b[at&(recordSlack-1)], b[(at+1)&(recordSlack-1)] = byte(x|more<<7), byte(x>>7)
 	return at + 1 + int(more)
 }

@@ -2,10 +2,10 @@ package trace
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"time"
-	"unsafe"
 )
 
 const (
@@ -72,22 +72,37 @@ func (w *Writer) Record(e *Event) {
 	if w == nil {
 		return
 	}
+	if e == nil {
+		w.fail(errors.New("the event to record is nil"))
+		return
+	}
 	if !e.Kind.HasValue() {
-		w.Stream(Series{Kind: e.Kind, Resource: e.Resource}).Mark(e.Tick)
+		w.recordMark(e)
 		return
 	}
 	series := Series{
 		Kind: e.Kind, Domain: e.Domain, Re: e.Re, Element: e.Element.Name, To: e.To.Name,
 		PERank: e.PE.Rank(), PointRank: e.Point.Rank(), ElementRank: e.Element.Index.Rank(), ToRank: e.To.Index.Rank(),
 	}
-	if e.Value.isInt {
-		series.Type = Int64
-	}
+	series.Type = e.Value.Type()
 	if s := w.Stream(series); s != nil {
 		at := make([]int32, 0, 4*MaxRank)
 		at = append(append(at, e.PE.Slice()...), e.Point.Slice()...)
 		at = append(append(at, e.Element.Index.Slice()...), e.To.Index.Slice()...)
-		s.single(e.Tick, e.Value.bits, s.class+len(at), unsafe.SliceData(at))
+		s.Value(e.Tick, e.Value, at...)
+	}
+}
+
+func (w *Writer) recordMark(e *Event) {
+	switch s := w.Stream(Series{Kind: e.Kind, Resource: e.Resource}); {
+	case e.HasParent && !e.HasJob:
+		w.refuse(e.Tick, 1, fmt.Errorf("%v at %.40q at tick %d: it has a parent but no job", e.Kind, e.Resource, e.Tick))
+	case e.HasParent:
+		s.MarkChild(e.Tick, e.Job, e.Parent)
+	case e.HasJob:
+		s.MarkJob(e.Tick, e.Job)
+	default:
+		s.Mark(e.Tick)
 	}
 }
 
@@ -161,7 +176,7 @@ func (w *Writer) size() int { return 8*w.nvalues + w.nbytes }
 // full, it drops the chunk rather than wait.
 func (w *Writer) seal(mayDrop bool) {
 	h := header{
-		typ: chunkEvents, writer: uint32(w.id), number: w.number,
+		typ: chunkEvents, revision: formatVersion - 1, writer: uint32(w.id), number: w.number,
 		memo: w.memo.reach, group: w.memo.group, ticks: w.ticks, values: uint32(w.nvalues),
 	}
 	if w.valued {

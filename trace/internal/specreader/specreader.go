@@ -120,7 +120,7 @@ func varint(in *bytes.Buffer) int64 {
 
 // Read decodes a file.
 func Read(data []byte) *File {
-	need(string(data[:8]) == "\x89\x44\x46\x54\x0D\x0A\x1A\x0A" && le.Uint32(data[8:]) == 1 && le.Uint32(data[12:]) == checksum(data[:12]), "the preamble")
+	need(string(data[:8]) == "\x89\x44\x46\x54\x0D\x0A\x1A\x0A" && le.Uint32(data[8:]) <= 2 && le.Uint32(data[12:]) == checksum(data[:12]), "the preamble")
 	f := &File{series: map[uint64]Series{}, writers: map[uint32]*writer{}}
 	var headers []byte
 	var h header
