@@ -175,7 +175,8 @@ func subscriptsAt(t *ir.Tensor, position int) trace.Coord {
 func randomData(t *ir.Tensor, seed uint64) *tensor.Tensor {
 	name := fnv.New64a()
 	name.Write([]byte(t.Name))
-	source, data := rand.NewPCG(seed, name.Sum64()), sim.NewTensor(t, trace.Float64)
+	source := rand.NewPCG(seed, name.Sum64())
+	data := sim.NewTensor(t, trace.Float64)
 	fed := number.Of(t.Feeds)
 	spare := 64 - min(fed.Bits, 8)
 	for i := range data.Floats {
@@ -213,8 +214,10 @@ func listedData(t *ir.Tensor) *tensor.Tensor {
 
 func (p *Plan) computedData(t *ir.Tensor) (*tensor.Tensor, error) {
 	data := sim.NewTensor(t, t.Data.Formula.Type)
-	machine, words := eval.Compile(t.Data.Formula, data.Type, nil).Machine(sim.Width), sim.WordsOf(data)
-	rank, last := max(len(t.Shape), 1), t.Origin
+	machine := eval.Compile(t.Data.Formula, data.Type, nil).Machine(sim.Width)
+	words := sim.WordsOf(data)
+	rank := max(len(t.Shape), 1)
+	last := t.Origin
 	for i, extent := range t.Shape {
 		last[i] += int64(extent) - 1
 	}

@@ -7,12 +7,12 @@ import "github.com/systole/systole/domainflow/internal/poly"
 type atlas struct {
 	parts  set
 	boxes  []box
-	owners []*piece
+	owners []*clause
 }
 
-func newAtlas(pieces ...[]*piece) *atlas {
+func newAtlas(clauses ...[]*clause) *atlas {
 	a := &atlas{}
-	for _, list := range pieces {
+	for _, list := range clauses {
 		for _, p := range list {
 			a.add(p)
 		}
@@ -20,7 +20,7 @@ func newAtlas(pieces ...[]*piece) *atlas {
 	return a
 }
 
-func (a *atlas) add(p *piece) {
+func (a *atlas) add(p *clause) {
 	for _, part := range p.points {
 		a.parts = append(a.parts, part)
 		a.boxes = append(a.boxes, boxOf(set{part}, poly.Identity(part.Dim)))
@@ -28,8 +28,8 @@ func (a *atlas) add(p *piece) {
 	}
 }
 
-// near returns the parts that may meet b, and the pieces that they belong to, in order.
-func (a *atlas) near(b box) (parts set, owners []*piece) {
+// near returns the parts that may meet b, and the clauses that they belong to, in order.
+func (a *atlas) near(b box) (parts set, owners []*clause) {
 	for i := range a.boxes {
 		if !a.boxes[i].meets(&b, a.parts[i].Dim) {
 			continue

@@ -149,7 +149,8 @@ func (c *checker) failf(pos source.Pos, format string, args ...any) {
 // reports whether it found none. Geometry past poly's limits is a fault at pos.
 func (c *checker) attempt(pos source.Pos, step func()) (ok bool) {
 	var tooLarge error
-	before, depth := c.errs.Count, c.depth
+	before := c.errs.Count
+	depth := c.depth
 	defer func() {
 		if r := recover(); r != nil && r != (abandon{}) {
 			panic(r)

@@ -17,7 +17,7 @@ type domain struct {
 	named  map[string]*recurrence
 	system set // face notation: the system's points
 
-	equations, injections, shadowed, outputs []*piece
+	equations, injections, shadowed, outputs []*clause
 }
 
 func (d *domain) names() []string { return slices.Collect(maps.Keys(d.named)) }
@@ -25,14 +25,14 @@ func (d *domain) names() []string { return slices.Collect(maps.Keys(d.named)) }
 type recurrence struct {
 	*ir.Recurrence
 	projections           int // its form-1 outputs so far
-	equations, injections []*piece
+	equations, injections []*clause
 	readers               []reader // in equations, shadowed ones and outputs, once those are separated
-	boundary              *piece   // answers the reads that nothing else does
+	boundary              *clause  // answers the reads that nothing else does
 }
 
-// A piece is one assignment and the points where it applies: points of the
+// A clause is one assignment and the points where it applies: points of the
 // lattice for an equation or an injection, of its own region for an output.
-type piece struct {
+type clause struct {
 	expr
 	pos    source.Pos
 	text   string
@@ -44,10 +44,10 @@ type piece struct {
 }
 
 // box returns the bounding box of a definition's points.
-func (p *piece) box() box { return boxOf(p.points, p.index) }
+func (p *clause) box() box { return boxOf(p.points, p.index) }
 
-// name returns what the piece defines or writes at p.
-func (p *piece) name(at poly.Vec) string {
+// name returns what the clause defines or writes at p.
+func (p *clause) name(at poly.Vec) string {
 	if p.rec != nil {
 		return element(p.rec.Name, at, len(p.index))
 	}
@@ -55,7 +55,8 @@ func (p *piece) name(at poly.Vec) string {
 }
 
 func (c *checker) declareDomains() {
-	top, decls := c.file.Top, c.file.Domains
+	top := c.file.Top
+	decls := c.file.Domains
 	if decls == nil {
 		decls = []*syntax.Domain{top}
 	} else {
@@ -190,7 +191,7 @@ func (c *checker) resolveDomain(d *domain) {
 }
 
 func (c *checker) resolveAssign(d *domain, b *syntax.Block, r region, a *syntax.Assign) {
-	p := &piece{pos: a.Target.Pos, text: a.Text, index: poly.Identity(len(r.indices))}
+	p := &clause{pos: a.Target.Pos, text: a.Text, index: poly.Identity(len(r.indices))}
 	c.attempt(p.pos, func() { p.points = c.where(r, a.Tests) })
 	if b.Kind == syntax.Projection {
 		c.resolveProjection(d, p, r, a.Target)
@@ -199,9 +200,12 @@ func (c *checker) resolveAssign(d *domain, b *syntax.Block, r region, a *syntax.
 	s := scope{what: "an input", indices: r.indices, domain: d, tensors: true}
 	switch b.Kind {
 	case syntax.Compute:
-		s.what, s.recurrences, s.tensors = "an equation", true, false
+		s.what = "an equation"
+		s.recurrences = true
+		s.tensors = false
 	case syntax.Output:
-		s.what, s.recurrences = "an output", true
+		s.what = "an output"
+		s.recurrences = true
 	}
 	compiled := c.attempt(p.pos, func() { p.expr = c.compile(a.Value, s) })
 	if !a.Short {
@@ -242,8 +246,8 @@ func (c *checker) resolveAssign(d *domain, b *syntax.Block, r region, a *syntax.
 
 // place moves a definition from its region's coordinates to those of the points
 // that its left side names.
-func (c *checker) place(p *piece, dim int) []*piece {
-	var placed []*piece
+func (c *checker) place(p *clause, dim int) []*clause {
+	var placed []*clause
 	add := func(points set, inverse poly.Map) {
 		q := *p
 		q.points = points
@@ -329,8 +333,8 @@ func (c *checker) resolveArray(d *domain, list *syntax.List) {
 
 // emit adds d to the program, with one definition for each convex part.
 func (c *checker) emit(d *domain) {
-	definitions := func(pieces []*piece) (all []*ir.Definition) {
-		for _, p := range pieces {
+	definitions := func(clauses []*clause) (all []*ir.Definition) {
+		for _, p := range clauses {
 			for _, part := range p.points {
 				all = append(all, &ir.Definition{Rec: p.rec.Recurrence, Region: part, Expr: p.Expr, Pos: p.pos, Text: p.text})
 			}

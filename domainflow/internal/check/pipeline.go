@@ -37,7 +37,8 @@ func (c *checker) orderDomains() bool {
 			c.reportCycle(waiting[0], func(d *domain) link { return needs[d][awaited(d)] })
 			return false
 		}
-		c.domains, done[waiting[next]] = append(c.domains, waiting[next]), true
+		c.domains = append(c.domains, waiting[next])
+		done[waiting[next]] = true
 		waiting = slices.Delete(waiting, next, next+1)
 	}
 	return true

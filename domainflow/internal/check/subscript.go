@@ -53,11 +53,11 @@ func (c *checker) checkSubscripts(d *domain) {
 	d.injections = c.checkTensorReads(d, d.injections)
 }
 
-// checkTensorReads returns the pieces, some perhaps cut in two by [piece.without].
-func (c *checker) checkTensorReads(d *domain, pieces []*piece) []*piece {
-	var checked []*piece
-	for _, whole := range pieces {
-		parts := []*piece{whole}
+// checkTensorReads returns the clauses, some perhaps cut in two by [clause.without].
+func (c *checker) checkTensorReads(d *domain, clauses []*clause) []*clause {
+	var checked []*clause
+	for _, whole := range clauses {
+		parts := []*clause{whole}
 		c.attempt(whole.pos, func() {
 			// Backward, so that dropping a read leaves the places of those still to check.
 			for ref := range slices.Backward(whole.Tensors) {
@@ -81,11 +81,15 @@ func (c *checker) checkTensorReads(d *domain, pieces []*piece) []*piece {
 
 // checkTensorRead checks one read. If dfactl would look at its range only in
 // the arm of a select, it cuts off and returns the part of p where it is outside.
-func (c *checker) checkTensorRead(d *domain, p *piece, ref int) *piece {
-	t, pos, index := p.accesses[ref].tensor, p.accesses[ref].pos, p.Tensors[ref].Index
-	valid, why := t.bounds(), "which is out of range: "+t.describeBounds()
+func (c *checker) checkTensorRead(d *domain, p *clause, ref int) *clause {
+	t := p.accesses[ref].tensor
+	pos := p.accesses[ref].pos
+	index := p.Tensors[ref].Index
+	valid := t.bounds()
+	why := "which is out of range: " + t.describeBounds()
 	if t.passedTo(d) && !t.Input {
-		valid, why = t.written(), "which domain "+t.writer.Name+" never writes"
+		valid = t.written()
+		why = "which domain " + t.writer.Name + " never writes"
 	}
 	bad := p.points.outside(index, valid)
 	if bad == nil {
@@ -108,7 +112,7 @@ func (c *checker) checkTensorRead(d *domain, p *piece, ref int) *piece {
 
 // firstEvaluated returns one of the points at which a run evaluates p, which
 // for an injection are only those that something reads.
-func (p *piece) firstEvaluated(points set) (poly.Vec, bool) {
+func (p *clause) firstEvaluated(points set) (poly.Vec, bool) {
 	if p.rec == nil {
 		return points.witness(), true
 	}
@@ -137,7 +141,7 @@ func (e expr) lazy(ref int) bool {
 }
 
 // without returns a copy of p that has NaN in place of one tensor read.
-func (p *piece) without(ref int) *piece {
+func (p *clause) without(ref int) *clause {
 	q := *p
 	q.accesses = slices.Delete(slices.Clone(p.accesses), ref, ref+1)
 	q.Expr = &ir.Expr{Type: p.Type, Nodes: slices.Clone(p.Nodes), Reads: p.Reads, Tensors: slices.Delete(slices.Clone(p.Tensors), ref, ref+1)}
@@ -155,7 +159,7 @@ func (p *piece) without(ref int) *piece {
 
 // checkWriteOrder makes sure that cutting an output into parts, which run one
 // after another, does not change which write to an element is the last.
-func (c *checker) checkWriteOrder(p *piece, parts set) {
+func (c *checker) checkWriteOrder(p *clause, parts set) {
 	for i, first := range parts {
 		dim := first.Dim
 		other := poly.Identity(2 * dim)[dim:]

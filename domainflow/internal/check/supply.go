@@ -9,9 +9,9 @@ import (
 	"github.com/systole/systole/domainflow/internal/source"
 )
 
-// A reader is one read of a recurrence, made at every point of a piece.
+// A reader is one read of a recurrence, made at every point of a clause.
 type reader struct {
-	*piece
+	*clause
 	ir.Read
 	at       source.Pos
 	shadowed bool
@@ -19,8 +19,8 @@ type reader struct {
 
 // listReaders gives each recurrence of d its readers.
 func (d *domain) listReaders() {
-	list := func(pieces []*piece, shadowed bool) {
-		for _, p := range pieces {
+	list := func(clauses []*clause, shadowed bool) {
+		for _, p := range clauses {
 			for i := 0; i < len(p.Reads) && p.points != nil; i++ {
 				rec := d.named[p.Reads[i].Rec.Name]
 				rec.readers = append(rec.readers, reader{p, p.Reads[i], p.readPos[i], shadowed})
@@ -46,9 +46,9 @@ func (r reader) describe(points set) string {
 	return r.name(p) + " reads " + element(r.Rec.Name, r.Index.Apply(p), len(r.Index))
 }
 
-func union(pieces []*piece) set {
+func union(clauses []*clause) set {
 	var all set
-	for _, p := range pieces {
+	for _, p := range clauses {
 		all = append(all, p.points...)
 	}
 	return all
@@ -151,7 +151,7 @@ func (c *checker) addBoundary(d *domain, rec *recurrence) {
 			return
 		}
 		zero := &ir.Expr{Nodes: []ir.Node{{Op: ir.OpConst, Number: float(0)}}}
-		p = &piece{expr: expr{Expr: zero}, rec: rec, index: poly.Identity(d.Rank()), pos: d.Pos, text: rec.Name + " is 0 outside the system"}
+		p = &clause{expr: expr{Expr: zero}, rec: rec, index: poly.Identity(d.Rank()), pos: d.Pos, text: rec.Name + " is 0 outside the system"}
 	}
 	var reach box
 	for _, r := range rec.readers {

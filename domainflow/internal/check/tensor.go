@@ -99,13 +99,13 @@ func (c *checker) declareTensor(decl *syntax.Apply) *tensor {
 	return t
 }
 
-func (c *checker) noteReads(d *domain, p *piece) {
+func (c *checker) noteReads(d *domain, p *clause) {
 	for i, a := range p.accesses {
 		a.tensor.reads = append(a.tensor.reads, use{d, p.points, p.Tensors[i].Index, a.pos})
 	}
 }
 
-func (c *checker) resolveOutput(d *domain, p *piece, b *syntax.Block, a *syntax.Assign, compiled bool) {
+func (c *checker) resolveOutput(d *domain, p *clause, b *syntax.Block, a *syntax.Assign, compiled bool) {
 	name := a.Target.Name
 	if d.named[name] != nil && !c.file.Face {
 		c.failf(p.pos, "%s is a recurrence, but an output writes a tensor", name)
@@ -129,7 +129,7 @@ func (c *checker) resolveOutput(d *domain, p *piece, b *syntax.Block, a *syntax.
 
 // resolveProjection makes a form-1 output: a tensor named after the variable
 // that it reads, with one element for each point of the region's box.
-func (c *checker) resolveProjection(d *domain, p *piece, r region, read *syntax.Apply) {
+func (c *checker) resolveProjection(d *domain, p *clause, r region, read *syntax.Apply) {
 	rec := d.named[read.Name]
 	if rec == nil {
 		c.failf(read.Pos, "%s has no equation%s", read.Name, c.suggest(read.Name, d.names()))
@@ -154,7 +154,7 @@ func (c *checker) resolveProjection(d *domain, p *piece, r region, read *syntax.
 	c.addOutput(d, p)
 }
 
-func (c *checker) addOutput(d *domain, p *piece) {
+func (c *checker) addOutput(d *domain, p *clause) {
 	t := p.tensor
 	if t.passedTo(d) {
 		c.failf(p.pos, "%s is already written by domain %s, on line %d", t.Name, t.writer.Name, t.writes[0].pos.Line)

@@ -256,7 +256,8 @@ func (y *typer) in(node int, t trace.Type) int {
 
 // argumentType returns the type that the argument of a cast is computed in.
 func (y *typer) argumentType(cast int) trace.Type {
-	to, arg := y.Nodes[cast].From, y.Nodes[cast].Args[0]
+	to := y.Nodes[cast].From
+	arg := y.Nodes[cast].Args[0]
 	if number.Of(to).IsWide() && y.isOutsideData(arg) {
 		return to
 	}

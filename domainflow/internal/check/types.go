@@ -105,8 +105,9 @@ func (c *checker) assignTypes(d *domain) {
 // integer type only if nothing in p has a fraction to lose, so that scaling what
 // another domain wrote works as it does on outside data. What goes straight into
 // a wide integer does not pass through float64, which would round it.
-func (y *typer) injectionType(p *piece) trace.Type {
-	own, reads := p.rec.Type, y.allReads()
+func (y *typer) injectionType(p *clause) trace.Type {
+	own := p.rec.Type
+	reads := y.allReads()
 	whole := own.IsInt() && !y.hasFraction(own)
 	switch {
 	case number.Of(own).IsWide() && (whole && len(reads) == 0 || y.isOutsideData(len(p.Nodes)-1)):
@@ -134,14 +135,14 @@ func (c *checker) typeFormula(t *tensor) {
 	y.apply(typ)
 }
 
-func (c *checker) setType(p *piece, y *typer, t trace.Type) {
+func (c *checker) setType(p *clause, y *typer, t trace.Type) {
 	y.apply(t)
 	c.warnOfNarrowIndices(p)
 }
 
 // warnOfNarrowIndices warns if p uses an index as a value in a type too narrow
 // for it. Such a program is right at small sizes, and then k == 1 holds at k = 257.
-func (c *checker) warnOfNarrowIndices(p *piece) {
+func (c *checker) warnOfNarrowIndices(p *clause) {
 	for i, t := range p.Types() {
 		if p.Nodes[i].Op != ir.OpIndex || holds(t, math.MinInt32+1) {
 			continue

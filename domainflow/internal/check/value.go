@@ -124,7 +124,8 @@ func (b *builder) add(n ir.Node) int {
 			b.failf(b.pos, "the expression has more than %d operations with its functions written out", maxNodes)
 		}
 		if n.Op == ir.OpIndex {
-			n.Form, n.Ref = poly.Axis(n.Ref), 0
+			n.Form = poly.Axis(n.Ref)
+			n.Ref = 0
 		}
 		b.nodes[key] = at
 		b.Nodes = append(b.Nodes, n)
@@ -252,7 +253,8 @@ func (b *builder) takesValues(e *syntax.Apply) bool {
 var absentFuncs = []string{"tan", "atan", "sinh", "cosh", "log10", "sign", "relu"}
 
 func (b *builder) unknown(e *syntax.Apply, s *scope) {
-	known, kinds := slices.Collect(maps.Keys(b.funcs)), "function"
+	known := slices.Collect(maps.Keys(b.funcs))
+	kinds := "function"
 	if s.recurrences {
 		known = append(known, s.domain.names()...)
 		kinds = "recurrence or function"

@@ -77,7 +77,8 @@ func conversionOverflows(from, to *number.Format) overflowTest {
 
 // wraps tests an operator on integers, by also working it out in float64.
 func wraps(code ir.Op, f *number.Format) overflowTest {
-	o, exact := Operators[code], rowOp(code, f)
+	o := Operators[code]
+	exact := rowOp(code, f)
 	if o.closed || o.floats == nil {
 		return nil
 	}
@@ -95,7 +96,8 @@ func wraps(code ir.Op, f *number.Format) overflowTest {
 				toFloats(rows[j], operand, operand, operand)
 			}
 		}
-		estimates, result := rows[3], rows[0][:1]
+		estimates := rows[3]
+		result := rows[0][:1]
 		o.floats(estimates, rows[0], rows[1], rows[2])
 		for i, x := range Floats(estimates) {
 			if !outside(f, x) {

@@ -139,7 +139,8 @@ func (c *compiler) fuseProducts() {
 }
 
 func (c *compiler) node(i int) {
-	node, f := &c.expr.Nodes[i], number.Of(c.types[i])
+	node := &c.expr.Nodes[i]
+	f := number.Of(c.types[i])
 	switch node.Op {
 	case ir.OpConst:
 		c.home[i] = c.constant(Constant(node.Number, c.types[i]))
@@ -201,7 +202,8 @@ func (c *compiler) operate(i int, f *number.Format) {
 		code = opMulAdd
 		args = append(slices.Clone(c.expr.Nodes[args[at]].Args), args[1-at])
 	}
-	o, s := Operators[code], step{op: rowOp(code, f), code: code, format: f}
+	o := Operators[code]
+	s := step{op: rowOp(code, f), code: code, format: f}
 	if f.IsInt() && o.needs != nil && !c.meets(args[1], o.needs) {
 		s.needs = o.needs
 	}
@@ -234,7 +236,8 @@ func (c *compiler) meets(i int, r *requirement) bool {
 }
 
 func (c *compiler) whole(node *ir.Node) int {
-	from, operands := number.Of(node.From), c.take(node.Args, true)
+	from := number.Of(node.From)
+	operands := c.take(node.Args, true)
 	// Integers from outside the program count as float64, but need not lose bits to it.
 	if leaf := &c.expr.Nodes[node.Args[0]]; leaf.Op == ir.OpTensor && c.tensors[leaf.Ref] == trace.Int64 {
 		return len(c.expr.Reads) + leaf.Ref
@@ -254,7 +257,8 @@ func (c *compiler) lookUp(node *ir.Node, t trace.Type) int {
 	for i, n := range node.Table.Entries {
 		entries[i] = Constant(n, t)
 	}
-	dst, place := c.temp(), c.constant(0)
+	dst := c.temp()
+	place := c.constant(0)
 	for axis, register := range c.take(node.Args, true) {
 		extent := c.constant(uint64(node.Table.Shape[axis]))
 		c.emitTo(dst, step{op: extendPlace, needs: subscript(node.Table, axis)}, place, register, extent)

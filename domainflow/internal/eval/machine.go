@@ -56,7 +56,9 @@ func (m *Machine) Place(word int, p *poly.Point) {
 
 // RunGathered is Run for points that are not in a row, each given by [Machine.Place].
 func (m *Machine) RunGathered(dst []uint64) int {
-	k, r, n := m.kernel, m.registers, len(dst)
+	k := m.kernel
+	r := m.registers
+	n := len(dst)
 	r[k.inputs] = dst
 	if k.guarded {
 		return m.runGuarded(n)

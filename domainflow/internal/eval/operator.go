@@ -133,7 +133,8 @@ func withinRange(o op) op {
 	return func(dst, a, b, c []uint64) {
 		for i, x := range Floats(a)[:len(dst)] {
 			o(dst[i:i+1], a[i:], b[i:], c[i:])
-			if y := math.Float64frombits(dst[i]); x != 0 {
+			if x != 0 {
+				y := math.Float64frombits(dst[i])
 				dst[i] = math.Float64bits(math.Copysign(min(max(math.Abs(y), 0x1p-1000), 0x1p1000), y))
 			}
 		}

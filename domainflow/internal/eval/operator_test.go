@@ -89,8 +89,8 @@ func TestFloatsRoundOnce(t *testing.T) {
 					continue
 				}
 				want := roundExact(f, compute(new(big.Float).SetPrec(4400), operand(a[i]), operand(b[i]), operand(c[i])))
-				if got := f.Float(word); word != math.Float64bits(want) {
-					t.Fatalf("%v: %s of %x, %x and %x is %x, want %x", f, Operators[code].Name, f.Float(a[i]), f.Float(b[i]), f.Float(c[i]), got, want)
+				if word != math.Float64bits(want) {
+					t.Fatalf("%v: %s of %x, %x and %x is %x, want %x", f, Operators[code].Name, f.Float(a[i]), f.Float(b[i]), f.Float(c[i]), f.Float(word), want)
 				}
 			}
 		}

@@ -142,8 +142,8 @@ func notEqual[T scalar](dst, a, b, _ []uint64) {
 func choose[T scalar](dst, a, b, c []uint64) {
 	b, c = b[:len(dst)], c[:len(dst)]
 	for i, condition := range view[T](a)[:len(dst)] {
-		word := c[i]
-		if yes := b[i]; condition != 0 {
+		yes, word := b[i], c[i] // both are loaded, so that there is no branch
+		if condition != 0 {
 			word = yes
 		}
 		dst[i] = word

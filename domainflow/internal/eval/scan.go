@@ -26,7 +26,8 @@ func FirstNaN(words []uint64) int { return slices.IndexFunc(Floats(words), math.
 
 // Progression returns how many leading words, of at least two, advance by a constant step.
 func Progression(words []uint64) int {
-	n, step := 2, words[1]-words[0]
+	n := 2
+	step := words[1] - words[0]
 	if haveVectors && len(words) > vectorWords {
 		n = max(n, progressionVector(words, step))
 	}

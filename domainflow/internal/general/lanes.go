@@ -22,13 +22,17 @@ func newLanes(rank int) lanes { return lanes{coords: make([][maxLanes]int64, ran
 // setPoints makes them the points of a box with the given numbers, which it overwrites.
 func (l *lanes) setPoints(b *box, numbers []uint32) {
 	for axis := b.rank - 1; axis > 0; axis-- {
-		coords, lo, extent, inverse := l.coords[axis][:len(numbers)], b.lo[axis], b.extent[axis], b.inverse[axis]
+		coords := l.coords[axis][:len(numbers)]
+		lo := b.lo[axis]
+		extent := b.extent[axis]
+		inverse := b.inverse[axis]
 		for lane, n := range numbers {
 			numbers[lane], n = divide(n, extent, inverse)
 			coords[lane] = lo + int64(n)
 		}
 	}
-	coords, lo := l.coords[0][:len(numbers)], b.lo[0]
+	coords := l.coords[0][:len(numbers)]
+	lo := b.lo[0]
 	for lane, n := range numbers {
 		coords[lane] = lo + int64(n)
 	}
@@ -84,7 +88,8 @@ func (r *resolver) locate(dst []uint64, l *lanes, loc *locator) {
 		return
 	}
 	l.eval(r.scratch[:], &loc.line)
-	bases, lines := loc.bases, r.scratch[:len(dst)]
+	bases := loc.bases
+	lines := r.scratch[:len(dst)]
 	for i, line := range lines {
 		if uint64(line) < uint64(len(bases)) {
 			dst[i] = uint64(node(dst[i]) + bases[line])

@@ -9,7 +9,9 @@ import (
 
 // count finds the live values of each tick, and where its events start, two places on in starts.
 func (s *scheduler) count() {
-	live, starts, before := make([]int64, s.cycles+2), make([]uint32, s.cycles+4), s.first-1
+	live := make([]int64, s.cycles+2)
+	starts := make([]uint32, s.cycles+4)
+	before := s.first - 1
 	for line := range s.stretches {
 		clock := s.clock(&line.at)
 		clock.start -= before
@@ -33,18 +35,21 @@ func (s *scheduler) count() {
 	for t := range starts[1:] {
 		starts[t+1] += starts[t]
 	}
-	s.live, s.starts = live, starts
+	s.live = live
+	s.starts = starts
 }
 
 // sort gives the final stamps, and orders the events by tick, then computes
 // before injections, then by point, then by depth.
 func (s *scheduler) sort() {
-	s.eventPoint, s.eventPiece = s.lastUse, sim.Dense[uint16](len(s.stamp))
+	s.eventPoint = s.lastUse
+	s.eventPiece = sim.Dense[uint16](len(s.stamp))
 	for line := range s.stretches {
 		s.placeStretch(line)
 	}
 	for _, in := range s.pieces[len(s.domain.Equations):] {
-		n, number := in.first, in.box.numbering(poly.Identity(s.box.rank)).Lean()
+		n := in.first
+		number := in.box.numbering(poly.Identity(s.box.rank)).Lean()
 		for q := range in.Region.LeanPoints() {
 			if s.stamp[n] != unseen {
 				s.place(n, s.stamp[n], frame{uint32(number.Eval(q)), in.number})
@@ -55,7 +60,8 @@ func (s *scheduler) sort() {
 }
 
 func (s *scheduler) placeStretch(line *stretch) {
-	clock, values := s.clock(&line.at), line.values
+	clock := s.clock(&line.at)
+	values := line.values
 	mayReorder := clock.free == 0 && slices.ContainsFunc(values, func(v value) bool { return v.piece.readsHere })
 	for i := range line.length {
 		for j := 1; mayReorder && j < len(values); j++ {
@@ -70,8 +76,10 @@ func (s *scheduler) placeStretch(line *stretch) {
 }
 
 func (s *scheduler) place(n node, time int32, event frame) {
-	e, stamp := s.Engine, time-s.first+2
+	e := s.Engine
+	stamp := time - s.first + 2
 	at := e.starts[stamp]
-	e.starts[stamp], e.stamp[n] = at+1, stamp
+	e.starts[stamp] = at + 1
+	e.stamp[n] = stamp
 	e.eventPoint[at], e.eventPiece[at] = event.point, event.piece
 }

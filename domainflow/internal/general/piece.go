@@ -47,7 +47,8 @@ func (b *box) numbering(index poly.Map) (number poly.Form) {
 func (b *box) point(p *poly.Point, n uint32) {
 	for i := b.rank - 1; i > 0; i-- {
 		quotient, remainder := divide(n, b.extent[i], b.inverse[i])
-		n, p[i] = quotient, b.lo[i]+int64(remainder)
+		n = quotient
+		p[i] = b.lo[i] + int64(remainder)
 	}
 	p[0] = b.lo[0] + int64(n)
 }
@@ -96,11 +97,14 @@ func (p *piece) place(first node, most float64, b *budget.Budget) (float64, erro
 		if err := b.Claim("the general engine", lines*lineBytes); err != nil {
 			return 0, err
 		}
-		p.lines, p.bases, count = slices.Repeat([]line{{lo: 1}}, int(lines)), make([]node, int(lines)), 0
+		p.lines = slices.Repeat([]line{{lo: 1}}, int(lines))
+		p.bases = make([]node, int(lines))
+		count = 0
 		number := p.box.numbering(poly.Identity(last)).Lean()
 		for start, n := range p.Region.Lines() {
 			at := start.Point()
-			i, l := number.Eval(&at), line{int32(at[last]), int32(at[last] + n - 1), first + node(count) - node(at[last])}
+			i := number.Eval(&at)
+			l := line{int32(at[last]), int32(at[last] + n - 1), first + node(count) - node(at[last])}
 			p.lines[i], p.bases[i] = l, l.base
 			count += float64(n)
 			if count > most {
@@ -135,7 +139,8 @@ type locator struct {
 }
 
 func (p *piece) locate(index poly.Map) locator {
-	if last := len(index) - 1; p.lines != nil {
+	if p.lines != nil {
+		last := len(index) - 1
 		return locator{index[last].Lean(), p.box.numbering(index[:last]).Lean(), p.bases}
 	}
 	return locator{offset: p.box.numbering(index).Plus(int64(p.first)).Lean()}

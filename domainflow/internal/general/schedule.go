@@ -76,7 +76,8 @@ func (e *Engine) schedule(regions []poly.Poly, b *budget.Budget) error {
 
 func (s *scheduler) settleAll(line *stretch) error {
 	for done := uint32(0); done < line.length; done += maxLanes {
-		settle, n := s.settleEach, min(line.length-done, maxLanes)
+		settle := s.settleEach
+		n := min(line.length-done, maxLanes)
 		if n >= minLanes && s.resolveLanes(line, n) {
 			settle = s.settleTogether
 		}
@@ -109,11 +110,15 @@ func (s *scheduler) settleEach(line *stretch, done, n uint32) error {
 func (s *scheduler) settleTogether(line *stretch, done, n uint32) error {
 	s.reached = append(s.reached[:0], make([]uint32, len(line.values))...)
 	for clock := s.clock(&line.at); ; {
-		operands, hindmost, moved := s.resolved, 0, false
+		operands := s.resolved
+		hindmost := 0
+		moved := false
 		for i, v := range line.values {
-			reads, from := len(v.piece.reads), s.reached[i]
+			reads := len(v.piece.reads)
+			from := s.reached[i]
 			s.reached[i] = s.settleLanes(s.stamp[v.node+done:][:n], from, operands[:reads], clock, line.point+done)
-			operands, moved = operands[reads:], moved || s.reached[i] > from
+			operands = operands[reads:]
+			moved = moved || s.reached[i] > from
 			if s.reached[i] < s.reached[hindmost] {
 				hindmost = i
 			}
@@ -150,7 +155,8 @@ func (s *scheduler) resolveLanes(line *stretch, n uint32) bool {
 // at a point. Its operands are found, and under a linear schedule none is at its
 // reader's point. It goes from a lane to the first that lacks an operand, and returns that.
 func (s *scheduler) settleLanes(own []int32, lane uint32, operands [][maxLanes]uint64, c clock, point uint32) uint32 {
-	stamp, lastUse := s.stamp, s.lastUse[:s.Work]
+	stamp := s.stamp
+	lastUse := s.lastUse[:s.Work]
 	for ; int(lane) < len(own); lane++ {
 		if own[lane] != unseen {
 			continue
@@ -203,8 +209,10 @@ func (s *scheduler) search(root frame) error {
 
 // settle gives the node n at p its depth, or else returns an operand that needs one before.
 func (s *scheduler) settle(reader *piece, n node, p *poly.Point) *target {
-	stamp, computed := s.stamp, node(s.Work)
-	depth, operands := int32(zero), s.operands[:len(reader.reads)]
+	stamp := s.stamp
+	computed := node(s.Work)
+	depth := int32(zero)
+	operands := s.operands[:len(reader.reads)]
 	for i, r := range reader.reads {
 		t, operand := r.resolve(p)
 		operands[i] = operand
@@ -243,7 +251,8 @@ func (s *scheduler) cover(time int32) {
 func (s *scheduler) readInput(n node, time int32, point uint32) {
 	first := &s.reader[int64(n)-s.Work]
 	if old := s.stamp[n]; old == unseen || time-1 < old || time-1 == old && point < *first {
-		s.stamp[n], *first = time-1, point
+		s.stamp[n] = time - 1
+		*first = point
 	}
 }
 

@@ -67,7 +67,8 @@ func (p *parser) indexList(bound Expr, op string) []Expr {
 	for ; more && slices.Contains(p.scope, p.peek(0).text); more = p.accept(",") {
 		list = append(list, p.operand())
 	}
-	end, order := p.at, direction(p.peek(0).text)
+	end := p.at
+	order := direction(p.peek(0).text)
 	if more || len(list) < 2 || order == 0 {
 		p.at = start
 		return nil

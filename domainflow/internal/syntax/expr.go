@@ -174,7 +174,8 @@ func (p *parser) number() *Number {
 		return n
 	}
 	// What dfactl misreads is an error only in the block notation.
-	log, text := p.errs, t.text
+	log := p.errs
+	text := t.text
 	if p.file.Face {
 		log = p.warnings
 	}

@@ -75,7 +75,8 @@ func (p *parser) survey() {
 			p.variables[t.text] = true
 		}
 	}
-	p.tokens, p.at = scan(p.errs.File.Text, names), 0
+	p.tokens = scan(p.errs.File.Text, names)
+	p.at = 0
 }
 
 // anywhere reports whether found holds at some token.
@@ -154,7 +155,8 @@ func (p *parser) statements(statement func(), resume func() bool) {
 }
 
 func (p *parser) try(statement func()) (ok bool) {
-	scope, nesting := p.scope, p.nesting
+	scope := p.scope
+	nesting := p.nesting
 	defer func() {
 		p.scope = scope
 		p.nesting = nesting
@@ -227,7 +229,8 @@ func (p *parser) name(what string) *Name {
 // names reads a list of distinct names in parentheses, and puts them in scope.
 func (p *parser) names(what string) []*Name {
 	p.expect("(")
-	names, seen := []*Name{}, map[string]bool{}
+	names := []*Name{}
+	seen := map[string]bool{}
 	for !p.accept(")") {
 		n := p.name(what + ` or ")"`)
 		if seen[n.Text] {
@@ -236,7 +239,8 @@ func (p *parser) names(what string) []*Name {
 		if len(names) == MaxNesting {
 			p.failf(n.Pos, "more than %d names in one list", MaxNesting)
 		}
-		names, seen[n.Text] = append(names, n), true
+		names = append(names, n)
+		seen[n.Text] = true
 		p.accept(",")
 	}
 	p.scope = Texts(names)

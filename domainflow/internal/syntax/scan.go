@@ -71,7 +71,8 @@ func scan(text string, names map[string]bool) []token {
 				t.line, t.column = t.line+1, 1
 			}
 		}
-		text, t.spaced = text[size:], blank
+		text = text[size:]
+		t.spaced = blank
 	}
 	return append(tokens, t)
 }
