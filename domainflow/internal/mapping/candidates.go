@@ -10,6 +10,8 @@ import (
 const (
 	schedulesTried = 4
 	maxProjections = 64
+	// maxSkew bounds the coefficients of a skewed PE, in all. More would spread the work thinly over very many folds.
+	maxSkew = 6
 )
 
 // Placements returns the PEs that are worth comparing. If peRank is positive
@@ -50,7 +52,7 @@ func (c *Checker) Candidates(placements []poly.Map) ([]Mapping, error) {
 // Skewed returns m with PEs that drift as time passes, just fast enough that no
 // value moves backwards. Folds can then be put in order where values would cross
 // between them both ways, as a stencil's do. It reports false unless m's PEs
-// are plain indices and need that.
+// are plain indices and need a little of that.
 func (c *Checker) Skewed(m Mapping) (Mapping, bool) {
 	m.PE = slices.Clone(m.PE)
 	skewed := false
@@ -70,6 +72,9 @@ func (c *Checker) Skewed(m Mapping) (Mapping, bool) {
 		if forwards && drift > 0 {
 			m.PE[a].Coef = coordinate.Coef.AddScaled(drift, m.Tau)
 			skewed = true
+		}
+		if m.PE[a].Coef.Size() > maxSkew {
+			return m, false
 		}
 	}
 	return m, skewed
