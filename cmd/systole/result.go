@@ -13,7 +13,7 @@ import (
 )
 
 // printResult prints the report of a finished run.
-func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.Plan, result *domainflow.Result) error {
+func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.Plan, result *domainflow.Result, accuracy *domainflow.Accuracy) error {
 	if c.asJSON {
 		return c.printJSON(struct {
 			Program      string                 `json:"program"`
@@ -21,7 +21,8 @@ func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.P
 			RandomInputs []string               `json:"random_inputs,omitempty"`
 			Seed         uint64                 `json:"seed"`
 			*domainflow.Result
-		}{program.Name(), program.ExactParams(), plan.RandomInputs(), c.Seed, result})
+			Accuracy *domainflow.Accuracy `json:"accuracy,omitempty"`
+		}{program.Name(), program.ExactParams(), plan.RandomInputs(), c.Seed, result, accuracy})
 	}
 
 	c.printField("program:", "%s", describeProgram(program.Name(), program.ExactParams()))
@@ -52,6 +53,9 @@ func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.P
 	}
 	for _, info := range program.Outputs() {
 		c.printOutput(info.Name, result.Outputs[info.Name], info.Origin, c.outputs[info.Name])
+	}
+	if accuracy != nil {
+		c.printAccuracy(accuracy)
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ type runCommand struct {
 	baselinePath string
 	recording    trace.Options
 	asJSON       bool
+	withAccuracy bool
 }
 
 func newRunCommand(a *app) *cobra.Command {
@@ -69,6 +70,7 @@ interrupted, and writes no other file.`,
 	filterFlags(cmd, &c.recording.Filter)
 	sizeFlag(cmd, &c.recording.KeepLast, "keep-last", "keep only the newest events, up to this `size`, such as 64M")
 	cmd.Flags().StringVar(&c.baselinePath, "save-baseline", "", "write a baseline for 'systole check' to this `file`")
+	cmd.Flags().BoolVar(&c.withAccuracy, "accuracy", false, "compare with float64, and report the range and overflows of each recurrence")
 	reportFlag(cmd)
 	jsonFlag(cmd, &c.asJSON)
 	return cmd
@@ -120,10 +122,17 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 		c.warnf("no event passed the filter: %v", c.recording.Filter)
 	}
 	c.warnAll(result.Warnings())
+	var accuracy *domainflow.Accuracy
+	if c.withAccuracy {
+		accuracy, err = plan.Accuracy(ctx)
+		if err != nil {
+			return stopped(err)
+		}
+	}
 	if err := c.save(ctx, result); err != nil {
 		return err
 	}
-	return c.printResult(program, plan, result)
+	return c.printResult(program, plan, result, accuracy)
 }
 
 // checkFiles refuses whatever would keep a finished run from writing its files.
