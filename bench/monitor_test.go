@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"errors"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -105,5 +107,99 @@ func checkMonitor(b *testing.B, m *perfmonitor.PerfMonitor) {
 	first := uint64(min(b.N, counterResources))
 	if want := first*counterStay + (arrivals-first)*counterResources; busy != want {
 		b.Fatalf("counted %d busy ticks, want %d", busy, want)
+	}
+}
+
+// jobsOpen is how many jobs are at the resource in BenchmarkJob.
+const jobsOpen = 64
+
+// overtakingJobs keeps jobsOpen jobs at h. In each tick one of them, picked at
+// random, completes and another arrives.
+func overtakingJobs(h *perfmonitor.Handle, jobs uint64) {
+	var open [jobsOpen]uint64
+	first := min(jobs, jobsOpen)
+	for job := range first {
+		open[job] = job
+		h.JobArrival(0, job)
+	}
+	random := uint64(1)
+	for job := first; job < jobs; job++ {
+		random = random*6364136223846793005 + 1
+		place := &open[random>>32%jobsOpen]
+		h.JobCompletion(job, *place)
+		h.JobArrival(job, job)
+		*place = job
+	}
+	for _, job := range open[:first] {
+		h.JobCompletion(jobs, job)
+	}
+}
+
+// foretoldJobs reports each completion with its arrival, so that their ticks are in
+// no order. On average jobsOpen jobs are present.
+func foretoldJobs(h *perfmonitor.Handle, jobs uint64) {
+	random := uint64(1)
+	for job := range jobs {
+		random = random*6364136223846793005 + 1
+		h.JobArrival(job, job)
+		h.JobCompletion(job+1+random>>32%(2*jobsOpen), job)
+	}
+}
+
+// BenchmarkJob times the arrival and the completion of a job with an id, against
+// one send on a channel.
+func BenchmarkJob(b *testing.B) {
+	b.Run("channel", benchChannel)
+	b.Run("counted", func(b *testing.B) { benchJobs(b, overtakingJobs, false) })
+	b.Run("recorded", func(b *testing.B) { benchJobs(b, overtakingJobs, true) })
+	b.Run("recorded-foretold", func(b *testing.B) { benchJobs(b, foretoldJobs, true) })
+}
+
+func benchJobs(b *testing.B, run func(h *perfmonitor.Handle, jobs uint64), recorded bool) {
+	var sink byteCounter
+	rec, err := trace.NewRecorder(&sink, trace.Options{Disabled: !recorded})
+	must(b, err)
+	m, w := perfmonitor.NewPerfMonitor("bench"), rec.Writer()
+	h := m.Handle(trace.Resource{Name: "l1"})
+	h.Trace(w)
+	jobs := uint64(b.N)
+	b.ResetTimer()
+	run(h, jobs)
+	must(b, errors.Join(w.Close(), rec.Close()))
+	b.StopTimer()
+	r := m.Snapshot().Resources[0]
+	if r.Latency.Count != jobs || r.Anomalies > 0 || recorded && rec.Events().Total() != 2*jobs {
+		b.Fatalf("counted %+v and recorded %+v, want %d jobs", r, rec.Events(), jobs)
+	}
+	report(b, 1, "channel")
+	if recorded {
+		b.ReportMetric(float64(sink)/float64(jobs), "trace-B/job")
+	}
+}
+
+// BenchmarkTracedHandles gives the memory of each of 300,000 handles that have
+// recorded one job, with their streams.
+func BenchmarkTracedHandles(b *testing.B) {
+	const handles = 300_000
+	inUse := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		before := inUse()
+		rec, err := discard(b)
+		must(b, err)
+		m, w := perfmonitor.NewPerfMonitor("bench"), rec.Writer()
+		for i := range int32(handles) {
+			h := m.Handle(trace.Resource{Kind: "pe", PE: trace.At(i>>9, i&511)})
+			h.Trace(w)
+			h.Arrival(0)
+			h.Completion(1)
+		}
+		b.ReportMetric((inUse()-before)/handles, "B/handle")
+		runtime.KeepAlive(m)
+		must(b, errors.Join(w.Close(), rec.Close()))
 	}
 }

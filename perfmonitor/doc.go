@@ -17,6 +17,11 @@
 // among themselves, and so must its completions. A call that breaks this rule
 // is an [Anomaly].
 //
-// [FromTrace] gives the same figures from a trace. A [Timeline] rolls up a
-// trace's operations, and a [Trial] times any function.
+// Jobs with ids ([Handle.JobArrival]) may complete in any order, and have their
+// latencies counted. [Handle.SetServers] declares a resource that serves several
+// jobs at once.
+//
+// [FromTrace] and [Analyze] give the same figures from a trace, and [Visits] each
+// job's time at each resource. A [Timeline] rolls up a trace's operations, and a
+// [Trial] times any function.
 package perfmonitor

@@ -40,13 +40,13 @@ func (t *Timeline) appendRows(rows [][]string, phases []*Phase, indent string) [
 	for _, p := range phases {
 		var total, self, ticks string
 		if !p.Instant {
-			total, self = duration(p.Total), duration(p.Self)
+			total, self = words.Duration(p.Total), words.Duration(p.Self)
 		}
 		ticks = countIfAny(p.Ticks.First)
 		if p.Ticks.First != p.Ticks.Last {
 			ticks = p.Ticks.String()
 		}
-		rows = append(rows, []string{indent + p.title(), duration(p.Begin), total, self, ticks, t.bar(p), p.notes()})
+		rows = append(rows, []string{indent + p.title(), words.Duration(p.Begin), total, self, ticks, t.bar(p), p.notes()})
 		rows = t.appendRows(rows, p.Children, indent+"  ")
 	}
 	return rows
@@ -110,13 +110,4 @@ func shorten(text string) string {
 		return string(runes[:longestText-1]) + "…"
 	}
 	return text
-}
-
-// duration rounds d to three digits.
-func duration(d time.Duration) string {
-	unit := time.Nanosecond
-	for d/unit >= 1000 && unit < time.Second {
-		unit *= 10
-	}
-	return d.Round(unit).String()
 }

@@ -24,52 +24,78 @@ import (
 // The snapshot is never nil. If the trace is cut or damaged it holds what is
 // sound, and its Caveats say when it was made from incomplete events.
 func FromTrace(r *trace.Reader, ticks *trace.TickRange) (*Snapshot, error) {
-	if err := checkWindow(ticks); err != nil {
-		return FromTally(trace.Tally{}), err
+	s, err := Analyze(r, AnalyzeOptions{Ticks: ticks})
+	if s == nil {
+		s = FromTally(trace.Tally{})
 	}
-	info := r.Info()
-	stored, err := r.Tally()
-	var s *Snapshot
-	if stored != nil && ticks == nil {
-		s, err = fromStored(r, stored, err)
-	} else {
-		s, err = fromEvents(r, ticks, stored, err)
-	}
-	s.Name, s.Caveats = info.Run.Name, slices.Concat(info.Caveats(), s.Caveats)
 	return s, err
 }
 
-func fromStored(r *trace.Reader, stored *trace.Tally, tallyErr error) (*Snapshot, error) {
-	s := FromTally(*stored)
-	// The events are not needed, but a damaged trace must not pass for a whole one.
-	info, err := r.Verify()
-	if tallyErr != nil {
+func (a *analysis) fromStored(tallyErr error) (*Snapshot, error) {
+	t := *a.stored
+	recounted := a.Interval > 0 || len(a.Servers) > 0
+	if recounted {
+		if t.Ticks > 0 {
+			a.window = &trace.TickRange{First: t.Start, Last: saturatingAdd(t.Start, t.Ticks-1)}
+		}
+		counted, err := a.recount()
+		if counted == nil {
+			return nil, err
+		}
+		t.Counts = a.withOverrides(counted)
+	}
+	s := FromTally(t)
+	// The events may not be needed, but a damaged trace must not pass for a whole one.
+	info, err := a.reader.Verify()
+	incomplete := err != nil || info.Events.Lost > 0 || !info.Filter.IsZero()
+	switch {
+	case tallyErr != nil:
 		s.Caveats = append(s.Caveats, "the trace is not whole, so resources may be missing from its stored counts")
-	} else if err != nil || info.Events.Lost > 0 || !info.Filter.IsZero() {
+	case incomplete && recounted:
+		s.Caveats = append(s.Caveats, "intervals, and the figures of resources given other servers, come from incomplete events")
+	case incomplete:
 		s.Caveats = append(s.Caveats, "these counts were stored apart from the events, and are exact all the same")
 	}
 	return s, cmp.Or(tallyErr, err)
 }
 
-func fromEvents(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally, tallyErr error) (*Snapshot, error) {
-	count := countComputes
-	if slices.ContainsFunc(r.Series(), isMark) {
-		count = countMarks
+// withOverrides returns the stored counts, with those from the events in their
+// place for each resource that was given other servers.
+func (a *analysis) withOverrides(counted *trace.Tally) []trace.Counts {
+	counts := slices.Clone(a.stored.Counts)
+	place := map[trace.Resource]int{}
+	for i := range counts {
+		place[counts[i].Resource] = i
 	}
-	t, err := count(r, ticks, stored)
+	for _, c := range counted.Counts {
+		if a.serversOf(c.Resource) == 0 {
+			continue
+		}
+		if at, stored := place[c.Resource]; stored {
+			counts[at] = c
+		} else {
+			counts = append(counts, c)
+		}
+	}
+	return counts
+}
+
+func (a *analysis) fromEvents(tallyErr error) (*Snapshot, error) {
+	t, err := a.recount()
+	if t == nil {
+		return nil, err
+	}
 	err = cmp.Or(err, tallyErr)
-	s := FromTally(t)
-	if info := r.Info(); err != nil || info.Events.Lost > 0 || !info.Filter.IsZero() {
+	s := FromTally(*t)
+	if info := a.reader.Info(); err != nil || info.Events.Lost > 0 || !info.Filter.IsZero() {
 		s.Caveats = append(s.Caveats, "these figures come from incomplete events")
 	}
-	if missing := countMissing(stored, &t); missing > 0 {
+	if missing := countMissing(a.stored, t); missing > 0 {
 		s.Caveats = append(s.Caveats, fmt.Sprintf(
 			"left out: %s with no events to count over a range of ticks; only the whole run's counts were stored", words.PlainPlural(missing, "resource")))
 	}
 	return s, err
 }
-
-func isMark(s trace.Series) bool { return !s.Kind.HasValue() }
 
 // countMissing returns how many resources of the stored tally t lacks. Those it
 // has come first, in the stored order.
@@ -84,31 +110,4 @@ func countMissing(stored, t *trace.Tally) int {
 		}
 	}
 	return len(stored.Counts) - found
-}
-
-// countMarks plays the arrivals and completions to a new monitor. It reads them
-// all, since earlier jobs reach into the window and later calls may be anomalies.
-func countMarks(r *trace.Reader, ticks *trace.TickRange, stored *trace.Tally) (trace.Tally, error) {
-	m := &PerfMonitor{window: ticks}
-	series := r.Series()
-	if stored != nil {
-		// Take the live monitor's order, and its resources that had nothing to record.
-		recorded := map[trace.Resource]bool{}
-		for _, s := range series {
-			recorded[s.Resource] = recorded[s.Resource] || isMark(s)
-		}
-		for _, c := range stored.Counts {
-			if recorded[c.Resource] || c == (trace.Counts{Resource: c.Resource}) {
-				m.Handle(c.Resource)
-			}
-		}
-	}
-	handles := make([]*Handle, len(series))
-	for i, s := range series {
-		if isMark(s) {
-			handles[i] = m.Handle(s.Resource)
-		}
-	}
-	err := replayMarks(r, handles)
-	return m.tally(), err
 }

@@ -1,7 +1,7 @@
 package perfmonitor
 
 import (
-	"math/bits"
+	"fmt"
 
 	"github.com/systole/systole/trace"
 )
@@ -10,11 +10,12 @@ import (
 // time: its methods take no lock, and allocate only when the queue is longer
 // than it has ever been. A nil Handle counts nothing.
 //
-// A handle keeps one stamp for each open job and one for each job of its longest
-// queue, however many jobs pass through.
+// However many jobs pass through, a handle keeps one stamp for each open job and
+// one for each job of its longest queue. With ids or several servers it also
+// keeps those of the last few thousand jobs.
 type Handle struct {
-	// Jobs are numbered as they arrive, and the k-th completion ends job k. Which
-	// job really left changes no figure, since all depend only on how many jobs
+	// Jobs with no id are numbered as they arrive, and the k-th completion ends job
+	// k. Which really left changes no figure, since all depend only on how many
 	// are present in each tick. Job k's stamp is stamps.at(k):
 	//
 	//	oldest ≤ k < head   its completion
@@ -28,9 +29,9 @@ type Handle struct {
 	lastArrival, lastCompletion uint64
 	busy, jobTicks              uint64 // of the completed jobs, inside the window
 
-	// The short paths reach stamps through direct, which is nil while tracing, and
-	// take completions before the tick ceiling, which is 0 until the jobs are
-	// inside the window. So neither tracing nor the window costs them anything.
+	// The short paths reach stamps through direct, which is nil with a writer or a
+	// ledger, and take completions before the tick ceiling, which is 0 until the
+	// jobs are inside the window. So none of the three costs them anything.
 	direct  ring
 	ceiling uint64
 
@@ -42,7 +43,10 @@ type Handle struct {
 
 	// The rest rarely changes, and keeps the next handle off the cache lines above.
 	window                *trace.TickRange
+	ledger                *ledger
+	writer                *trace.Writer
 	arrivals, completions *trace.Stream
+	servers               trace.Servers
 	resource              trace.Resource
 	report                func(Anomaly)
 }
@@ -61,9 +65,34 @@ func (h *Handle) Trace(w *trace.Writer) {
 	if h == nil {
 		return
 	}
-	h.arrivals = w.Stream(trace.Series{Kind: trace.Arrival, Resource: h.resource})
-	h.completions = w.Stream(trace.Series{Kind: trace.Completion, Resource: h.resource})
+	h.writer = w
+	h.arrivals = w.Stream(trace.Series{Kind: trace.Arrival, Resource: h.resource, Servers: h.servers})
+	h.completions = w.Stream(trace.Series{Kind: trace.Completion, Resource: h.resource, Servers: h.servers})
 	h.direct = nil
+}
+
+// SetServers says how many jobs the resource can serve at once, or with
+// [trace.Delay] that no job ever waits there. Otherwise one server is assumed.
+// It is an error to set them once the handle has counted a job.
+func (h *Handle) SetServers(servers trace.Servers) error {
+	switch {
+	case h == nil:
+		return nil
+	case !servers.Valid():
+		return fmt.Errorf("perfmonitor: %s cannot have %d servers", Label(h.resource), servers)
+	case h.hasCounted():
+		return fmt.Errorf("perfmonitor: the servers of %s must be set before its first arrival or completion", Label(h.resource))
+	}
+	h.servers = servers
+	if servers > 1 {
+		h.openLedger()
+	}
+	h.Trace(h.writer)
+	return nil
+}
+
+func (h *Handle) hasCounted() bool {
+	return h.tail > 0 || h.anomalies > 0 || h.ledger != nil && h.ledger.jobs != nil
 }
 
 // Arrival counts a job that reaches the resource at tick.
@@ -91,10 +120,13 @@ func (h *Handle) Completion(tick uint64) {
 	if stamps, head := h.direct, h.head; len(stamps) > 0 && head != h.tail && tick < h.ceiling {
 		stamp := stamps.at(head)
 		arrival := *stamp
-		from, jobTicks := max(arrival, h.lastCompletion), h.jobTicks+(tick-arrival)
+		from := max(arrival, h.lastCompletion)
+		jobTicks := h.jobTicks + (tick - arrival)
 		if from <= tick && jobTicks >= h.jobTicks {
 			h.busy += tick - from
-			*stamp, h.head, h.lastCompletion, h.jobTicks = tick, head+1, tick, jobTicks
+			h.jobTicks = jobTicks
+			*stamp, h.lastCompletion = tick, tick
+			h.head = head + 1
 			if *stamps.at(h.oldest) <= arrival {
 				h.oldest++
 			}
@@ -109,16 +141,18 @@ func (h *Handle) arriveCarefully(tick uint64) {
 		return
 	}
 	h.arrivals.Mark(tick)
+	h.lastArrival = max(tick, h.lastArrival, h.ledger.earliest())
 	if h.tail == 0 {
-		h.firstArrival = tick
+		h.firstArrival = h.lastArrival
 	}
 	if h.tail-h.oldest == uint64(len(h.stamps)) {
 		h.grow()
 	}
-	if h.arrivals == nil && h.completions == nil {
+	if h.ledger != nil {
+		h.ledger.arrive(h.lastArrival)
+	} else if h.arrivals == nil && h.completions == nil {
 		h.direct = h.stamps
 	}
-	h.lastArrival = max(tick, h.lastArrival)
 	*h.stamps.at(h.tail) = h.lastArrival
 	h.tail++
 	if tick < h.lastArrival {
@@ -137,18 +171,26 @@ func (h *Handle) grow() {
 func (h *Handle) completeCarefully(tick uint64) {
 	h.completions.Mark(tick)
 	if h.head == h.tail {
-		if h.window.Contains(lastTick(0, tick)) {
-			h.unpaired++
-		}
+		h.completeUnpaired(tick)
 		h.anomaly(NoArrival, tick, tick)
 		return
 	}
 	arrival := *h.stamps.at(h.head)
-	h.complete(arrival, max(tick, arrival, h.lastCompletion))
+	h.complete(arrival, max(tick, arrival, h.lastCompletion, h.ledger.earliest()))
 	if tick < arrival {
 		h.anomaly(BeforeArrival, tick, h.lastCompletion)
 	} else if tick < h.lastCompletion {
 		h.anomaly(CompletionOutOfOrder, tick, h.lastCompletion)
+	}
+}
+
+// completeUnpaired counts a completion with no arrival, which takes no time.
+func (h *Handle) completeUnpaired(tick uint64) {
+	if h.window.Contains(lastTick(0, tick)) {
+		h.unpaired++
+	}
+	if h.ledger != nil && h.ledger.intervals != nil {
+		h.ledger.intervals.complete(lastTick(0, tick))
 	}
 }
 
@@ -172,6 +214,15 @@ func (h *Handle) complete(arrival, completion uint64) {
 	if arrival >= window.start {
 		h.ceiling = window.end
 	}
+	if l := h.ledger; l != nil {
+		l.completions = append(l.completions, completion)
+		if l.intervals != nil {
+			l.intervals.complete(lastTick(arrival, completion))
+		}
+		if l.isDue() {
+			h.settle()
+		}
+	}
 }
 
 // lastTick returns the tick that a completion is counted in: the last one its
@@ -184,9 +235,14 @@ func lastTick(arrival, completion uint64) uint64 {
 }
 
 func (h *Handle) anomaly(kind AnomalyKind, tick, earliest uint64) {
+	h.note(Anomaly{Kind: kind, Tick: tick, Earliest: earliest})
+}
+
+func (h *Handle) note(a Anomaly) {
 	h.anomalies++
 	if h.report != nil {
-		h.report(Anomaly{Kind: kind, Resource: h.resource, Tick: tick, Earliest: earliest})
+		a.Resource = h.resource
+		h.report(a)
 	}
 }
 
@@ -194,11 +250,14 @@ func (h *Handle) completed() uint64 { return h.head - h.outsideCompletions + h.u
 
 // activity returns the ticks from the first arrival through the last that a job
 // was seen in.
-func (h *Handle) activity() period {
-	if h.tail == 0 {
-		return period{}
+func (h *Handle) activity() (seen period) {
+	if h.tail > 0 {
+		seen = period{h.firstArrival, max(h.lastCompletion, saturatingAdd(h.lastArrival, 1))}
 	}
-	return period{h.firstArrival, max(h.lastCompletion, saturatingAdd(h.lastArrival, 1))}
+	if h.ledger != nil && h.ledger.jobs != nil {
+		seen = seen.cover(h.ledger.jobs.seen)
+	}
+	return seen
 }
 
 // counts returns the figures so far, with the open jobs staying to the end of
@@ -206,7 +265,7 @@ func (h *Handle) activity() period {
 func (h *Handle) counts(window period) trace.Counts {
 	c := trace.Counts{
 		Resource: h.resource, Arrivals: h.head - h.outsideArrivals, Completions: h.completed(),
-		Busy: h.busy, JobTicks: h.jobTicks, Peak: h.head - h.oldest, Anomalies: h.anomalies,
+		Busy: h.busy, JobTicks: h.jobTicks, Peak: h.head - h.oldest, Anomalies: h.anomalies, Servers: h.servers,
 	}
 	for job := h.head; job != h.tail; job++ {
 		arrival := *h.stamps.at(job)
@@ -225,10 +284,8 @@ func (h *Handle) counts(window period) trace.Counts {
 			c.Peak++
 		}
 	}
+	if h.ledger != nil {
+		h.ledger.storeIn(&c, window)
+	}
 	return c
-}
-
-func saturatingAdd(a, b uint64) uint64 {
-	sum, carry := bits.Add64(a, b, 0)
-	return sum | -carry
 }

@@ -73,7 +73,8 @@ func (m *PerfMonitor) Handle(r trace.Resource) *Handle {
 			m.byResource = map[trace.Resource]*Handle{}
 		}
 		h = &Handle{resource: r, window: m.window, report: m.report}
-		m.byResource[r], m.handles = h, append(m.handles, h)
+		m.byResource[r] = h
+		m.handles = append(m.handles, h)
 	}
 	return h
 }
@@ -103,8 +104,7 @@ func (m *PerfMonitor) SetWindow(window trace.TickRange) error {
 	}
 	m.lock()
 	defer m.Mutex.Unlock()
-	started := func(h *Handle) bool { return h.tail > 0 || h.anomalies > 0 }
-	if m.tags.len > 0 || slices.ContainsFunc(m.handles, started) {
+	if m.tags.len > 0 || slices.ContainsFunc(m.handles, (*Handle).hasCounted) {
 		return errors.New("perfmonitor: the window must be set before the first arrival or completion")
 	}
 	m.window = &window

@@ -196,7 +196,7 @@ func metricHeading(unit string) string {
 
 func metricText(unit string, value float64) string {
 	if unit == timeUnit && value >= 1000 && value < math.MaxInt64 {
-		return duration(time.Duration(value))
+		return words.Duration(time.Duration(value))
 	} else if unit == timeUnit {
 		return figure(value) + "ns"
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
@@ -19,7 +18,10 @@ type Snapshot struct {
 	Cycles    uint64 `json:"cycles"` // its length, T
 	Anomalies uint64 `json:"anomalies"`
 	// Caveats are the reasons why the figures may not show the whole run.
-	Caveats   []string        `json:"caveats,omitempty"`
+	Caveats []string `json:"caveats,omitempty"`
+	// Assumptions are what the analysis took for granted where it may matter.
+	Assumptions []string `json:"assumptions,omitempty"`
+
 	System    SystemStats     `json:"system"`
 	Resources []ResourceStats `json:"resources"`
 }
@@ -38,18 +40,47 @@ type ResourceStats struct {
 	PeakQueue   uint64 `json:"peak_queue"`  // the most jobs present in one tick
 	Anomalies   uint64 `json:"anomalies"`
 
-	Utilization   float64 `json:"utilization"`    // U = B/T
+	// Servers is m, as the resource declared it; 0 counts as 1. A Delay has no limit.
+	Servers int  `json:"servers,omitempty"`
+	Delay   bool `json:"delay,omitempty"`
+	// ServerTicks is B*, the jobs in service summed over the ticks. It is set only
+	// for several servers: for one B* is B, and for a delay W.
+	ServerTicks uint64 `json:"server_ticks,omitempty"`
+
+	Utilization   float64 `json:"utilization"`    // U = B*/(m·T); 0 for a delay
 	Throughput    float64 `json:"throughput"`     // X = C/T
-	ServiceTime   float64 `json:"service_time"`   // S = B/C
-	MeanQueue     float64 `json:"mean_queue"`     // N = W/T, with the job in service
+	ServiceTime   float64 `json:"service_time"`   // S = B*/C
+	MeanQueue     float64 `json:"mean_queue"`     // N = W/T, with the jobs in service
 	ResidenceTime float64 `json:"residence_time"` // R = W/C, for one visit
 	Visits        float64 `json:"visits"`         // V = C/C₀
-	Demand        float64 `json:"demand"`         // D = B/C₀ = V·S
+	Demand        float64 `json:"demand"`         // D = B*/C₀ = V·S
 	Balanced      bool    `json:"balanced"`       // A = C
 
 	// Traffic is set for a resource of kind "link" or "port" whose jobs are words
 	// that pass in a tick. No job waits there, so it is never the bottleneck.
 	Traffic *Traffic `json:"traffic,omitempty"`
+
+	// Latency and Jobs are set for a resource whose jobs have ids.
+	Latency *Latency         `json:"latency,omitempty"`
+	Jobs    *trace.JobCounts `json:"jobs,omitempty"`
+	// Intervals is set by [Analyze] on request.
+	Intervals *Intervals `json:"intervals,omitempty"`
+}
+
+// Latency describes the ticks from arrival to completion of the jobs with ids
+// that completed in the window. Count, Mean and Max are exact. The percentiles are
+// by nearest rank, and within 1%.
+type Latency struct {
+	Count uint64  `json:"count"`
+	Mean  float64 `json:"mean"`
+	P50   uint64  `json:"p50"`
+	P90   uint64  `json:"p90"`
+	P99   uint64  `json:"p99"`
+	Max   uint64  `json:"max"`
+}
+
+func latencyOf(h *trace.Histogram) *Latency {
+	return &Latency{Count: h.Count(), Mean: h.Mean(), P50: h.Percentile(50), P90: h.Percentile(90), P99: h.Percentile(99), Max: h.Max()}
 }
 
 // Traffic is the words that crossed a link or a port.
@@ -70,14 +101,16 @@ type SystemStats struct {
 	PEs         int     `json:"pes"`         // the resources of kind "pe"
 	Utilization float64 `json:"utilization"` // their mean
 
-	// Bottleneck names the first resource with the greatest demand as the table
-	// does, as domain.name if it has a domain. It is empty if nothing was busy.
-	Bottleneck string  `json:"bottleneck"`
-	MaxDemand  float64 `json:"max_demand"`
+	// Bottleneck is the [Label] of the first resource with the greatest demand for
+	// each of its servers, and is never a delay. It is empty if nothing was busy.
+	Bottleneck string `json:"bottleneck"`
+	// MaxDemand is the bottleneck's demand, and BottleneckServers its Servers.
+	MaxDemand         float64 `json:"max_demand"`
+	BottleneckServers int     `json:"bottleneck_servers,omitempty"`
 	// TotalDemand is ΣD, the least response time of a job that visits one
 	// resource at a time.
 	TotalDemand float64 `json:"total_demand"`
-	// MaxThroughput is 1/max D, at which the bottleneck saturates.
+	// MaxThroughput is m/D of the bottleneck, at which it saturates.
 	MaxThroughput float64 `json:"max_throughput"`
 }
 
@@ -97,7 +130,26 @@ func FromTally(t trace.Tally) *Snapshot {
 			words.PlainPlural(overfull, "resource"))}
 	}
 	s.System = analyseSystem(s.Resources, t.Ticks, t.Jobs)
+	s.Assumptions = assumptions(s.Resources)
 	return s
+}
+
+// assumptions names the resources that declared no servers and held many jobs.
+// The jobs of a PE with no name are those of one tick, which never wait.
+func assumptions(resources []ResourceStats) []string {
+	const manyAtOnce, manyOnAverage = 4, 1.5
+	var crowded []string
+	for i := range resources {
+		r := &resources[i]
+		many := r.PeakQueue >= manyAtOnce || ratio(r.JobTicks, r.Busy) >= manyOnAverage
+		if many && r.Servers == 0 && !r.Delay && r.serves() && (r.Kind != kindPE || r.resource().Name != "") {
+			crowded = append(crowded, Label(r.resource()))
+		}
+	}
+	if len(crowded) == 0 {
+		return nil
+	}
+	return []string{"assumed one server at " + words.Some(crowded, listedInPart) + ", where many jobs were present at once"}
 }
 
 func analyseResource(c *trace.Counts, ticks, jobs uint64) ResourceStats {
@@ -107,25 +159,49 @@ func analyseResource(c *trace.Counts, ticks, jobs uint64) ResourceStats {
 		Arrivals: c.Arrivals, Completions: c.Completions, Busy: busy,
 		JobTicks: c.JobTicks, PeakQueue: c.Peak, Anomalies: c.Anomalies,
 
-		Utilization:   ratio(busy, ticks),
+		Servers: int(max(c.Servers, 0)), Delay: c.Servers == trace.Delay, ServerTicks: c.ServerTicks, Jobs: c.Jobs,
+
 		Throughput:    ratio(c.Completions, ticks),
-		ServiceTime:   ratio(busy, c.Completions),
 		MeanQueue:     ratio(c.JobTicks, ticks),
 		ResidenceTime: ratio(c.JobTicks, c.Completions),
 		Visits:        ratio(c.Completions, jobs),
-		Demand:        ratio(busy, jobs),
 		Balanced:      c.Arrivals == c.Completions,
 	}
-	if (r.Kind == kindLink || r.Kind == kindPort) && c.JobTicks <= c.Completions {
+	r.Utilization = min(ratio(r.perServer(float64(r.served())), float64(ticks)), 1)
+	r.ServiceTime = ratio(r.served(), c.Completions)
+	r.Demand = ratio(r.served(), jobs)
+	if c.Jobs != nil {
+		r.Latency = latencyOf(&c.Jobs.Latencies)
+	}
+	if (r.Kind == kindLink || r.Kind == kindPort) && c.JobTicks <= c.Completions && c.Servers == 0 && c.Jobs == nil {
 		r.Traffic = &Traffic{Words: c.Completions, Mean: r.Throughput, Peak: c.Peak}
 	}
 	return r
 }
 
+// served returns B*.
+func (r *ResourceStats) served() uint64 {
+	switch {
+	case r.Delay:
+		return r.JobTicks
+	case r.Servers > 1:
+		return r.ServerTicks
+	}
+	return r.Busy
+}
+
+// perServer returns each server's share of some work.
+func (r *ResourceStats) perServer(work float64) float64 {
+	if r.Delay {
+		return 0
+	}
+	return work / float64(max(r.Servers, 1))
+}
+
 func analyseSystem(resources []ResourceStats, ticks, jobs uint64) SystemStats {
 	s := SystemStats{Jobs: jobs, Throughput: ratio(jobs, ticks)}
 	var bottleneck *ResourceStats
-	var busy, busyPEs, jobTicks float64
+	var served, busyPEs, jobTicks, greatest float64
 	for i := range resources {
 		r := &resources[i]
 		if r.Kind == kindSystem {
@@ -134,23 +210,31 @@ func analyseSystem(resources []ResourceStats, ticks, jobs uint64) SystemStats {
 		if !r.serves() {
 			continue
 		}
-		busy += float64(r.Busy)
+		served += float64(r.served())
 		if r.Kind == kindPE {
 			s.PEs++
-			busyPEs += float64(r.Busy)
+			busyPEs += r.perServer(float64(r.served()))
 		}
-		if r.Demand > s.MaxDemand {
-			bottleneck, s.MaxDemand = r, r.Demand
+		if demand := r.perServer(r.Demand); demand > greatest {
+			bottleneck = r
+			greatest = demand
 		}
 	}
 	if bottleneck != nil {
-		s.Bottleneck = label(bottleneck.resource())
+		s.Bottleneck = Label(bottleneck.resource())
+		s.MaxDemand = bottleneck.Demand
+		s.BottleneckServers = bottleneck.Servers
 	}
 	s.ResponseTime = ratio(jobTicks, float64(jobs))
 	s.Utilization = min(ratio(busyPEs, float64(s.PEs)*float64(ticks)), 1)
-	s.TotalDemand = busy / float64(max(jobs, 1))
-	s.MaxThroughput = ratio(1, s.MaxDemand)
+	s.TotalDemand = served / float64(max(jobs, 1))
+	s.MaxThroughput = ratio(1, greatest)
 	return s
+}
+
+// serverDemand returns the demand on each server of the bottleneck.
+func (s SystemStats) serverDemand() float64 {
+	return s.MaxDemand / float64(max(s.BottleneckServers, 1))
 }
 
 // serves reports whether r is a place where jobs spend their time.
@@ -166,9 +250,14 @@ func (r *ResourceStats) resource() trace.Resource {
 }
 
 func (r *ResourceStats) counts() trace.Counts {
+	servers := trace.Servers(r.Servers)
+	if r.Delay {
+		servers = trace.Delay
+	}
 	return trace.Counts{
 		Resource: r.resource(), Arrivals: r.Arrivals, Completions: r.Completions,
 		Busy: r.Busy, JobTicks: r.JobTicks, Peak: r.PeakQueue, Anomalies: r.Anomalies,
+		Servers: servers, ServerTicks: r.ServerTicks, Jobs: r.Jobs,
 	}
 }
 
@@ -184,8 +273,9 @@ func title(r trace.Resource) string {
 	return r.String()
 }
 
-// label names a resource among those of all domains.
-func label(r trace.Resource) string {
+// Label names a resource among those of all domains, as reports do: "disk",
+// "cache [1][2]", "layer1.[0][3]".
+func Label(r trace.Resource) string {
 	if r.Domain == "" {
 		return title(r)
 	}
@@ -212,7 +302,8 @@ func (s *Snapshot) Tally() trace.Tally {
 func (s *Snapshot) WriteJSON(w io.Writer) error { return json.NewEncoder(w).Encode(s) }
 
 // Bounds are the limits on a closed system: one with a fixed number of users,
-// each of whom thinks for a while, submits a job and waits for it.
+// each of whom thinks for a while, submits a job and waits for it. Here
+// max D is the demand on each server of the bottleneck.
 type Bounds struct {
 	MinThroughput float64 `json:"min_throughput"` // n/(n·ΣD + Z)
 	MaxThroughput float64 `json:"max_throughput"` // min(n/(ΣD + Z), 1/max D)
@@ -232,71 +323,12 @@ func (s SystemStats) Bounds(users int, think uint64) Bounds {
 	b := Bounds{
 		MinThroughput: ratio(n, n*s.TotalDemand+z),
 		MaxThroughput: ratio(n, s.TotalDemand+z),
-		MinResponse:   max(s.TotalDemand, n*s.MaxDemand-z),
+		MinResponse:   max(s.TotalDemand, n*s.serverDemand()-z),
 		MaxResponse:   n * s.TotalDemand,
-		Knee:          ratio(s.TotalDemand+z, s.MaxDemand),
+		Knee:          ratio(s.TotalDemand+z, s.serverDemand()),
 	}
 	if s.MaxDemand > 0 {
 		b.MaxThroughput = min(b.MaxThroughput, s.MaxThroughput)
 	}
 	return b
-}
-
-// Merge combines snapshots, under the first one's name.
-//
-// If no resource is in two of them, they are parts of one system seen side by
-// side, and the window is the least that covers them all. Otherwise they are
-// successive windows or repeated runs: their cycles and each resource's counts
-// add up, and its peak is the greatest. The handle of [PerfMonitor.System] does
-// not decide which, and always adds up.
-func Merge(snapshots ...*Snapshot) *Snapshot {
-	var (
-		t        trace.Tally
-		covered  period
-		repeated bool
-		caveats  []string
-	)
-	place := map[trace.Resource]int{}
-	for _, s := range snapshots {
-		covered = covered.cover(period{s.Start, saturatingAdd(s.Start, s.Cycles)})
-		t.Ticks, t.Jobs = saturatingAdd(t.Ticks, s.Cycles), saturatingAdd(t.Jobs, s.System.Jobs)
-		caveats = appendNew(caveats, s.Caveats)
-		for i := range s.Resources {
-			c := s.Resources[i].counts()
-			if at, ok := place[c.Resource]; ok {
-				addCounts(&t.Counts[at], &c)
-				repeated = repeated || c.Resource.Kind != kindSystem
-			} else {
-				place[c.Resource], t.Counts = len(t.Counts), append(t.Counts, c)
-			}
-		}
-	}
-	t.Start = covered.start
-	if !repeated {
-		t.Ticks = covered.ticks()
-	}
-	merged := FromTally(t)
-	merged.Caveats = appendNew(caveats, merged.Caveats)
-	if len(snapshots) > 0 {
-		merged.Name = snapshots[0].Name
-	}
-	return merged
-}
-
-func addCounts(sum, c *trace.Counts) {
-	sum.Arrivals = saturatingAdd(sum.Arrivals, c.Arrivals)
-	sum.Completions = saturatingAdd(sum.Completions, c.Completions)
-	sum.Busy = saturatingAdd(sum.Busy, c.Busy)
-	sum.JobTicks = saturatingAdd(sum.JobTicks, c.JobTicks)
-	sum.Anomalies = saturatingAdd(sum.Anomalies, c.Anomalies)
-	sum.Peak = max(sum.Peak, c.Peak)
-}
-
-func appendNew(list, more []string) []string {
-	for _, s := range more {
-		if !slices.Contains(list, s) {
-			list = append(list, s)
-		}
-	}
-	return list
 }

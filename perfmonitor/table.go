@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/systole/systole/internal/words"
+	"github.com/systole/systole/trace"
 )
 
 const (
@@ -34,12 +34,17 @@ func (s *Snapshot) writeTable(w io.Writer, most int) error {
 	p := new(page)
 	p.linef("%s", s.heading())
 	if len(servers) > most {
-		p.table(groupRows(servers, s.Cycles))
+		p.table(groupRows(servers))
 	}
-	p.table(s.serverRows(shortlist(p, servers, most, "resources")))
+	listed := shortlist(p, servers, most, "resources")
+	p.table(s.serverRows(listed))
 	p.table(trafficRows(shortlist(p, carriers, most, "links and ports")))
+	p.table(latencyRows(listed))
+	writeJobs(p, servers)
 	s.writeSystem(p, servers)
+	p.notes(s.Assumptions)
 	p.notes(s.Caveats)
+	writeCharts(p, listed)
 	return p.writeTo(w)
 }
 
@@ -63,16 +68,11 @@ func shortlist(p *page, all []*ResourceStats, most int, what string) []*Resource
 		return all
 	}
 	order := func(a, b *ResourceStats) int {
-		return cmp.Or(cmp.Compare(b.Anomalies, a.Anomalies), cmp.Compare(b.Busy, a.Busy))
+		return cmp.Or(cmp.Compare(b.Anomalies, a.Anomalies), cmp.Compare(b.Utilization, a.Utilization))
 	}
-	top := make([]*ResourceStats, 0, listedInPart+1)
+	var top []*ResourceStats
 	for _, r := range all {
-		at := len(top)
-		for at > 0 && order(r, top[at-1]) < 0 {
-			at--
-		}
-		top = slices.Insert(top, at, r)
-		top = top[:min(len(top), listedInPart)]
+		top = keepFirst(top, listedInPart, r, order)
 	}
 	which := "the busiest"
 	if top[0].Anomalies > 0 {
@@ -83,7 +83,7 @@ func shortlist(p *page, all []*ResourceStats, most int, what string) []*Resource
 }
 
 // groupRows sums up the resources of each domain and kind.
-func groupRows(resources []*ResourceStats, cycles uint64) [][]string {
+func groupRows(resources []*ResourceStats) [][]string {
 	type key struct{ domain, kind string }
 	var keys []key
 	groups := map[key][]*ResourceStats{}
@@ -99,15 +99,19 @@ func groupRows(resources []*ResourceStats, cycles uint64) [][]string {
 		"least util", "mean util", "most util", "peak queue", "anomalies",
 	}}
 	for _, k := range keys {
-		sum, least, most := groups[k][0].counts(), groups[k][0].Busy, groups[k][0].Busy
-		for _, r := range groups[k][1:] {
-			addCounts(&sum, new(r.counts()))
-			least, most = min(least, r.Busy), max(most, r.Busy)
+		var sum trace.Counts
+		var least, total, most float64 = 1, 0, 0
+		for _, r := range groups[k] {
+			c := r.counts()
+			c.Jobs = nil // this table has no latencies
+			addCounts(&sum, &c)
+			least, most = min(least, r.Utilization), max(most, r.Utilization)
+			total += r.Utilization
 		}
 		n := uint64(len(groups[k]))
 		rows = append(rows, []string{
 			k.domain, k.kind, count(n), count(sum.Arrivals), count(sum.Completions), count(sum.Busy),
-			percent(ratio(least, cycles)), percent(ratio(sum.Busy, cycles) / float64(n)), percent(ratio(most, cycles)),
+			percent(least), percent(total / float64(n)), percent(most),
 			count(sum.Peak), countIfAny(sum.Anomalies),
 		})
 	}
@@ -116,7 +120,7 @@ func groupRows(resources []*ResourceStats, cycles uint64) [][]string {
 
 func (s *Snapshot) serverRows(resources []*ResourceStats) [][]string {
 	rows := [][]string{{
-		"<domain", "<resource", "arrivals", "completions", "busy", "util", "throughput",
+		"<domain", "<resource", "servers", "arrivals", "completions", "busy", "util", "throughput",
 		"service", "queue", "peak", "residence", "visits", "demand", "anomalies",
 	}}
 	for _, r := range resources {
@@ -124,9 +128,13 @@ func (s *Snapshot) serverRows(resources []*ResourceStats) [][]string {
 		if s.System.Jobs > 0 && r.serves() {
 			visits, demand = figure(r.Visits), figure(r.Demand)
 		}
+		servers := countIfAny(uint64(r.Servers))
+		if r.Delay {
+			servers = trace.Delay.String()
+		}
 		rows = append(rows, []string{
-			r.Domain, title(r.resource()), count(r.Arrivals), count(r.Completions), count(r.Busy), percent(r.Utilization),
-			figure(r.Throughput), figure(r.ServiceTime), figure(r.MeanQueue), count(r.PeakQueue),
+			r.Domain, title(r.resource()), servers, count(r.Arrivals), count(r.Completions), count(r.Busy),
+			percent(r.Utilization), figure(r.Throughput), figure(r.ServiceTime), figure(r.MeanQueue), count(r.PeakQueue),
 			figure(r.ResidenceTime), visits, demand, countIfAny(r.Anomalies),
 		})
 	}
@@ -144,6 +152,55 @@ func trafficRows(resources []*ResourceStats) [][]string {
 	return rows
 }
 
+func latencyRows(resources []*ResourceStats) [][]string {
+	rows := [][]string{{"<domain", "<latency", "jobs", "mean", "p50", "p90", "p99", "max"}}
+	for _, r := range resources {
+		if l := r.Latency; l != nil && l.Count > 0 {
+			rows = append(rows, []string{
+				r.Domain, title(r.resource()), count(l.Count), figure(l.Mean), count(l.P50), count(l.P90), count(l.P99), count(l.Max),
+			})
+		}
+	}
+	return rows
+}
+
+// A placedStay is a job's stay with the resource it was at.
+type placedStay struct {
+	trace.Stay
+	at *ResourceStats
+}
+
+// writeJobs names the slowest jobs of all resources, and those that never completed.
+func writeJobs(p *page, resources []*ResourceStats) {
+	var slowest, oldest []placedStay
+	var open uint64
+	for _, r := range resources {
+		if r.Jobs == nil {
+			continue
+		}
+		open = saturatingAdd(open, r.Jobs.Open)
+		for _, s := range r.Jobs.Slowest {
+			slowest = keepFirst(slowest, listedJobs, placedStay{s, r}, func(a, b placedStay) int { return slowerFirst(a.Stay, b.Stay) })
+		}
+		for _, s := range r.Jobs.Oldest {
+			oldest = keepFirst(oldest, listedJobs, placedStay{s, r}, func(a, b placedStay) int { return olderFirst(a.Stay, b.Stay) })
+		}
+	}
+	p.table(stayRows("<slowest", "latency", slowest))
+	p.table(stayRows("<never completed", "open for", oldest))
+	if open > uint64(len(oldest)) {
+		p.linef("never completed: %s in all", words.PlainPlural(open, "job"))
+	}
+}
+
+func stayRows(heading, ticksHeading string, stays []placedStay) [][]string {
+	rows := [][]string{{heading, "<at", "arrival", ticksHeading}}
+	for _, s := range stays {
+		rows = append(rows, []string{"job " + count(s.Job), Label(s.at.resource()), count(s.Arrival), count(s.Ticks)})
+	}
+	return rows
+}
+
 func (s *Snapshot) writeSystem(p *page, servers []*ResourceStats) {
 	system := &s.System
 	if system.Jobs > 0 {
@@ -151,7 +208,7 @@ func (s *Snapshot) writeSystem(p *page, servers []*ResourceStats) {
 	}
 	tied, unbalanced := -1, 0
 	for _, r := range servers {
-		if r.serves() && r.Demand == system.MaxDemand {
+		if r.serves() && r.perServer(r.Demand) == system.serverDemand() {
 			tied++
 		}
 		if !r.Balanced {
@@ -159,6 +216,9 @@ func (s *Snapshot) writeSystem(p *page, servers []*ResourceStats) {
 		}
 	}
 	if name := system.Bottleneck; name != "" {
+		if system.BottleneckServers > 1 {
+			name += fmt.Sprintf(" with %d servers", system.BottleneckServers)
+		}
 		if tied > 0 {
 			name += fmt.Sprintf(" (tied with %s)", words.PlainPlural(tied, "other"))
 		}

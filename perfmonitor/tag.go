@@ -2,7 +2,6 @@ package perfmonitor
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/systole/systole/trace"
@@ -97,7 +96,8 @@ func (m *PerfMonitor) startTag(tag ResourceTag) *tagged {
 		m.Observations[tag] = new(JobFlow)
 	}
 	t := &tagged{tag: tag, flow: m.Observations[tag]}
-	t.resource, t.window = trace.Resource{Kind: kindPE, PE: tag.place()}, m.window
+	t.resource = trace.Resource{Kind: kindPE, PE: tag.place()}
+	t.window = m.window
 	t.report = func(a Anomaly) { t.held = &a }
 	m.tags.put(t)
 	return t
@@ -142,9 +142,8 @@ func (table *tagTable) find(tag ResourceTag) *tagged {
 
 // slot returns where tag is, or where it would go.
 func (table *tagTable) slot(tag ResourceTag) **tagged {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	size := uint64(len(table.slots))
-	i, _ := bits.Mul64(uint64(tag)*goldenRatio, size)
+	size := len(table.slots)
+	i := scatter(uint64(tag), size)
 	for table.slots[i] != nil && table.slots[i].tag != tag {
 		i = (i + 1) & (size - 1)
 	}

@@ -68,6 +68,9 @@ type TimelineOptions struct {
 // never nil: from a cut or damaged trace it holds what is sound. The whole file
 // is checked for damage.
 func ReadTimeline(r *trace.Reader, opts TimelineOptions) (*Timeline, error) {
+	if r == nil {
+		return NewTimeline(nil, opts), errNoTrace
+	}
 	ops, err := r.Operations()
 	info, damage := r.Verify()
 	t := NewTimeline(ops, opts)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/atomicfile"
 	"github.com/systole/systole/internal/version"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/perfmonitor/report"
@@ -52,7 +53,7 @@ func checkReport(destination string, files []namedFile) error {
 		return nil
 	}
 	for _, f := range files {
-		if f.path != "" && sameFile(destination, f.path) {
+		if f.path != "" && atomicfile.SameTarget(destination, f.path) {
 			return fmt.Errorf("the run report would be appended to %s, which is also %s", f.path, f.role)
 		}
 	}

@@ -16,7 +16,8 @@ import (
 func init() { register(groupInspect, newStatsCommand) }
 
 type statsOptions struct {
-	ticks       *trace.TickRange
+	perfmonitor.AnalyzeOptions
+	interval    int64
 	all, asJSON bool
 }
 
@@ -27,29 +28,38 @@ func newStatsCommand(a *app) *cobra.Command {
 		Short: "Show what each PE, link and port did, with a heat map",
 		Long: `Stats prints the arrivals, completions, busy time and utilization of each
 resource, the words that crossed each link and memory port, and the bottleneck.
+For jobs with ids it adds latencies, the slowest jobs and those that never completed.
 
 It uses the counts stored in the trace, which are exact even where events were
-filtered or lost. With --ticks it counts the events of that window.`,
+filtered or lost. With --ticks it counts the events of that window, and
+--interval and --servers also need events.`,
 		Example: `  systole stats run.dft
   systole stats run.dft --ticks 100: --all
+  systole stats cache.dft --interval 1000 --servers dram=8,wire=delay
   systole stats run.dft --json`,
 		Args:              needs("TRACE"),
 		ValidArgsFunction: completeTraces,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.readTrace(cmd.Context(), args[0], trace.Filter{Ticks: opts.ticks}, func(r *trace.Reader) error {
+			return a.readTrace(cmd.Context(), args[0], trace.Filter{Ticks: opts.Ticks}, func(r *trace.Reader) error {
 				return a.stats(cmd.Context(), r, opts)
 			})
 		},
 	}
-	ticksFlag(cmd, &opts.ticks)
+	ticksFlag(cmd, &opts.Ticks)
+	positiveFlag(cmd, &opts.interval, "interval", "also count every `N` ticks apart, and chart them")
+	listFlag(cmd, &opts.Servers, perfmonitor.ParseServerOverride, "servers", "give resources `NAME=N` servers, or make them a pure delay with NAME=delay; * matches any text")
 	cmd.Flags().BoolVar(&opts.all, "all", false, "list every resource, however many there are")
 	jsonFlag(cmd, &opts.asJSON)
 	return cmd
 }
 
 func (a *app) stats(ctx context.Context, r *trace.Reader, opts statsOptions) error {
-	snapshot, damage := perfmonitor.FromTrace(r, opts.ticks)
-	if damage == nil && opts.ticks == nil {
+	opts.Interval = uint64(opts.interval)
+	snapshot, damage := perfmonitor.Analyze(r, opts.AnalyzeOptions)
+	if snapshot == nil {
+		return damage
+	}
+	if damage == nil && opts.Ticks == nil {
 		// With a tally the whole file has been checked, but without one only the events that were counted.
 		if tally, _ := r.Tally(); tally == nil {
 			_, damage = r.Verify()
