@@ -17,36 +17,79 @@
 package baseline
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/systole/systole/trace"
 )
 
 // A Baseline is what one run gave. It has no time stamp or identifier, so equal
-// runs give equal files. Make one with [New] or [Read].
+// runs give equal files. The zero Baseline is empty and ready for use, but for
+// its maps, which [New] makes.
 type Baseline struct {
 	// Rerun says how to repeat the run, in terms of the simulator's own choosing.
 	Rerun json.RawMessage `json:"rerun,omitempty"`
 	// Tolerance is how far later runs may be from this one.
 	Tolerance Tolerance          `json:"tolerance,omitzero"`
 	Metrics   map[string]float64 `json:"metrics"`
-	Outputs   map[string]*Output `json:"outputs"`
+	// SimulatedTime names the metrics that, like "cycles", follow from when the
+	// simulated events happen: see [Baseline.SetSimulated].
+	SimulatedTime []string `json:"-"`
+	// Resources are the tally's figures, keyed by name: see [Baseline.AddTally].
+	Resources map[string]*Resource `json:"resources,omitempty"`
+	Outputs   map[string]*Output   `json:"outputs"`
 	// Events are keyed by group: "inject a", "compute layer1.c", "eject C", "arrival".
 	Events map[string]*Events `json:"events"`
 
 	recent []source // by series, to spare most rows a map lookup
+	// allSimulated is set for a file from before SimulatedTime, in which every metric counts as such.
+	allSimulated bool
+	misuse       error // the first call that could not be carried out
 }
 
 // New returns a baseline with nothing in it yet.
 func New() *Baseline {
-	return &Baseline{Metrics: map[string]float64{}, Outputs: map[string]*Output{}, Events: map[string]*Events{}}
+	b := new(Baseline)
+	b.fillIn()
+	return b
+}
+
+func (b *Baseline) fillIn() {
+	if b.Metrics == nil {
+		b.Metrics = map[string]float64{}
+	}
+	if b.Outputs == nil {
+		b.Outputs = map[string]*Output{}
+	}
+	if b.Events == nil {
+		b.Events = map[string]*Events{}
+	}
+}
+
+// SetSimulated sets a metric of simulated time, such as a count of stalls. When
+// such a metric moves within its margin the events are expected to move too, and
+// a change in their timing is only noted. Other metrics, such as wall time, excuse nothing.
+func (b *Baseline) SetSimulated(metric string, value float64) {
+	b.fillIn()
+	b.Metrics[metric] = value
+	if !slices.Contains(b.SimulatedTime, metric) {
+		b.SimulatedTime = append(b.SimulatedTime, metric)
+		slices.Sort(b.SimulatedTime)
+	}
+}
+
+func (b *Baseline) isSimulated(metric string) bool {
+	return b.allSimulated || metric == "cycles" || slices.Contains(b.SimulatedTime, metric)
 }
 
 // AddTrace adds every event of a trace. It refuses a trace that has lost some,
 // since its digests could not be had again.
 func (b *Baseline) AddTrace(r *trace.Reader) error {
+	if r == nil {
+		return errors.New("there is no trace to add")
+	}
 	if lost := r.Info().Events.Lost; lost > 0 {
 		return fmt.Errorf("the trace lost %d events, and a baseline needs them all", lost)
 	}
@@ -59,22 +102,4 @@ func (b *Baseline) AddTrace(r *trace.Reader) error {
 		b.addRow(row, placement)
 	}
 	return nil
-}
-
-// AddTally sets the metric "cycles" and, summed over each kind of resource,
-// metrics such as "pe.arrivals", "pe.completions" and "pe.busy". It leaves
-// alone those that are already set.
-func (b *Baseline) AddTally(t trace.Tally) {
-	sums := map[string]uint64{"cycles": t.Ticks}
-	for _, c := range t.Counts {
-		kind := cmp.Or(c.Resource.Kind, "resource")
-		sums[kind+".arrivals"] += c.Arrivals
-		sums[kind+".completions"] += c.Completions
-		sums[kind+".busy"] += c.Busy
-	}
-	for name, sum := range sums {
-		if _, set := b.Metrics[name]; !set {
-			b.Metrics[name] = float64(sum)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -33,25 +34,53 @@ func (c Comparison) String() string {
 
 // Compare holds got to want, under want's tolerance with any margins of got's in
 // their place. It compares only what want has: a metric that only got has is no
-// change, nor are its outputs or its events if want has none at all.
+// change, nor are its outputs, resources or events if want has none at all. A nil
+// baseline is an empty one.
 func Compare(want, got *Baseline) Comparison {
-	c := comparer{tolerance: want.Tolerance.With(got.Tolerance)}
-	c.metrics(want.Metrics, got.Metrics)
+	const listed = 12
+	return compare(cmp.Or(want, New()), cmp.Or(got, New()), listed)
+}
+
+// compare names at most so many items on a line.
+func compare(want, got *Baseline, listed int) Comparison {
+	c := comparer{tolerance: want.Tolerance.With(got.Tolerance), listed: listed}
+	if err := cmp.Or(want.misuse, got.misuse); err != nil {
+		c.Changes = append(c.Changes, err.Error())
+	}
+	c.metrics(want, got)
 	if len(want.Outputs) > 0 {
 		for _, name := range union(want.Outputs, got.Outputs) {
 			c.output(name, want.Outputs[name], got.Outputs[name])
 		}
 	}
+	var figures moved
+	var respread []string
+	if len(want.Resources) > 0 {
+		figures, respread = c.resources(want, got)
+		c.drifted = c.drifted || len(figures.within) > 0
+	}
 	if len(want.Events) > 0 {
 		c.events(want.Events, got.Events)
 	}
+	c.list(&c.Changes, "at resources: ", figures.past)
+	c.list(&c.Notes, "within tolerance at resources: ", figures.within)
+	c.list(c.timingLines(), "the same work is spread differently among the resources of: ", respread)
 	return c.Comparison
 }
 
 type comparer struct {
 	Comparison
 	tolerance Tolerance
-	drifted   bool // a metric has moved within its margin
+	listed    int
+	drifted   bool // simulated time has moved within its margin
+}
+
+// timingLines returns where a change of timing goes.
+func (c *comparer) timingLines() *[]string {
+	if c.drifted {
+		return &c.Notes
+	}
+	return &c.Changes
 }
 
 func union[V any](a, b map[string]V) []string {
@@ -61,35 +90,44 @@ func union[V any](a, b map[string]V) []string {
 }
 
 // list adds a line of items, if there are any.
-func list(lines *[]string, heading string, items []string) {
-	const most = 12
-	if len(items) > most {
-		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+func (c *comparer) list(lines *[]string, heading string, items []string) {
+	if len(items) > c.listed {
+		items = append(items[:c.listed:c.listed], fmt.Sprintf("and %d more", len(items)-c.listed))
 	}
 	if len(items) > 0 {
 		*lines = append(*lines, heading+strings.Join(items, ", "))
 	}
 }
 
-func (c *comparer) allows(metric string, want, got float64) bool {
-	return c.tolerance.metric(metric).Allows(trace.Float(want), trace.Float(got), trace.Float64)
+// moved describes the numbers that have moved past their margins, and within them.
+type moved struct{ past, within []string }
+
+// add notes a number if it has moved, and reports whether it did so within its margin.
+func (m *moved) add(name string, from, to float64, margin Margin) bool {
+	switch {
+	case from == to:
+	case margin.Allows(trace.Float(from), trace.Float(to), trace.Float64):
+		m.within = append(m.within, name+" "+move(from, to))
+		return true
+	default:
+		m.past = append(m.past, name+" "+move(from, to))
+	}
+	return false
 }
 
-func (c *comparer) metrics(want, got map[string]float64) {
-	var changed, tolerated []string
-	for _, name := range slices.Sorted(maps.Keys(want)) {
-		switch x, ok := got[name]; {
-		case !ok:
-			changed = append(changed, name+" is no longer measured")
-		case x == want[name]:
-		case c.allows(name, want[name], x):
-			tolerated, c.drifted = append(tolerated, name+" "+move(want[name], x)), true
-		default:
-			changed = append(changed, name+" "+move(want[name], x))
+func (c *comparer) metrics(want, got *Baseline) {
+	var m moved
+	for _, name := range slices.Sorted(maps.Keys(want.Metrics)) {
+		x, ok := got.Metrics[name]
+		if !ok {
+			m.past = append(m.past, name+" is no longer measured")
+			continue
 		}
+		tolerated := m.add(name, want.Metrics[name], x, c.tolerance.metric(name))
+		c.drifted = c.drifted || tolerated && (want.isSimulated(name) || slices.Contains(got.SimulatedTime, name))
 	}
-	list(&c.Changes, "", changed)
-	list(&c.Notes, "within tolerance: ", tolerated)
+	c.list(&c.Changes, "", m.past)
+	c.list(&c.Notes, "within tolerance: ", m.within)
 }
 
 // move formats two numbers with enough digits to tell them apart.
@@ -110,6 +148,7 @@ func move(from, to float64) string {
 func (c *comparer) output(name string, want, got *Output) {
 	var change string
 	switch {
+	case want == nil && got == nil:
 	case want == nil:
 		change = "is new"
 	case got == nil:
@@ -137,7 +176,7 @@ func (c *comparer) values(name string, want, got *Output) (change string) {
 			continue
 		}
 		compared++
-		if w == g || w != nil && g != nil && margin.Allows(*w, *g, want.Type) {
+		if w == g || w != nil && g != nil && (*w == *g || margin.Allows(*w, *g, want.Type)) {
 			continue
 		}
 		wrong++
@@ -155,8 +194,8 @@ func (c *comparer) values(name string, want, got *Output) (change string) {
 	case want.Digest == got.Digest || want.Digest == 0:
 		return ""
 	}
-	if moved := moves(want, got, margin); moved != "" {
-		return "changed: " + moved
+	if figure := moves(want, got, margin); figure != "" {
+		return "changed: " + figure
 	}
 	if margin == (Margin{}) {
 		return "changed: its digest differs, though not the " + scope
@@ -182,7 +221,7 @@ func moves(want, got *Output, m Margin) string {
 	// Elements of many magnitudes make up the mean, and adding them up rounds.
 	mean := m
 	if m != (Margin{}) {
-		mean = Margin{Abs: m.Abs + (m.Rel+float64(size(want.Shape)+1)*0x1p-51)*w.MeanMagnitude + float64(m.ULPs)*ulp(w.MeanMagnitude, want.Type)}
+		mean = Margin{Abs: m.Abs + (m.Rel+float64(size(want.Shape)+1)*0x1p-51)*w.MeanMagnitude + m.meanReach(w.MeanMagnitude, want.Type)}
 	}
 	switch {
 	case w.Others != g.Others:
@@ -197,16 +236,9 @@ func moves(want, got *Output, m Margin) string {
 	return ""
 }
 
-// ulp bounds the step between numbers of a type near x.
-func ulp(x float64, typ trace.Type) float64 {
-	if typ.IsInt() {
-		return 1
-	}
-	return x * map[trace.Type]float64{trace.Float64: 0x1p-51, trace.Float32: 0x1p-22, trace.BFloat16: 0x1p-6}[typ]
-}
-
 func (c *comparer) events(want, got map[string]*Events) {
-	var counts, tolerated, values, timing, swapped []string
+	var counts moved
+	var values, timing, swapped []string
 	for _, group := range union(want, got) {
 		var w, g Events
 		if want[group] != nil {
@@ -216,11 +248,7 @@ func (c *comparer) events(want, got map[string]*Events) {
 			g = *got[group]
 		}
 		if w.Count != g.Count {
-			to := &counts
-			if c.allows("events", float64(w.Count), float64(g.Count)) {
-				to = &tolerated
-			}
-			*to = append(*to, fmt.Sprintf("%s %d → %d", group, w.Count, g.Count))
+			counts.add(group, float64(w.Count), float64(g.Count), c.tolerance.metric("events"))
 			continue
 		}
 		if w.Values != g.Values && w.Values != 0 {
@@ -233,20 +261,16 @@ func (c *comparer) events(want, got map[string]*Events) {
 			swapped = append(swapped, group)
 		}
 	}
-	list(&c.Changes, "the number of events changed: ", counts)
-	list(&c.Notes, "within tolerance, so their digests were not compared: ", tolerated)
+	c.list(&c.Changes, "the number of events changed: ", counts.past)
+	c.list(&c.Notes, "within tolerance, so their digests were not compared: ", counts.within)
 	if c.tolerance.Values == (Margin{}) {
-		list(&c.Changes, "values changed in events: ", values)
+		c.list(&c.Changes, "values changed in events: ", values)
 	} else {
-		list(&c.Notes, "values changed by an unknown amount in events: ", values)
-	}
-	timingLines := &c.Changes
-	if c.drifted {
-		timingLines = &c.Notes
+		c.list(&c.Notes, "values changed by an unknown amount in events: ", values)
 	}
 	if len(timing) == len(want) && len(timing) > 1 {
 		timing = []string{"all groups"}
 	}
-	list(timingLines, "ticks or PEs changed in events: ", timing)
-	list(timingLines, "values changed places among the ticks or PEs of events: ", swapped)
+	c.list(c.timingLines(), "ticks or PEs changed in events: ", timing)
+	c.list(c.timingLines(), "values changed places among the ticks or PEs of events: ", swapped)
 }

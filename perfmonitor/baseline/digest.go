@@ -74,7 +74,8 @@ func sumValues(id, step uint64, bits []uint64, isInt bool) Digest {
 	var sum uint64
 	greatest := uint64(infinity)
 	if isInt {
-		id, greatest = id+weight(intWeight), math.MaxUint64
+		id += weight(intWeight)
+		greatest = math.MaxUint64
 	}
 	for _, x := range bits {
 		if x&math.MaxInt64 > greatest {
@@ -113,6 +114,7 @@ func (b *Baseline) source(series int, n names) *source {
 	} else if n.kind.HasValue() {
 		group += " " + n.name
 	}
+	b.fillIn()
 	if b.Events[group] == nil {
 		b.Events[group] = new(Events)
 	}
@@ -126,19 +128,23 @@ func (b *Baseline) source(series int, n names) *source {
 // error only to fit [trace.Options.OnRow], where it digests a run with no file.
 // It leaves out [Events.Placement].
 func (b *Baseline) AddRow(row *trace.Row) error {
-	b.addRow(row, false)
+	if row != nil {
+		b.addRow(row, false)
+	}
 	return nil
 }
 
 func (b *Baseline) addRow(row *trace.Row, placement bool) {
 	e := &row.First
-	n, index, indexStep := names{kind: e.Kind, domain: e.Domain, name: e.Re}, &e.Point, &row.Step.Point
+	n := names{kind: e.Kind, domain: e.Domain, name: e.Re}
+	index, indexStep := &e.Point, &row.Step.Point
 	switch {
 	case !e.Kind.HasValue():
 		n.name, n.resourceKind = e.Resource.Name, e.Resource.Kind
 	case e.To.Name != "":
 		// An ejection's recurrence and point are those of its latest operand, which the mapping picks.
-		n.name, index, indexStep = e.To.Name, &e.To.Index, &row.Step.To
+		n.name = e.To.Name
+		index, indexStep = &e.To.Index, &row.Step.To
 	}
 	s := b.source(row.Series, n)
 	id, step := s.id+weigh(index, indexWeights), weigh(indexStep, indexWeights)

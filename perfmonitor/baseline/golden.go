@@ -2,13 +2,12 @@ package baseline
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
+	"github.com/systole/systole/internal/golden"
 	"github.com/systole/systole/trace"
 )
 
@@ -25,8 +24,10 @@ type Options struct {
 	Run trace.Run
 	// Tolerance goes over the file's own, and is saved by an update.
 	Tolerance Tolerance
-	// SkipTally leaves out the metrics that [Baseline.AddTally] would take from the trace.
+	// SkipTally leaves out all that [Baseline.AddTally] would take from the trace.
 	SkipTally bool
+	// KeepGoodTrace makes an update keep its trace, as SYSTOLE_UPDATE=trace does.
+	KeepGoodTrace bool
 }
 
 // Test runs a simulation and fails t if it differs from the baseline at path.
@@ -36,7 +37,10 @@ type Options struct {
 // differs, its trace is kept and the message says where: in a new folder under
 // $SYSTOLE_KEEP, or else under the system's temporary folder.
 //
-// If $SYSTOLE_UPDATE is true, such as 1, the baseline is written instead.
+// If $SYSTOLE_UPDATE is true, such as 1, the baseline is written instead. If it is
+// "trace", the trace is also kept beside it, as cache.good.dft for cache.json,
+// and later updates renew it. With that file, a failure shows the first event that
+// differs and the command that compares the two traces.
 func Test(t TB, path string, opts Options, simulate func(rec *trace.Recorder, b *Baseline) error) {
 	t.Helper()
 	tracePath, err := newTracePath(path)
@@ -58,22 +62,19 @@ func Test(t TB, path string, opts Options, simulate func(rec *trace.Recorder, b 
 		t.Errorf("%s: the simulation failed: %v", path, err)
 		return
 	}
-	passed = judge(t, path, got)
+	passed = judge(t, path, tracePath, got, opts.KeepGoodTrace)
 }
 
 func newTracePath(baselinePath string) (string, error) {
-	parent := os.Getenv("SYSTOLE_KEEP")
-	if parent != "" {
-		if err := os.MkdirAll(parent, 0o777); err != nil {
-			return "", fmt.Errorf("SYSTOLE_KEEP: %w", err)
-		}
-	}
-	dir, err := os.MkdirTemp(parent, "systole-")
+	dir, err := golden.NewKeepFolder()
 	name := strings.TrimSuffix(filepath.Base(baselinePath), filepath.Ext(baselinePath))
 	return filepath.Join(dir, name+".dft"), err
 }
 
 func record(tracePath string, opts Options, simulate func(*trace.Recorder, *Baseline) error) (*Baseline, error) {
+	if simulate == nil {
+		return nil, errors.New("there is no function to run")
+	}
 	rec, err := trace.Create(tracePath, trace.Options{Run: opts.Run})
 	if err != nil {
 		return nil, err
@@ -111,9 +112,9 @@ func run(rec *trace.Recorder, b *Baseline, simulate func(*trace.Recorder, *Basel
 }
 
 // judge compares or updates, and reports whether all is well.
-func judge(t TB, path string, got *Baseline) bool {
+func judge(t TB, path, tracePath string, got *Baseline, keepGood bool) bool {
 	t.Helper()
-	update, _ := strconv.ParseBool(os.Getenv("SYSTOLE_UPDATE"))
+	update, withTrace := golden.Update()
 	want, err := Read(path)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && !update:
@@ -125,18 +126,24 @@ func judge(t TB, path string, got *Baseline) bool {
 		t.Errorf("%v", err)
 		return false
 	}
-	c := Compare(want, got)
+	const listed = 4 // the traces say more than long lists
+	c := compare(want, got, listed)
 	report := strings.ReplaceAll("\n"+c.String(), "\n", "\n    ")
+	got.Tolerance = want.Tolerance.With(got.Tolerance)
 	switch {
 	case update:
-		got.Tolerance = want.Tolerance.With(got.Tolerance)
-		if err := got.Write(path); err != nil {
+		err := got.Write(path)
+		if err == nil {
+			err = keepGoodTrace(path, tracePath, keepGood || withTrace)
+		}
+		if err != nil {
 			t.Errorf("%v", err)
 			return false
 		}
 		t.Logf("wrote %s%s", path, strings.TrimRight(report, "\n "))
 	case c.Changed():
-		t.Errorf("the run differs from %s:%s\nif that is intended, run the test with SYSTOLE_UPDATE=1", path, report)
+		t.Errorf("the run differs from %s:%s\nif that is intended, run the test with SYSTOLE_UPDATE=1\n%s",
+			path, report, Explain(path, tracePath, want, got.Tolerance.Values))
 		return false
 	case len(c.Notes) > 0:
 		t.Logf("the run passes %s:%s", path, report)

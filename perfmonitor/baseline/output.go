@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -43,7 +44,8 @@ type Range struct {
 }
 
 // SetFloats sets an output. With no shape it is a vector. The values must not
-// change while b is in use.
+// change while b is in use. A shape that does not fit them makes b fail every
+// comparison, and an error to write.
 func (b *Baseline) SetFloats(name string, values []float64, shape ...int) {
 	setSlice(b, name, trace.Float64, values, trace.Float, shape)
 }
@@ -53,12 +55,18 @@ func (b *Baseline) SetInts(name string, values []int64, shape ...int) {
 	setSlice(b, name, trace.Int64, values, trace.Int, shape)
 }
 
+// SetUints is [Baseline.SetFloats] for unsigned integers.
+func (b *Baseline) SetUints(name string, values []uint64, shape ...int) {
+	setSlice(b, name, trace.Uint64, values, trace.Uint, shape)
+}
+
 func setSlice[T any](b *Baseline, name string, typ trace.Type, values []T, value func(T) trace.Value, shape []int) {
 	if len(shape) == 0 {
 		shape = []int{len(values)}
 	}
 	if size(shape) != len(values) {
-		panic(fmt.Sprintf("baseline: output %s has %d values and the shape %v", name, len(values), shape))
+		b.misuse = cmp.Or(b.misuse, fmt.Errorf("output %s has %d values and the shape %v", name, len(values), shape))
+		return
 	}
 	b.SetOutput(name, typ, shape, func(i int) (trace.Value, bool) { return value(values[i]), true })
 }
@@ -68,6 +76,10 @@ func setSlice[T any](b *Baseline, name string, typ trace.Type, values []T, value
 // giving the same while b is in use.
 func (b *Baseline) SetOutput(name string, typ trace.Type, shape []int, at func(i int) (v trace.Value, written bool)) *Output {
 	o := &Output{Shape: append([]int{}, shape...), Type: typ, at: at}
+	if at == nil {
+		b.misuse = cmp.Or(b.misuse, fmt.Errorf("output %s has no function to give its values", name))
+		return o
+	}
 	n := size(shape)
 	r := Range{Min: math.MaxFloat64, Max: -math.MaxFloat64}
 	for i := range n {
@@ -83,13 +95,15 @@ func (b *Baseline) SetOutput(name string, typ trace.Type, shape []int, at func(i
 		}
 	}
 	if n > sampleSize {
-		o.Range, o.Stride = &r, (n+sampleSize-1)/sampleSize
+		o.Range = &r
+		o.Stride = (n + sampleSize - 1) / sampleSize
 		// A stride that shares a factor with the rows' length would miss whole columns.
 		for gcd(o.Stride, shape[len(shape)-1]) > 1 {
 			o.Stride++
 		}
 	}
 	o.sample()
+	b.fillIn()
 	b.Outputs[name] = o
 	return o
 }
@@ -156,14 +170,17 @@ func (o *Output) subscripts(i int) string {
 		if o.Origin != nil {
 			x += o.Origin[axis]
 		}
-		texts[axis], i = fmt.Sprint(x), i/extent
+		texts[axis] = fmt.Sprint(x)
+		i /= extent
 	}
 	return "(" + strings.Join(texts, ",") + ")"
 }
 
+var errNull = errors.New("it is null")
+
 func (o *Output) validate() error {
 	if o == nil {
-		return errors.New("it is null")
+		return errNull
 	}
 	n := size(o.Shape)
 	switch {
