@@ -22,7 +22,7 @@ func TestManualQuotesTheExamples(t *testing.T) {
 	}
 	margin := regexp.MustCompile(`(?m)^\s*(//)?`)
 	words := func(text string) string { return strings.Join(strings.Fields(margin.ReplaceAllString(text, " ")), " ") }
-	examples := words(read("example*_test.go") + read("report/example_test.go"))
+	examples := words(read("example*_test.go") + read("*/example_test.go"))
 	for _, page := range []string{"../docs/embedding.md", "../docs/trials.md"} {
 		blocks := regexp.MustCompile("(?s)```(?:go|text)\r?\n(.*?)```").FindAllStringSubmatch(read(page), -1)
 		if len(blocks) == 0 {
