@@ -10,6 +10,20 @@ import (
 // ErrBusy reports that another recorder is writing a file.
 var ErrBusy = errors.New("another run is writing this trace")
 
+// IsBusy reports whether a recorder, of any process, is writing a file. That
+// tells a trace that is still growing from one that was cut.
+func IsBusy(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false // opening a pipe would wait for its writer
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return isLocked(f)
+}
+
 // A recorder holds an advisory lock on its file, which the system releases when
 // the file is closed or the process dies. The lock keeps a second recorder out,
 // and tells a follower whether more may come. Where the file system has no
