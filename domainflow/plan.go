@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -204,8 +203,9 @@ func (p *Plan) Identity() trace.Run {
 	for _, d := range p.domains {
 		run.Mappings = append(run.Mappings, d.describe())
 	}
-	if overrides := p.program.opts.Params; len(overrides) > 0 {
-		run.Tags["overrides"] = strings.Join(slices.Sorted(maps.Keys(overrides)), ",")
+	run.ExactParams = p.program.wideParams()
+	if overrides := p.program.overrides(); len(overrides) > 0 {
+		run.Tags["overrides"] = strings.Join(overrides, ",")
 	}
 	for _, f := range p.config.Faults {
 		run.Tags["fault"] = strings.TrimSpace(run.Tags["fault"] + " " + f.String())

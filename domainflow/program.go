@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -121,6 +122,24 @@ func (p *Program) Params() map[string]float64 {
 
 // ExactParams returns the value of every parameter. A whole number of up to 64 bits is an integer.
 func (p *Program) ExactParams() map[string]trace.Value { return maps.Clone(p.ir.Params) }
+
+// wideParams returns the integer parameters that a float64 may round.
+func (p *Program) wideParams() map[string]trace.Value {
+	params := p.ExactParams()
+	maps.DeleteFunc(params, func(_ string, v trace.Value) bool { return !v.IsInt() || math.Abs(v.Float()) < 1<<53 })
+	if len(params) == 0 {
+		return nil
+	}
+	return params
+}
+
+// overrides returns the names of the parameters that were set from outside the text, sorted.
+func (p *Program) overrides() []string {
+	names := slices.Collect(maps.Keys(p.opts.Params))
+	names = slices.AppendSeq(names, maps.Keys(p.opts.ExactParams))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // Warnings returns what is legal in the text but probably not meant.
 func (p *Program) Warnings() []string {
