@@ -18,10 +18,12 @@ func filterFlags(cmd *cobra.Command, f *trace.Filter) {
 		funcFlag(cmd, name, usage, func(text string) error { return f.Set(name, text) }, choices...)
 	}
 	add("on", "only these `PEs`, a number or range for each coordinate: 1:4,2")
-	add("re", "only these `recurrences`: a,b")
+	add("re", "only these `recurrences`, where * is any text: a,b")
 	add("element", "only the journeys of these `elements`: 'A(1,1)', or A for all of A")
 	add("domain", "only these `domains` of a pipeline")
 	add("kind", "only these `kinds`: inject, compute, eject, arrival, completion", "inject", "compute", "eject", "arrival", "completion")
+	add("resource", "only arrivals and completions at these `resources`, where * is any text: 'dram,l2*'")
+	add("job", "only arrivals and completions of the jobs with these `ids`: 42,0x2b")
 }
 
 // ticksFlag adds --ticks alone.
@@ -39,12 +41,17 @@ type vocabulary struct {
 	source                 string // what holds them, for messages
 	res, elements, domains []string
 	outputs                []string // which name no journey, though users try them
+	resources              []trace.Resource
 }
 
 func vocabularyOf(path string, series []trace.Series) vocabulary {
 	v := vocabulary{source: path}
 	for _, s := range series {
 		v.domains = append(v.domains, s.Domain, s.Resource.Domain)
+		if !s.Kind.HasValue() {
+			v.resources = append(v.resources, s.Resource)
+			continue
+		}
 		v.res = append(v.res, s.Re)
 		v.outputs = append(v.outputs, s.To)
 		if s.Element == "" {
@@ -67,15 +74,33 @@ func vocabularyOfPlan(program *domainflow.Program, plan *domainflow.Plan) vocabu
 	return v
 }
 
+func (v vocabulary) resourceNames() []string {
+	names := make([]string, len(v.resources))
+	for i, r := range v.resources {
+		names[i] = r.String()
+	}
+	return names
+}
+
 // warnOfUnknown warns of each name in f that can select nothing.
 func (a *app) warnOfUnknown(f trace.Filter, v vocabulary) {
+	warn := func(what, name string, known []string) {
+		a.warnf("%s has no %s %q%s", v.source, what, name, suggest.Alternatives(name, known))
+	}
 	check := func(what, name string, known []string) {
 		if !slices.Contains(known, name) {
-			a.warnf("%s has no %s %q%s", v.source, what, name, suggest.Alternatives(name, known))
+			warn(what, name, known)
 		}
 	}
-	for _, name := range f.Res {
-		check("recurrence", name, v.res)
+	for _, pattern := range f.Res {
+		if !slices.ContainsFunc(v.res, func(re string) bool { return trace.MatchName(pattern, re) }) {
+			warn("recurrence", pattern, v.res)
+		}
+	}
+	for _, pattern := range f.Resources {
+		if !slices.ContainsFunc(v.resources, func(r trace.Resource) bool { return r.Matches(pattern) }) {
+			warn("resource", pattern, v.resourceNames())
+		}
 	}
 	for _, name := range f.Domains {
 		check("domain", name, v.domains)
