@@ -12,6 +12,7 @@ import (
 
 	"github.com/systole/systole/internal/number"
 	"github.com/systole/systole/internal/words"
+	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
 
@@ -28,9 +29,10 @@ type comparison struct {
 	classes   []trace.Series // what the series of each class have in common
 	// comparedValues are the recurrences whose computed values are compared.
 	comparedValues map[family]bool
-	keep           int // the changed events to keep
 	caveats        []string
 	findings
+	// watch, if set, is given each changed event of the lead in place of the findings.
+	watch func(r *keyedRow, i int, other trace.Value)
 
 	places []uint64 // scratch
 }
@@ -76,7 +78,6 @@ type class struct {
 func newComparison(want, got *trace.Reader, opts DiffOptions) *comparison {
 	c := &comparison{
 		opts: opts,
-		keep: max(opts.List, maxTraced),
 		want: newSide(wantSide, "want", want, opts.Filter),
 		got:  newSide(gotSide, "got", got, opts.Filter),
 	}
@@ -101,6 +102,19 @@ func newComparison(want, got *trace.Reader, opts DiffOptions) *comparison {
 	c.classify()
 	c.findings = newFindings(len(c.classes))
 	return c
+}
+
+// pairAll gathers the findings.
+func (c *comparison) pairAll() error {
+	if err := (baseline.Tolerance{Values: c.opts.Tolerance}).Validate(); err != nil {
+		return err
+	}
+	if c.lockstep() {
+		return c.failure()
+	}
+	c.findings = newFindings(len(c.classes))
+	c.shifted = true
+	return cmp.Or(c.join(), c.failure())
 }
 
 func (c *comparison) sides() [2]*side { return [2]*side{c.want, c.got} }

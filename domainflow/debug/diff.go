@@ -1,9 +1,7 @@
 package debug
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/perfmonitor/baseline"
@@ -22,8 +20,6 @@ type DiffOptions struct {
 	Tolerance baseline.Margin
 	// Filter selects the events to compare.
 	Filter trace.Filter
-	// List is the number of events to keep in [Difference.Changes].
-	List int
 }
 
 // A Difference is the result of comparing two traces.
@@ -68,17 +64,8 @@ type Difference struct {
 	WrongFigures uint64   `json:"wrong_figures,omitempty"`
 	Figures      []Figure `json:"figures,omitempty"`
 
-	// Changes are the earliest changed events, as many as [DiffOptions.List] asks for.
-	Changes []Change `json:"changes,omitempty"`
-
 	// Caveats say what could not be compared. They call the traces want and got.
 	Caveats []string `json:"caveats,omitempty"`
-}
-
-// A Change is an event that has another value in each trace.
-type Change struct {
-	Want trace.Event `json:"want"`
-	Got  trace.Event `json:"got"`
 }
 
 // A Lag says that all the events of one recurrence and kind are on the same PEs in
@@ -164,18 +151,8 @@ type Statement struct {
 // Memory is bounded either way.
 func Diff(want, got *trace.Reader, opts DiffOptions) (d *Difference, err error) {
 	defer poly.Recover(&err)
-	if err := (baseline.Tolerance{Values: opts.Tolerance}).Validate(); err != nil {
-		return nil, err
-	}
-	if opts.List < 0 {
-		return nil, fmt.Errorf("cannot list %d changes", opts.List)
-	}
 	c := newComparison(want, got, opts)
-	if !c.lockstep() {
-		c.findings = newFindings(len(c.classes))
-		err = c.join()
-	}
-	if err := cmp.Or(err, c.failure()); err != nil {
+	if err := c.pairAll(); err != nil {
 		return nil, err
 	}
 	c.forgiveReordering()

@@ -22,20 +22,14 @@ func (c *comparison) difference() *Difference {
 
 	c.trimEarliest()
 	beginnings := c.beginnings()
-	listed := c.earliest[:min(len(c.earliest), c.opts.List)]
 	if first != nil {
-		c.resolve(slices.Concat([]*finding{first}, beginnings, listed))
+		c.resolve(append([]*finding{first}, beginnings...))
 		d.First = c.mismatch(first)
 		d.Later = d.Changed + d.Retimed + d.Missing + d.Extra + d.Duplicates - 1
 	}
 	d.Origins = c.origins(beginnings)
 	if len(d.Origins) > 0 {
 		d.Traced = min(d.Changed, maxTraced)
-	}
-	for _, f := range listed {
-		if f.partner == nil {
-			d.Changes = append(d.Changes, Change{*f.events[wantSide], *f.events[gotSide]})
-		}
 	}
 
 	d.Equal = first == nil && d.WrongFigures == 0
@@ -143,30 +137,26 @@ func (c *comparison) explain(m *Mismatch) {
 		statement := &Statement{p.File.Name, r.pos.Line, r.text}
 		if m.Equation == nil {
 			m.Equation = statement
-			m.Operands = c.pairs(p.operands(n, &r), m)
+			ticks := [2]trace.TickRange{tickOf(cmp.Or(m.WantEvent, m.GotEvent)), tickOf(cmp.Or(m.GotEvent, m.WantEvent))}
+			m.Operands = c.lookUp(p.operands(n, &r), ticks)
 		} else if !slices.Equal(strings.Fields(r.text), strings.Fields(m.Equation.Text)) {
 			m.WantEquation = statement
 		}
 	}
 }
 
-// pairs looks up the operands of m in both traces.
-func (c *comparison) pairs(operands []node, m *Mismatch) []Pair {
+// lookUp finds some values in both traces. Each is likely to have them in or just before its ticks.
+func (c *comparison) lookUp(nodes []node, ticks [2]trace.TickRange) []Pair {
+	s := searchFor(nodes)
 	// The comparison has met any fault already.
-	s := searchFor(operands)
-	wantTick := cmp.Or(m.WantEvent, m.GotEvent).Tick
-	want, _ := s.fetchNear(c.want.r, trace.TickRange{First: wantTick, Last: wantTick})
-	got, _ := s.fetchNear(c.got.r, trace.TickRange{First: m.Tick, Last: m.Tick})
+	want, _ := s.fetchNear(c.want.r, ticks[wantSide])
+	got, _ := s.fetchNear(c.got.r, ticks[gotSide])
 	var pairs []Pair
-	for _, n := range operands {
+	for _, n := range nodes {
 		p := Pair{Name: n.String(), Want: valueIn(want[n]), Got: valueIn(got[n]), Input: n.isInput()}
 		switch {
 		case p.Want != nil && p.Got != nil:
-			typ := trace.Float64
-			if n.rec != nil {
-				typ = n.rec.Type
-			}
-			p.Agreed = agree(c.opts.Tolerance, *p.Want, *p.Got, typ)
+			p.Agreed = agree(c.opts.Tolerance, *p.Want, *p.Got, n.typ())
 		case p.Want != nil:
 			p.NotCompared = !c.looksFor(c.got, want[n])
 		case p.Got != nil:
@@ -176,6 +166,8 @@ func (c *comparison) pairs(operands []node, m *Mismatch) []Pair {
 	}
 	return pairs
 }
+
+func tickOf(e *trace.Event) trace.TickRange { return trace.TickRange{First: e.Tick, Last: e.Tick} }
 
 func valueIn(e *trace.Event) *trace.Value {
 	if e == nil || !e.Kind.HasValue() {

@@ -13,6 +13,7 @@ import (
 type findings struct {
 	changed, missing, extra, duplicates uint64
 	partial                             bool // an event had no partner, for a good reason
+	shifted                             bool // partners may be in different ticks
 
 	scores []score  // by class
 	first  *finding // of all but the events that only moved
@@ -134,7 +135,9 @@ func (c *comparison) pair(r *keyedRow, from int, p *partners) {
 		switch {
 		case !agreed:
 			c.changed++
-			if noting {
+			if c.watch != nil {
+				c.watch(r, i, p.value(k))
+			} else if noting {
 				c.addChange(r, i, p, k)
 			}
 		case moved:
@@ -180,17 +183,17 @@ func (c *comparison) addChange(r *keyedRow, i int, p *partners, k int) {
 	f := c.pairedFinding(Changed, r, i, p, k)
 	c.first = earlier(c.first, f)
 	c.earliest = append(c.earliest, f)
-	if len(c.earliest) == c.keep+c.keep/4+1 {
+	if len(c.earliest) == maxTraced+maxTraced/4 {
 		c.trimEarliest()
 	}
 }
 
-// trimEarliest keeps as many changed events as were asked for.
+// trimEarliest keeps the changed events that are searched for origins.
 func (c *comparison) trimEarliest() {
 	slices.SortFunc(c.earliest, (*finding).compare)
-	if len(c.earliest) > c.keep {
-		c.earliest = c.earliest[:c.keep]
-		c.horizon = c.earliest[c.keep-1].tick
+	if len(c.earliest) > maxTraced {
+		c.earliest = c.earliest[:maxTraced]
+		c.horizon = c.earliest[maxTraced-1].tick
 	}
 }
 
@@ -270,7 +273,7 @@ func (c *comparison) resolve(findings []*finding) {
 			waiting[p.key] = append(waiting[p.key], f)
 			sieve[p.key>>sieveShift] = true
 			classes[p.class] = true
-			likely = trace.TickRange{First: min(likely.First, p.tick), Last: max(likely.Last, p.tick)}
+			likely = including(likely, p.tick)
 		}
 	}
 	for _, ticks := range []*trace.TickRange{&likely, nil} {

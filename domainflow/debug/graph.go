@@ -2,6 +2,7 @@ package debug
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -34,14 +35,7 @@ func NewGraph(r *trace.Reader) (g *Graph, err error) {
 func (g *Graph) Steps(events ...trace.Event) (steps []Step, err error) {
 	defer poly.Recover(&err)
 	steps, operands := g.plan(events)
-	wanted, ticks := search{}, trace.TickRange{First: math.MaxUint64}
-	for i, nodes := range operands {
-		for _, n := range nodes {
-			wanted.add(n)
-		}
-		ticks = trace.TickRange{First: min(ticks.First, events[i].Tick), Last: max(ticks.Last, events[i].Tick)}
-	}
-	found, err := wanted.fetchNear(g.r, ticks)
+	found, err := searchFor(slices.Concat(operands...)).fetchNear(g.r, ticksOf(events))
 	if fatal(err) {
 		return nil, err
 	}
@@ -81,4 +75,16 @@ func (g *Graph) plan(events []trace.Event) (steps []Step, operands [][]node) {
 		}
 	}
 	return steps, operands
+}
+
+func ticksOf(events []trace.Event) trace.TickRange {
+	ticks := trace.TickRange{First: math.MaxUint64}
+	for i := range events {
+		ticks = including(ticks, events[i].Tick)
+	}
+	return ticks
+}
+
+func including(ticks trace.TickRange, tick uint64) trace.TickRange {
+	return trace.TickRange{First: min(ticks.First, tick), Last: max(ticks.Last, tick)}
 }

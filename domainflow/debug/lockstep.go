@@ -46,6 +46,7 @@ func (c *comparison) cutShort(s *side) bool {
 // compareRows compares n events of the lead from i on with those of the other trace from j on.
 func (c *comparison) compareRows(a *keyedRow, i int, b *keyedRow, j, n int) {
 	c.scores[a.class.number].compared += uint64(n)
+	c.shifted = c.shifted || a.tick != b.tick
 	moved := a.class.timed && (a.placeAt(i) != b.placeAt(j) || n > 1 && a.placeStep != b.placeStep)
 	alike := sameWords(a.class.typ, b.class.typ) && !a.unknown && !b.unknown
 	if alike && !moved && bytes.Equal(memoryOf(a.words[i:i+n]), memoryOf(b.words[j:j+n])) {

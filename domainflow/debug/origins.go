@@ -40,7 +40,7 @@ func (c *comparison) beginnings() (found []*finding) {
 		return nil
 	}
 	t := taint{comparison: c, program: p, known: map[node]bool{}}
-	for _, f := range c.earliest[:min(len(c.earliest), maxTraced)] {
+	for _, f := range c.earliest {
 		n, ok := p.nodeOf(f.events[c.lead.index])
 		if !ok {
 			continue

@@ -72,6 +72,13 @@ type node struct {
 func (n node) isInput() bool    { return n.domain == nil }
 func (n node) isEjection() bool { return n.domain != nil && n.tensor != nil }
 
+func (n node) typ() trace.Type {
+	if n.rec != nil {
+		return n.rec.Type
+	}
+	return n.tensor.Type
+}
+
 func (n node) String() string {
 	if n.rec == nil {
 		return trace.Element{Name: n.tensor.Name, Index: n.at}.String()

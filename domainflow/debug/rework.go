@@ -123,12 +123,7 @@ func workOut(n node, r *rule, operands []trace.Value) (trace.Value, error) {
 	for i, v := range operands {
 		operandWords[i] = types[i].Convert(v).Bits()
 	}
-	var result trace.Type
-	if n.rec != nil {
-		result = n.rec.Type
-	} else {
-		result = n.tensor.Type
-	}
+	result := n.typ()
 	word, err := eval.Once(r.expr, result, types[len(r.expr.Reads):], operandWords, new(r.point.Point()))
 	return result.Value(word), err
 }

@@ -1,0 +1,64 @@
+package debug_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/trace"
+)
+
+func TestOverlayHasWhatAPlainComparisonHas(t *testing.T) {
+	debug.SetTableSize(t, 16)
+	rng := rand.New(rand.NewPCG(5, 6))
+	p := kernel("matmul", nil)
+	for round := range 12 {
+		a, b := randomMapping(rng, p), randomMapping(rng, p)
+		if round%2 == 0 {
+			b = a
+		}
+		want := must(simulate(p, a))
+		got := must(simulate(p, b, "a(1,2,1)=7.5", "c(3,3,3)=9"))
+		wanted := map[string]trace.Value{}
+		for _, e := range eventsOf(want) {
+			wanted[nameOf(e)] = e.Value
+		}
+		o := must(debug.NewOverlay(want, got, debug.DiffOptions{}))
+		all := must(o.Changes(trace.TickRange{Last: math.MaxUint64}))
+		var ticks, listed []uint64
+		for _, e := range eventsOf(got) {
+			for _, changes := range []debug.Changes{all, must(o.Changes(trace.TickRange{First: e.Tick, Last: e.Tick}))} {
+				if v, changed := changes.Want(&e); changed != (wanted[nameOf(e)] != e.Value) || changed && v != wanted[nameOf(e)] {
+					t.Fatalf("round %d: %v, which was %v: got %v, %v", round, e, wanted[nameOf(e)], v, changed)
+				}
+			}
+			if wanted[nameOf(e)] != e.Value {
+				ticks = append(ticks, e.Tick)
+			}
+		}
+		for _, r := range o.Ticks() {
+			for tick := r.First; tick <= r.Last; tick++ {
+				listed = append(listed, tick)
+			}
+		}
+		if all.Len() != len(ticks) || !slices.Equal(listed, slices.Compact(ticks)) {
+			t.Fatalf("round %d: %d changes in ticks %v, want %v", round, all.Len(), o.Ticks(), ticks)
+		}
+	}
+}
+
+func TestOverlaySaysWhichOperandsAgree(t *testing.T) {
+	p := compile(product)
+	got := must(simulate(p, domainflow.Config{Mapping: domainflow.Mapping{PE: "k,j"}}, "c(2,1,1)=9"))
+	events := slices.DeleteFunc(eventsOf(got), func(e trace.Event) bool { return nameOf(e) != "c(2,1,1)" && nameOf(e) != "c(2,1,2)" })
+	operands := must(must(debug.NewOverlay(run(p), got, debug.DiffOptions{})).Operands(events...))
+	if slices.ContainsFunc(operands[0], func(p debug.Pair) bool { return !p.Agreed }) {
+		t.Errorf("where the fault is: %+v", operands[0])
+	}
+	if c, a := operands[1][0], operands[1][1]; c.Agreed || c.Want.Float() != 8 || c.Got.Float() != 9 || !a.Agreed {
+		t.Errorf("after it: %+v", operands[1])
+	}
+}
