@@ -2,8 +2,10 @@ package trace
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Source describes the file that a trace was imported from, such as a
@@ -31,13 +33,43 @@ type Probe struct {
 	Re     string `json:"re"`
 	Kind   Kind   `json:"kind"`
 	// Signals are the PEs that were watched, in order. If there are none, all were.
-	Signals []Signal `json:"signals,omitempty"`
+	Signals Signals `json:"signals,omitempty"`
 }
 
 // A Signal is the name that a waveform has for a recurrence on one PE.
 type Signal struct {
-	PE   Coord  `json:"pe"`
-	Name string `json:"name"`
+	PE   Coord
+	Name string
+}
+
+// Signals are stored as one text, with a line such as "(1,2) tb.u.c" for each,
+// since a large array has more of them than a run may have entries.
+type Signals []Signal
+
+// MarshalText writes a line for each signal.
+func (s Signals) MarshalText() (text []byte, err error) {
+	for _, signal := range s {
+		if strings.Contains(signal.Name, "\n") {
+			return nil, fmt.Errorf("the signal %.40q has a line end in its name", signal.Name)
+		}
+		text = fmt.Appendf(signal.PE.AppendPoint(text), " %s\n", signal.Name)
+	}
+	return text, nil
+}
+
+// UnmarshalText reads what MarshalText writes.
+func (s *Signals) UnmarshalText(text []byte) error {
+	const most = 1 << 21
+	*s = nil
+	for line := range strings.Lines(string(text)) {
+		place, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		pe, err := ParseCoord(place)
+		if err != nil || name == "" || len(*s) == most {
+			return fmt.Errorf("%.40q is not a PE and a signal, or there are more than %d", line, most)
+		}
+		*s = append(*s, Signal{pe, name})
+	}
+	return nil
 }
 
 // A Cadence is ticks that are evenly spaced in simulation time.
