@@ -10,6 +10,7 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/systole/systole/internal/number"
 	"github.com/systole/systole/replay/internal/pegrid"
 	"github.com/systole/systole/trace"
 )
@@ -17,7 +18,8 @@ import (
 // maxLanes bounds the signals of a VCD file, each of which is declared and kept in memory.
 const maxLanes = 1 << 21
 
-// VCD writes a value change dump, in which a tick lasts a nanosecond.
+// VCD writes a value change dump, in which a tick lasts [trace.Run.TickLength],
+// or else a nanosecond.
 //
 // Each PE is a scope. In it a recurrence a has the signal a, a real or a bit
 // vector, and the bit a_valid, which is set in the ticks that compute it.
@@ -38,7 +40,9 @@ func VCD(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) error 
 	if err := v.findSignals(); err != nil {
 		return err
 	}
-	v.writeHeader()
+	if err := v.writeHeader(); err != nil {
+		return err
+	}
 	if err := v.writeChanges(); err != nil {
 		return err
 	}
@@ -54,6 +58,7 @@ type vcd struct {
 	counters [][3]code // of each queue: arrivals, completions and jobs
 	codes    code      // how many are given out
 
+	perTick uint64 // units of the timescale
 	now     uint64
 	stamped bool    // whether now has been written
 	raised  []*lane // those whose valid bit is set
@@ -64,8 +69,22 @@ type family struct {
 	familyKey
 	pes     pegrid.Extent
 	signals pegrid.Table[signal]
-	lanes   int         // of the widest signal
-	names   []laneNames // of each of those
+	// widened says that a host's value does not fit the type, so that all take 64 bits.
+	widened bool
+	// unknowns says that a value is unknown, which a real cannot be.
+	unknowns bool
+	lanes    int         // of the widest signal
+	names    []laneNames // of each of those
+}
+
+// isReal reports whether the family's variables are reals, and not vectors.
+func (f *family) isReal() bool { return !f.typ.IsInt() && !f.unknowns }
+
+func (f *family) width() int {
+	if f.widened || f.isReal() {
+		return 64
+	}
+	return f.typ.Bits()
 }
 
 type familyKey struct {
@@ -141,7 +160,13 @@ func (v *vcd) findSignals() error {
 	lanes := 0
 	return v.eachValueRow(func(row *trace.Row) error {
 		f := v.bySeries[row.Series]
-		for _, s := range f.signals.Along(row) {
+		format := number.Of(f.typ)
+		for i, s := range f.signals.Along(row) {
+			if value := row.Value(i); value.IsUnknown() {
+				f.unknowns = true
+			} else if !format.Fits(value.Bits()) {
+				f.widened = true
+			}
 			if s.take(row.First.Tick) < s.lanes {
 				continue
 			}
@@ -187,7 +212,7 @@ func (v *vcd) writeChanges() error {
 	if err := turnsThrough(math.MaxUint64); err != nil {
 		return err
 	}
-	if v.now < math.MaxUint64 {
+	if v.now < math.MaxUint64/v.perTick {
 		v.moveTo(v.now + 1) // gives the last tick its width
 		v.stamp()
 	}
@@ -229,14 +254,14 @@ func (v *vcd) writeRow(row *trace.Row) {
 	f := v.bySeries[row.Series]
 	for i, s := range f.signals.Along(row) {
 		l := s.lane(s.take(v.now))
-		if value := row.Value(i); !l.known || l.bits != value.Bits() {
+		switch value := row.Value(i); {
+		case value.IsUnknown():
+			l.known = false
+			v.writeUnknown(l.code)
+		case !l.known || l.bits != value.Bits():
 			l.known = true
 			l.bits = value.Bits()
-			if value.IsInt() {
-				v.writeVector(l.bits, f.typ.Bits(), l.code)
-			} else {
-				v.writeReal(value.Float(), l.code)
-			}
+			v.writeValue(f, value, l.code)
 		}
 		l.tick = v.now
 		if !l.valid {
@@ -245,6 +270,22 @@ func (v *vcd) writeRow(row *trace.Row) {
 			v.writeBit('1', l.code+1)
 		}
 	}
+}
+
+func (v *vcd) writeValue(f *family, value trace.Value, c code) {
+	switch {
+	case f.isReal():
+		v.writeReal(value.Float(), c)
+	case f.widened || value.IsInt():
+		v.writeVector(value.Bits(), f.width(), c)
+	default:
+		v.writeVector(f.typ.Encode(value), f.width(), c)
+	}
+}
+
+func (v *vcd) writeUnknown(c code) {
+	v.stamp()
+	v.out.b = append(c.append(append(v.out.b, "bx "...)), '\n')
 }
 
 func (v *vcd) writeCounters(q *queue) {
@@ -264,7 +305,7 @@ func (v *vcd) hasCounter(i int) bool {
 func (v *vcd) stamp() {
 	if !v.stamped {
 		v.stamped = true
-		v.out.b = append(strconv.AppendUint(append(v.out.b, '#'), v.now, 10), '\n')
+		v.out.b = append(strconv.AppendUint(append(v.out.b, '#'), v.now*v.perTick, 10), '\n')
 	}
 }
 

@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,15 +13,28 @@ import (
 )
 
 // writeHeader declares every variable and gives it its first value.
-func (v *vcd) writeHeader() {
+func (v *vcd) writeHeader() error {
 	run := v.reader.Info().Run
+	tick := cmp.Or(run.TickLength, trace.Nanosecond)
+	timescale := 100 * trace.Second // it must be a power of ten
+	for tick%timescale != 0 {
+		timescale /= 10
+	}
+	v.perTick = uint64(tick / timescale)
+	if last := max(v.ticks.Last, v.firstTick()); last > math.MaxUint64/v.perTick {
+		return fmt.Errorf("tick %d is at %s, past the 64-bit time of a VCD file: %s", last, tick.Times(last), narrowHint)
+	}
+	version := strings.TrimSpace("systole " + run.Version)
+	if v.perTick > 1 { // for import, and here because GTKWave's converters drop comments
+		version += " ; one tick is " + tick.String()
+	}
 	v.writeText("date", run.Start.UTC().Format(time.RFC3339))
-	v.writeText("version", strings.TrimSpace("systole "+run.Version))
-	v.writeText("comment", "run "+run.ID+"; one tick is 1 ns")
+	v.writeText("version", version)
+	v.writeText("comment", "run "+run.ID+"; one tick is "+tick.String())
 	for _, caveat := range v.caveats() {
 		v.writeText("comment", "caveat: "+caveat)
 	}
-	v.writeText("timescale", "1 ns")
+	v.writeText("timescale", timescale.String())
 
 	v.counters = make([][3]code, len(v.queues.all))
 	v.openScope(identifier(cmp.Or(run.Name, "run")))
@@ -37,6 +51,7 @@ func (v *vcd) writeHeader() {
 	v.closeScope()
 	v.out.b = append(v.out.b, "$enddefinitions $end\n"...)
 	v.writeFirstValues()
+	return nil
 }
 
 // A vcdDomain is what the scope of one domain holds.
@@ -134,11 +149,11 @@ func (v *vcd) nameLanes(families []*family) {
 func (v *vcd) declareSignal(f *family, s *signal) {
 	s.taken = 0 // for the second pass
 	for i := range s.lanes {
-		if f.typ.IsInt() {
-			s.lane(i).code = v.declare("wire", f.typ.Bits(), f.names[i].value)
-		} else {
-			s.lane(i).code = v.declare("real", 64, f.names[i].value)
+		kind := "wire"
+		if f.isReal() {
+			kind = "real"
 		}
+		s.lane(i).code = v.declare(kind, f.width(), f.names[i].value)
 		v.declare("wire", 1, f.names[i].valid)
 	}
 }
@@ -153,21 +168,26 @@ func (v *vcd) declare(kind string, width int, name string) code {
 	return c
 }
 
-func (v *vcd) writeFirstValues() {
-	v.now = v.ticks.First
+// firstTick is where the file begins. Queues may hold jobs from the start of a window.
+func (v *vcd) firstTick() uint64 {
 	if window := v.opts.Filter.Ticks; window != nil && len(v.queues.all) > 0 {
-		v.now = window.First
+		return window.First
 	}
+	return v.ticks.First
+}
+
+func (v *vcd) writeFirstValues() {
+	v.now = v.firstTick()
 	v.stamp()
 	v.out.b = append(v.out.b, "$dumpvars\n"...)
 	for _, f := range v.families {
 		for _, s := range f.signals.All() {
 			for i := range s.lanes {
 				l := s.lane(i)
-				if f.typ.IsInt() {
-					v.out.b = append(l.code.append(append(v.out.b, "bx "...)), '\n')
-				} else {
+				if f.isReal() {
 					v.writeReal(0, l.code) // a real cannot be unknown
+				} else {
+					v.writeUnknown(l.code)
 				}
 				v.writeBit('0', l.code+1)
 			}
