@@ -76,6 +76,7 @@ func missingColumn(columns []column) (missing column, known int) {
 			known++
 		}
 	}
+	has[colTick] = has[colTick] || has[colTime]
 	needed := []column{colTick, colRe, colValue}
 	if has[colKind] && !has[colRe] && !has[colValue] && (has[colResource] || has[colPE]) {
 		needed = needed[:1] // arrivals and completions alone
@@ -97,15 +98,19 @@ func (t *tableReader) readLine() (err error) {
 	comment := sheet.IsComment(im.lines.Text())
 	if comment {
 		t.cells = sheet.Split(im.lines.Text(), im.delimiter)
-	} else if t.cells, err = im.lines.AppendCells(t.cells[:0], im.delimiter); err != nil {
-		return err
+	} else {
+		t.cells, err = im.lines.AppendCells(t.cells[:0], im.delimiter)
+		if err != nil {
+			return err
+		}
 	}
 	if !comment && len(sheet.TrimEmpty(t.cells)) == 0 {
 		return nil
 	}
 	shapeErr := t.fill(&r)
 	e, value, err := im.parse(&r)
-	if err = cmp.Or(shapeErr, err); err == nil {
+	err = cmp.Or(shapeErr, err)
+	if err == nil {
 		return im.keep(&r, &e, value) // even if its first name starts as a comment does
 	}
 	if missing, _ := missingColumn(headerColumns(im.headerCells(im.delimiter))); missing == colUnknown {
@@ -123,10 +128,12 @@ func (t *tableReader) setHeader() error {
 	t.columns = headerColumns(cells)
 	var unknown []string
 	for i, c := range t.columns {
-		if name := cells[i]; c == colUnknown {
-			unknown = append(unknown, sheet.Quote(name.Text))
-		} else if slices.Index(t.columns, c) < i {
-			return name.Errorf("the header has two columns for %q", columnNames[c])
+		switch repeated := slices.Index(t.columns, c) < i; {
+		case c == colUnknown, repeated && c.isLenient():
+			t.columns[i] = colUnknown
+			unknown = append(unknown, sheet.Quote(cells[i].Text))
+		case repeated:
+			return cells[i].Errorf("the header has two columns for %q", columnNames[c])
 		}
 	}
 	if len(unknown) > 0 {
@@ -150,6 +157,10 @@ func (t *tableReader) fill(r *row) error {
 		if t.im.delimiter == ',' && (c == colPE || c == colPoint || c == colElement || c == colTo) {
 			cell, cells = rejoin(cell, cells)
 		}
+		if t.im.delimiter == sheet.Spaces && (c == colTick || c == colTime) && len(cells) > 0 && len(t.cells) > len(t.columns) && unitNamed(cells[0].Text) > 0 {
+			cell.Text += " " + cells[0].Text
+			cells = cells[1:]
+		}
 		if c != colUnknown {
 			r.cells[c] = cell
 		}
@@ -167,7 +178,7 @@ func mayBeLeftOff(c column, r *row) bool {
 	if strings.EqualFold(kind, "arrival") || strings.EqualFold(kind, "completion") {
 		return true
 	}
-	return c == colUnknown || c == colDomain || c == colResource || c == colResourceKind || c == colTo && !strings.EqualFold(kind, "eject")
+	return c == colUnknown || c.isLenient() || c == colDomain || c == colResource || c == colResourceKind || c == colTo && !strings.EqualFold(kind, "eject")
 }
 
 // rejoin mends coordinates that were written without quotes, such as (1,1,2).

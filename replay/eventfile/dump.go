@@ -2,10 +2,13 @@
 //
 // [Dump] prints a trace as aligned columns, JSON Lines or CSV. [Import] reads
 // the last two back, or line protocol, from systole or from any other
-// simulator, so that its events can be compared with a run's.
+// simulator, so that its events can be compared with a run's. With [Options] it
+// also reads what RTL writes: a VCD waveform, or a log with no lattice points.
 package eventfile
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"iter"
@@ -48,50 +51,120 @@ func (f *Format) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Dump prints the events of r that f selects, as [Write] does. If f names no
-// kinds, those are inject, compute and eject.
+// Dump is [DumpOptions.Dump] with a filter and a format.
 func Dump(w io.Writer, r *trace.Reader, f trace.Filter, format Format) error {
-	if len(f.Kinds) == 0 {
-		f.Kinds = []trace.Kind{trace.Inject, trace.Compute, trace.Eject}
+	return DumpOptions{Filter: f, Format: format}.Dump(context.Background(), w, r)
+}
+
+// DumpOptions say which events to print, and how.
+type DumpOptions struct {
+	// Filter selects the events. If it names no kinds, those are inject, compute
+	// and eject, unless it selects by job or resource.
+	Filter trace.Filter
+	Format Format
+	// Hex prints the bits of each value in its own type, such as 0xfffe for an
+	// int16 of -2. A host's value that its type cannot hold stays in decimal.
+	Hex bool
+}
+
+// Dump prints events of r as [Write] does. If r follows a growing trace, Dump
+// prints events as they come, and returns when the trace ends.
+func (o DumpOptions) Dump(ctx context.Context, w io.Writer, r *trace.Reader) error {
+	p, err := newPrinter(w, o.Format)
+	if err != nil {
+		return err
 	}
-	return Write(w, r.Events(f), format)
+	if len(o.Filter.Kinds)+len(o.Filter.Jobs)+len(o.Filter.Resources) == 0 {
+		o.Filter.Kinds = []trace.Kind{trace.Inject, trace.Compute, trace.Eject}
+	}
+	rows := r.Rows(o.Filter)
+	if r.Growing() {
+		rows = r.FollowRows(ctx, o.Filter, p.flush)
+	}
+	for row, err := range rows {
+		if err := cmp.Or(err, p.err, ctx.Err()); err != nil {
+			return cmp.Or(p.flush(), err)
+		}
+		for e := range row.Events() {
+			if o.Hex {
+				p.print(inHex(e, r.Series()[row.Series].Type))
+			} else {
+				p.print(entry{Event: e})
+			}
+		}
+	}
+	return p.flush()
 }
 
 // Write prints events in constant memory, and buffers for itself. If events
 // ends in an error, Write prints all that came before and then returns it.
 func Write(w io.Writer, events iter.Seq2[*trace.Event, error], format Format) error {
-	const flushAt = 1 << 16
-	b := make([]byte, 0, 2*flushAt)
-	var appendEvent func([]byte, *trace.Event) []byte
+	p, err := newPrinter(w, format)
+	if err != nil {
+		return err
+	}
+	for e, err := range events {
+		if err != nil || p.err != nil {
+			return cmp.Or(p.flush(), err)
+		}
+		p.print(entry{Event: e})
+	}
+	return p.flush()
+}
+
+const flushAt = 1 << 16
+
+// A printer buffers the lines of events.
+type printer struct {
+	w           io.Writer
+	b           []byte
+	err         error // the writer's first
+	appendEvent func([]byte, entry) []byte
+	// While measuring, entries are held back, so that columns fit them all from the first line.
+	measuring bool
+	held      []entry
+}
+
+func newPrinter(w io.Writer, format Format) (*printer, error) {
+	p := &printer{w: w, b: make([]byte, 0, 2*flushAt)}
 	switch format {
 	case Text:
-		var columns textColumns
-		events, appendEvent = columns.measureAhead(events), columns.appendEvent
+		p.appendEvent = new(textColumns).appendEvent
+		p.measuring = true
 	case JSONL:
-		appendEvent = appendJSONLine
+		p.appendEvent = appendJSONLine
 	case CSV:
-		b, appendEvent = append(b, strings.Join(columnNames[:], ",")+"\n"...), appendCSVRow
+		p.appendEvent = appendCSVRow
+		p.b = append(p.b, strings.Join(columnNames[:colTime], ",")+"\n"...)
 	default:
-		return fmt.Errorf("unknown %v", format)
+		return nil, fmt.Errorf("unknown %v", format)
 	}
-	var readErr error
-	for e, err := range events {
-		readErr = err
-		if err != nil {
-			break
-		}
-		b = appendEvent(b, e)
-		if len(b) >= flushAt {
-			if _, err := w.Write(b); err != nil {
-				return err
-			}
-			b = b[:0]
-		}
+	return p, nil
+}
+
+func (p *printer) print(e entry) {
+	if p.measuring {
+		p.appendEvent(p.b, e)
+		e.Event = new(*e.Event)
+		p.held = append(p.held, e)
+	} else {
+		p.b = p.appendEvent(p.b, e)
 	}
-	if len(b) > 0 {
-		if _, err := w.Write(b); err != nil {
-			return err
-		}
+	if len(p.b) >= flushAt || len(p.held) == lookAhead {
+		_ = p.flush() // the error is kept
 	}
-	return readErr
+}
+
+func (p *printer) flush() error {
+	held := p.held
+	p.held = nil
+	p.measuring = p.measuring && len(held) == 0
+	for _, e := range held {
+		p.print(e)
+	}
+	if len(p.b) > 0 && p.err == nil {
+		_, p.err = p.w.Write(p.b)
+	}
+	p.b = p.b[:0]
+	return p.err
 }

@@ -33,25 +33,25 @@ func TestFormats(t *testing.T) {
 	a, disk := trace.Element{Name: "A", Index: trace.At(1, 1)}, trace.Resource{Kind: "queue", Name: "=disk"}
 	events := []trace.Event{
 		{Tick: 0, Kind: trace.Inject, Re: "a", PE: trace.At(1, 1), Point: trace.At(1, 1, 0), Element: a},
-		{Tick: 7, Kind: trace.Arrival, Resource: disk},
+		{Tick: 7, Kind: trace.Arrival, Resource: disk, Job: 42, HasJob: true, HasParent: true},
 		{Tick: 10, Kind: trace.Eject, Re: "a", PE: trace.At(1, 13), Point: trace.At(1, 1, 13), Element: a, To: trace.Element{Name: "C", Index: trace.At(1)}, Value: trace.Int(-3)},
 	}
 	for format, want := range map[Format]string{
 		Text: `
 tick 0  inject  [1][1]  a(1,1,0)  A(1,1) 0
-tick 7  arrival queue =disk
+tick 7  arrival queue =disk, job 42, parent 0
 tick 10 eject   [1][13] a(1,1,13) A(1,1) -3, to C(1)
 `,
 		JSONL: `
 {"tick":0,"kind":"inject","pe":[1,1],"point":[1,1,0],"re":"a","element":"A(1,1)","value":0}
-{"tick":7,"kind":"arrival","resource":"=disk","resource_kind":"queue"}
+{"tick":7,"kind":"arrival","resource":"=disk","resource_kind":"queue","job":42,"parent":0}
 {"tick":10,"kind":"eject","pe":[1,13],"point":[1,1,13],"re":"a","element":"A(1,1)","to":"C(1)","value":-3}
 `,
 		CSV: `
-tick,kind,domain,pe,point,re,element,to,value,resource,resource_kind
-0,inject,,"[1,1]","[1,1,0]",a,"A(1,1)",,0,,
-7,arrival,,,,,,,,'=disk,queue
-10,eject,,"[1,13]","[1,1,13]",a,"A(1,1)",C(1),-3,,
+tick,kind,domain,pe,point,re,element,to,value,resource,resource_kind,job,parent
+0,inject,,"[1,1]","[1,1,0]",a,"A(1,1)",,0,,,,
+7,arrival,,,,,,,,'=disk,queue,42,0
+10,eject,,"[1,13]","[1,1,13]",a,"A(1,1)",C(1),-3,,,,
 `,
 	} {
 		if got := textOf(t, events, format); got != want[1:] {
@@ -131,8 +131,8 @@ func TestAnEventAllocatesNothing(t *testing.T) {
 	for _, name := range []string{"c", "top.u[1]", "=a,b"} {
 		e := &wavefronts(1, name)[0]
 		for _, e.Element.Index = range []trace.Coord{trace.At(1), {}} {
-			for format, appendEvent := range []func([]byte, *trace.Event) []byte{new(textColumns).appendEvent, appendJSONLine, appendCSVRow} {
-				if n := testing.AllocsPerRun(10, func() { appendEvent(b, e) }); n > 0 {
+			for format, appendEvent := range []func([]byte, entry) []byte{new(textColumns).appendEvent, appendJSONLine, appendCSVRow} {
+				if n := testing.AllocsPerRun(10, func() { appendEvent(b, entry{Event: e}) }); n > 0 {
 					t.Errorf("%v of %q: %v allocations", Format(format), name, n)
 				}
 			}

@@ -1,6 +1,8 @@
 package eventfile
 
 import (
+	"bytes"
+	"math"
 	"strconv"
 	"strings"
 
@@ -22,17 +24,60 @@ const (
 	colValue
 	colResource
 	colResourceKind
+	colJob
+	colParent
+	colTime // only read, in place of a tick
 
 	numColumns
 	colUnknown column = -1
 )
 
+// isLenient reports whether a file may use the column's name for something else,
+// which is then skipped. Files with such columns have always been read.
+func (c column) isLenient() bool { return c == colJob || c == colParent || c == colTime }
+
 // columnNames are the keys of [trace.Event.AppendJSON].
 var columnNames = [numColumns]string{
-	"tick", "kind", "domain", "pe", "point", "re", "element", "to", "value", "resource", "resource_kind",
+	"tick", "kind", "domain", "pe", "point", "re", "element", "to", "value", "resource", "resource_kind", "job", "parent", "time",
 }
 
-func appendJSONLine(b []byte, e *trace.Event) []byte { return append(e.AppendJSON(b), '\n') }
+// An entry is an event to print, and how to print its value.
+type entry struct {
+	*trace.Event
+	// hexDigits, unless it is 0, asks for so many digits of bits in place of the value.
+	hexDigits int
+	bits      uint64
+}
+
+// inHex returns an entry with the bits of a value, unless its type has none for it.
+func inHex(e *trace.Event, t trace.Type) entry {
+	bits := t.Encode(e.Value)
+	isNaN := !t.IsInt() && math.IsNaN(e.Value.Float()) && math.IsNaN(t.Decode(bits).Float())
+	if !e.Kind.HasValue() || e.Value.IsUnknown() || t.Decode(bits) != e.Value && !isNaN {
+		return entry{Event: e}
+	}
+	return entry{e, (t.Bits() + 3) / 4, bits}
+}
+
+func (e entry) appendValue(b []byte) []byte {
+	if e.hexDigits == 0 {
+		return e.Value.Append(b)
+	}
+	b = append(b, "0x"...)
+	for shift := 4 * (e.hexDigits - 1); shift >= 0; shift -= 4 {
+		b = append(b, "0123456789abcdef"[e.bits>>shift&15])
+	}
+	return b
+}
+
+func appendJSONLine(b []byte, e entry) []byte {
+	b = e.AppendJSON(b)
+	if e.hexDigits > 0 { // the value comes last
+		b = append(b[:bytes.LastIndexByte(b, ':')], `:"`...)
+		b = append(e.appendValue(b), `"}`...)
+	}
+	return append(b, '\n')
+}
 
 func appendArray(b []byte, c *trace.Coord) []byte {
 	b = append(b, '[')
@@ -45,7 +90,7 @@ func appendArray(b []byte, c *trace.Coord) []byte {
 	return append(b, ']')
 }
 
-func appendCSVRow(b []byte, e *trace.Event) []byte {
+func appendCSVRow(b []byte, e entry) []byte {
 	b = append(strconv.AppendUint(b, e.Tick, 10), ',')
 	b = append(append(b, e.Kind.String()...), ',')
 	b = append(appendNameCell(b, e.Domain), ',')
@@ -54,14 +99,24 @@ func appendCSVRow(b []byte, e *trace.Event) []byte {
 			b = appendCoordCell(b, &e.PE)
 		}
 		b = appendNameCell(append(b, ",,,,,,"...), e.Resource.Name)
-		return append(appendNameCell(append(b, ','), e.Resource.Kind), '\n')
+		b = appendNameCell(append(b, ','), e.Resource.Kind)
+		b = appendIDCell(append(b, ','), e.Job, e.HasJob)
+		b = appendIDCell(append(b, ','), e.Parent, e.HasParent)
+		return append(b, '\n')
 	}
 	b = append(appendCoordCell(b, &e.PE), ',')
 	b = append(appendCoordCell(b, &e.Point), ',')
 	b = append(appendNameCell(b, e.Re), ',')
 	b = append(appendElementCell(b, &e.Element), ',')
 	b = append(appendElementCell(b, &e.To), ',')
-	return append(e.Value.Append(b), ",,\n"...)
+	return append(e.appendValue(b), ",,,,\n"...)
+}
+
+func appendIDCell(b []byte, id uint64, present bool) []byte {
+	if !present {
+		return b
+	}
+	return strconv.AppendUint(b, id, 10)
 }
 
 // appendCoordCell appends c as JSON has it, since a spreadsheet reads (1) as -1.

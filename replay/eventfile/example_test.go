@@ -40,7 +40,7 @@ func Example() {
 	// tick 10 compute [1] sum(1,2) sum(1,2) 4.25
 	// {"tick":9,"kind":"compute","pe":[1],"point":[1,1],"re":"sum","element":"sum(1,1)","value":2}
 	// {"tick":10,"kind":"compute","pe":[1],"point":[1,2],"re":"sum","element":"sum(1,2)","value":4.25}
-	// tick,kind,domain,pe,point,re,element,to,value,resource,resource_kind
-	// 9,compute,,[1],"[1,1]",sum,"sum(1,1)",,2,,
-	// 10,compute,,[1],"[1,2]",sum,"sum(1,2)",,4.25,,
+	// tick,kind,domain,pe,point,re,element,to,value,resource,resource_kind,job,parent
+	// 9,compute,,[1],"[1,1]",sum,"sum(1,1)",,2,,,,
+	// 10,compute,,[1],"[1,2]",sum,"sum(1,2)",,4.25,,,,
 }

@@ -1,6 +1,7 @@
 package eventfile
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -9,14 +10,19 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/systole/systole/internal/atomicfile"
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/replay/internal/bind"
+	"github.com/systole/systole/replay/internal/vcd"
 	"github.com/systole/systole/trace"
 )
 
 const (
 	maxLine = 16 << 20
+	// memoryBudget is the bytes of events that are held before a temporary file is used.
+	memoryBudget = 16 << 20
 	// maxTitleLines is how much may stand above the header or the first event.
 	maxTitleLines = 100
 	// checkEvery is the number of lines or events between looks at the context.
@@ -31,9 +37,19 @@ type Summary struct {
 	Notes []string
 }
 
-// ImportFile is [Import] from the file src to a trace at dst, which appears
-// whole or not at all.
+// ImportFile is [Options.ImportFile] with no options.
 func ImportFile(ctx context.Context, dst, src string) (Summary, error) {
+	return Options{}.ImportFile(ctx, dst, src)
+}
+
+// Import is [Options.Import] with no options.
+func Import(ctx context.Context, w io.Writer, r io.Reader, name string) (Summary, error) {
+	return Options{}.Import(ctx, w, r, name)
+}
+
+// ImportFile is [Options.Import] from the file src to a trace at dst, which
+// appears whole or not at all.
+func (o Options) ImportFile(ctx context.Context, dst, src string) (Summary, error) {
 	f, err := os.Open(src)
 	if err != nil {
 		return Summary{}, err
@@ -51,37 +67,40 @@ func ImportFile(ctx context.Context, dst, src string) (Summary, error) {
 	}
 	var summary Summary
 	err = atomicfile.Write(dst, func(w io.Writer) (err error) {
-		summary, err = Import(ctx, w, f, src)
+		summary, err = o.Import(ctx, w, f, src)
 		return err
 	})
 	return summary, err
 }
 
-// Import reads events from r and writes a trace of them to w. It tells CSV,
-// JSON Lines and systole's line protocol apart by their content, gzipped or
+// Import reads events from r and writes a trace of them to w. It tells VCD,
+// CSV, JSON Lines and systole's line protocol apart by their content, gzipped or
 // not. Events may come in any order: they are sorted by tick in bounded memory,
 // through a temporary file if need be, and keep their order within a tick.
 //
 // Nothing is written until all of r has been read and found good. An error in
 // r begins with name and the line.
-func Import(ctx context.Context, w io.Writer, r io.Reader, name string) (Summary, error) {
-	im := &importer{ctx: ctx, notes: sheet.Notes{File: name}, store: newStore(sortBudget)}
-	return im.run(w, r)
+func (o Options) Import(ctx context.Context, w io.Writer, r io.Reader, name string) (Summary, error) {
+	return newImporter(ctx, &o, name, memoryBudget).convert(w, r)
 }
 
 // An importer is one import under way.
 type importer struct {
-	ctx   context.Context
-	lines *sheet.Scanner
-	notes sheet.Notes
-	store *store
+	ctx    context.Context
+	opts   *Options
+	budget int // bytes of events to hold in memory
+	notes  sheet.Notes
+	run    trace.Run   // of the trace to be
+	model  *bind.Model // if there are samples to pair with its events
 
+	// The rest is for files that have an event on each line.
+	lines     *sheet.Scanner
+	store     *store
 	format    inputFormat
 	delimiter byte         // of CSV
 	points    *pointReader // of line protocol
 	poll      sheet.Poll
-	// source becomes the trace's account of the file.
-	source trace.Source
+	clock     logClock
 }
 
 type inputFormat uint8
@@ -92,18 +111,33 @@ const (
 	fromLineProtocol
 )
 
-func (im *importer) run(w io.Writer, r io.Reader) (Summary, error) {
-	defer im.store.sorter.Close()
-	notation, err := im.read(r)
-	if err != nil {
+func newImporter(ctx context.Context, opts *Options, name string, budget int) *importer {
+	im := &importer{ctx: ctx, opts: opts, budget: budget, notes: sheet.Notes{File: name}, store: newStore(budget)}
+	im.run.Name = filepath.Base(name)
+	if opts.Model != nil {
+		im.run = opts.Model.Info().Run
+		im.run.ID = ""
+		im.run.Parent = ""
+		im.run.Start = time.Time{}
+		im.run.TickLength = 0
+	}
+	im.run.Source = &trace.Source{File: filepath.Base(name)}
+	return im
+}
+
+func (im *importer) convert(w io.Writer, r io.Reader) (Summary, error) {
+	defer im.close()
+	if err := im.read(r); err != nil {
 		return Summary{}, cmp.Or(im.ctx.Err(), sheet.Locate(im.notes.File, err))
 	}
-	im.source.File = filepath.Base(im.notes.File)
-	rec, err := trace.NewRecorder(w, trace.Options{Run: trace.Run{Name: im.source.File, Source: &im.source}})
+	if im.model != nil {
+		im.run.Source.Probes = append(im.model.Describe(), im.run.Source.Probes...)
+	}
+	rec, err := trace.NewRecorder(w, trace.Options{Run: im.run})
 	if err != nil {
 		return Summary{}, err
 	}
-	err = im.store.replay(im.ctx, rec, notation, im.format == fromLineProtocol)
+	err = im.record(rec)
 	if err != nil {
 		rec.SetStatus(trace.Interrupted)
 	}
@@ -113,35 +147,96 @@ func (im *importer) run(w io.Writer, r io.Reader) (Summary, error) {
 	return Summary{rec.Events(), im.notes.List}, nil
 }
 
-// read stores every event, and returns the notation of their values.
-func (im *importer) read(r io.Reader) (sheet.Notation, error) {
+func (im *importer) close() {
+	im.store.close()
+	if im.model != nil {
+		im.model.Close()
+	}
+}
+
+// record writes the stored events and the paired samples. Each come in order of tick, so each have a writer.
+func (im *importer) record(rec *trace.Recorder) error {
+	if len(im.store.series) > 0 {
+		w := rec.Writer()
+		if err := cmp.Or(im.store.replay(im.ctx, w), w.Close()); err != nil {
+			return err
+		}
+	}
+	if im.model == nil {
+		return nil
+	}
+	w := rec.Writer()
+	return cmp.Or(im.model.Record(w), w.Close())
+}
+
+// decode returns the text of a file.
+func decode(r io.Reader, name string) (*bufio.Reader, error) {
 	text, err := sheet.Decode(r)
+	if err != nil && strings.EqualFold(filepath.Ext(name), ".fst") {
+		return nil, fmt.Errorf("this is an FST waveform; pipe it in: fst2vcd %s | systole import - …", name)
+	}
+	return bufio.NewReader(text), err
+}
+
+func (im *importer) read(r io.Reader) error {
+	text, err := decode(r, im.notes.File)
 	if err != nil {
-		return 0, err
+		return err
+	}
+	head, _ := text.Peek(64) // what fails here fails again when it is read
+	if vcd.Begins(head) || im.opts.isForWaveform() {
+		return im.readWaveform(text)
+	}
+	if err := im.readLines(text); err != nil {
+		return err
+	}
+	if im.opts.Model != nil {
+		return im.applyModel()
+	}
+	return nil
+}
+
+// readLines stores every event of a file that has one on each line.
+func (im *importer) readLines(text io.Reader) error {
+	period, err := parsePeriod(im.opts.Period)
+	if err != nil {
+		return err
 	}
 	im.lines = sheet.NewScanner(text, maxLine)
 	readLine, err := im.detect()
-	for more := true; err == nil && more; more = err == nil && im.lines.Scan() {
+	if err != nil {
+		return err
+	}
+	for more := true; more; more = im.lines.Scan() {
 		if im.lines.Pos().Line%checkEvery == 0 && im.ctx.Err() != nil {
-			return 0, im.ctx.Err()
+			return im.ctx.Err()
 		}
-		if strings.TrimSpace(im.lines.Text()) != "" {
-			err = readLine()
+		if strings.TrimSpace(im.lines.Text()) == "" {
+			continue
+		}
+		if err := readLine(); err != nil {
+			return err
 		}
 	}
-	if err := cmp.Or(err, im.lines.Err(), im.ctx.Err()); err != nil {
-		return 0, err
+	if err := cmp.Or(im.lines.Err(), im.ctx.Err()); err != nil {
+		return err
 	}
 	if im.points != nil {
 		im.points.checkWhole()
 	}
 	if len(im.store.series) == 0 {
-		im.notes.Addf(sheet.Pos{}, "there are no events")
+		im.notef("there are no events")
 	}
 	if err := im.checkRounding(); err != nil {
-		return 0, err
+		return err
 	}
-	return im.poll.Result(im.delimiter, &im.notes)
+	im.store.typed = im.format == fromLineProtocol
+	im.store.divisor, err = im.clock.divisor(period, &im.run)
+	if err != nil {
+		return err
+	}
+	im.store.notation, err = im.poll.Result(im.delimiter, &im.notes)
+	return err
 }
 
 // detect moves to the header or the first event, and returns the function that
@@ -193,13 +288,18 @@ func unrecognized(first sheet.Cell) error {
 	if first.Text == "" {
 		return sheet.Pos{Line: 1}.Errorf("the file is empty")
 	}
-	return first.Errorf("%s is not JSON, line protocol, or a header that names columns such as tick, re, point and value", sheet.Quote(first.Text))
+	return first.Errorf("%s is not VCD, JSON, line protocol, or a header that names columns such as tick, re, point and value", sheet.Quote(first.Text))
+}
+
+// notef adds a note on the whole file, even if it has another like it.
+func (im *importer) notef(format string, args ...any) {
+	im.notes.List = append(im.notes.List, im.notes.File+": "+fmt.Sprintf(format, args...))
 }
 
 // lacks warns of a part of the run that the file does not have, and marks the trace as incomplete.
 func (im *importer) lacks(at sheet.Pos, sentence string) {
 	im.notes.List = append(im.notes.List, at.In(im.notes.File)+": the trace is incomplete: "+sentence)
-	im.source.Missing = append(im.source.Missing, sentence)
+	im.run.Source.Missing = append(im.run.Source.Missing, sentence)
 }
 
 func (im *importer) noteComment() {

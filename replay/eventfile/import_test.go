@@ -16,6 +16,7 @@ import (
 
 const (
 	header = "tick,kind,pe,point,re,element,value\n"
+	jobs   = "tick,kind,resource,job,parent\n"
 	sample = "tick 3 compute [1][2] c(1,1,2) A(1,1) 1.5"
 )
 
@@ -41,20 +42,28 @@ var importCases = []struct {
 	{fromCSV, header + `1,compute,,1,top\u0041,,2`, `tick 1 compute [0] top\u0041(1) top\u0041(1) 2`, ""},
 	{fromCSV, header + "1,compute,,1,a,,1234567890123450000", "tick 1 compute [0] a(1) a(1) 1234567890123450000", "into zeros"},
 	{fromCSV, header, "", "no events"},
+	{fromCSV, jobs + "1,arrival,l1,0xFF,7.0\n2,arrival,l1,0,", "tick 1 arrival l1, job 255, parent 7\ntick 2 arrival l1, job 0", ""},
+	{fromCSV, jobs + "1,arrival,l1,5,7\n2,arrival,l1,nightly,7", "tick 1 arrival l1\ntick 2 arrival l1", `f:3:14: skipped every job, since "nightly" is not an id`},
+	{fromCSV, jobs + "1,arrival,l1,5,7\n2,arrival,l1,6,top.u", "tick 1 arrival l1, job 5\ntick 2 arrival l1, job 6", "skipped every parent"},
+	{fromCSV, jobs + "1,arrival,l1,1.23457E+11,", "tick 1 arrival l1", "a spreadsheet has rounded"},
+	{fromCSV, jobs + "1,arrival,l1,,7", "tick 1 arrival l1", "parents of events that have no job"},
+	{fromCSV, "tick,kind,re,point,value,job,Job\n1,compute,a,2,3,4,5", "tick 1 compute [0] a(2) a(2) 3", "only arrivals and completions"},
 
 	{fromJSON, `{"tick":3,"kind":"compute","pe":[1,2],"point":[1,1,2],"re":"c","element":"A(1,1)","value":1.5}`, sample, ""},
 	{fromJSON, "[\r\n" + `{ "Value": "1.5", "to": null, "x": {"y": ["}"]}, "TICK": 3.0, "kind": "compute", "pe": "[1][2]", "point": [1, 1, 2], "re": "\u0063", "element": "A(1,1)" },` + "\r\n]", sample, "unknown keys"},
 	{fromJSON, "[{\n \"tick\": 1,\n \"re\": \"a\",\n \"point\": [\n 1.0,\n \"2\"\n ],\n \"value\": 1\n}, {\n\"tick\":2,\"re\":\"a\",\"point\":[1,3],\"value\":2\n}]", "tick 1 compute [0] a(1,2) a(1,2) 1\ntick 2 compute [0] a(1,3) a(1,3) 2", "no kind"},
+	{fromJSON, `{"tick":1,"kind":"arrival","resource":"l1","job":"0x10","parent":{"name":"x"},"time":[1]}`, "tick 1 arrival l1, job 16", "unknown keys"},
 	{fromJSON, `{"tick":1,"kind":"inject","re":"a","point":[1],"value":-Infinity}`, "tick 1 inject [0] a(1) a(1) -Inf", ""},
 
-	{fromLineProtocol, `A(1\,1),kind=compute,lp=(1\,1\,2),pe=[1][2],re=c,run=r value=1.5 3`, sample, ""},
+	{fromLineProtocol, `A(1\,1),kind=compute,lp=(1\,1\,2),pe=[1][2],re=c,run=r value=1.5 3`, sample, "no systole_run line"},
+	{fromLineProtocol, `systole_job,kind=arrival,resource=l1,sub=1 tick=3i,job="42",parent="7",servers=4i 3`, "tick 3 arrival l1, job 42, parent 7", ""},
 	{fromLineProtocol, "# DML\n" + `ev,re=c,run=r elem="A(1,1)",pe="[1][2]",i=1i,j=1i,k=2i,tick=3i,value=1.5 3000039`, sample, "no kind"},
 	{fromLineProtocol, "systole_run,run=r events=1i 100\nsystole_loss,run=r events=1i 100\n" + `A(1\,1),kind=compute,lp=(1\,1\,2),pe=[1][2],re=c,run=r value=1.5 103`, sample, "not events"},
 }
 
 func TestImport(t *testing.T) {
 	for _, c := range importCases {
-		events, notes, err := importText(c.file, sortBudget)
+		events, notes, err := importText(c.file, memoryBudget)
 		if got := strings.TrimSuffix(textOf(t, events, Text), "\n"); err != nil || got != c.want {
 			t.Errorf("%q:\n got %s, %v\nwant %s", c.file, got, err, c.want)
 		}
@@ -65,7 +74,7 @@ func TestImport(t *testing.T) {
 }
 
 func TestTypesAreDecidedForEachRecurrence(t *testing.T) {
-	events, _, err := importText("tick,re,value\n0,i,2\n1,f,2\n2,f,0.5\n3,f,9007199254740993\n4,z,1\n5,z,-0\n6,i,-3\n", sortBudget)
+	events, _, err := importText("tick,re,value\n0,i,2\n1,f,2\n2,f,0.5\n3,f,9007199254740993\n4,z,1\n5,z,-0\n6,i,-3\n", memoryBudget)
 	var got []string
 	for _, e := range events {
 		got = append(got, fmt.Sprintf("%v:%v", e.Value, e.Value.IsInt()))
@@ -79,7 +88,7 @@ func TestRefusals(t *testing.T) {
 	const object, line = `{"tick":1,"re":"a","value":2}` + "\n", "A,re=a,run=r value=1 5\n"
 	for file, want := range map[string]string{
 		"":                                                          "1: the file is empty",
-		"1,compute,2\n":                                             `1: "1,compute,2" is not JSON, line protocol, or a header`,
+		"1,compute,2\n":                                             `1: "1,compute,2" is not VCD, JSON, line protocol, or a header`,
 		"tick,kind,re\n1,compute,a\n":                               `1: the header has no column "value"`,
 		"tick,re,value,Tick\n":                                      `1:15: the header has two columns for "tick"`,
 		header + "\nx,compute,,1,a,,2":                              `3:1: tick "x" is not a whole number`,
@@ -93,14 +102,14 @@ func TestRefusals(t *testing.T) {
 		header + "1,compute,,1,#NAME?,,2":                           `2:14: re "#NAME?" is a spreadsheet's error`,
 		header + "1,compute,,1,,,2":                                 "2:14: the event has no re",
 		header + "1,compute,,1,a,,":                                 "2:17: the event has no value",
-		header + "1,compute,,1,a,,xx":                               `2:17: value "xx" is not a number`,
+		header + "1,compute,,1,a,,no":                               `2:17: value "no" is not a number`,
 		header + "1,compute,,1,a,,2,5":                              `2:19: "5" is beyond the header's 7 columns`,
 		header + "1,compute,,1,a":                                   "2: the row ends before its element",
 		header + "1,,,1,a,,2":                                       "2:3: the kind is empty",
 		header + "1,add,,1,a,,2":                                    `2:3: kind "add" is not`,
 		header + "1,arrival,,,,,2":                                  `2:15: value "2" does not belong in an event of kind arrival`,
 		header + "1,compute,,1,\"a,,2\n":                            "2:14: this quote is never closed",
-		"tick,re,value\n1,a,18446744073709551615":                   `2:5: value "18446744073709551615" fits neither`,
+		"tick,re,value\n1,a,18446744073709551617":                   `2:5: value "18446744073709551617" fits neither`,
 		"tick;re;value\n1.000;a;1\n":                                `2:1: tick "1.000" may be 1 or 1000`,
 		"tick;re;value\n1;a;1,5\n2;a;2.5\n":                         `3:5: "2.5" and the earlier "1,5" mix`,
 		"tick,re,value\n1,a,\"1,234\"\n":                            `2:5: the comma in "1,234" may be`,
@@ -118,7 +127,7 @@ func TestRefusals(t *testing.T) {
 		line + "cpu usage=1 6":                                      "2: the event has no re",
 		line + "systole_run,run=r events=1i 3":                      "2: this line moves tick 0",
 	} {
-		if _, _, err := importText(file, sortBudget); err == nil || !strings.HasPrefix(err.Error(), "f:"+want) {
+		if _, _, err := importText(file, memoryBudget); err == nil || !strings.HasPrefix(err.Error(), "f:"+want) {
 			t.Errorf("%.80q:\n got %v\nwant f:%s", file, err, want)
 		}
 	}
@@ -132,7 +141,7 @@ func TestImportFileIsWholeOrNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write("tick,re,value\n1,a,2\n2,a,x\n")
+	write("tick,re,value\n1,a,2\n2,a,q\n")
 	if _, err := ImportFile(t.Context(), dst, src); err == nil || !strings.HasPrefix(err.Error(), src+":3:5:") {
 		t.Errorf("got %v, want an error at 3:5", err)
 	}

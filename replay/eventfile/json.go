@@ -65,7 +65,7 @@ func (im *importer) readObject(tokens *sheet.JSONScanner, open sheet.Cell) error
 		}
 		nested := first.Text == "[" || first.Text == "{"
 		switch c := columnNamed(key.Text); {
-		case c == colUnknown:
+		case c == colUnknown, c.isLenient() && (nested || r.cells[c].Line > 0):
 			im.notes.Addf(key.Pos, "skipped unknown keys, such as %s", sheet.Quote(key.Text))
 		case r.cells[c].Line > 0:
 			return key.Errorf("the object has two keys for %q", columnNames[c])

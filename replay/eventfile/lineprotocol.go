@@ -111,8 +111,8 @@ func (pr *pointReader) readLine() error {
 	switch p.measurement {
 	case "systole_run":
 		return pr.readRun(at)
-	case "systole_resource", "systole_operation", "systole_loss":
-		im.notes.Addf(at, "skipped resource counts, operations and losses, which are not events")
+	case "systole_resource", "systole_interval", "systole_operation", "systole_loss":
+		im.notes.Addf(at, "skipped resource counts, intervals, operations and losses, which are not events")
 		return nil
 	}
 	r := row{at: at}
@@ -124,8 +124,8 @@ func (pr *pointReader) readLine() error {
 	if err != nil {
 		return err
 	}
-	if !isInt {
-		value = reading{trace.Float(value[0].Float()), trace.Float(value[0].Float())}
+	if !isInt && value.point.IsInt() {
+		value = readingOf(trace.Float(value.point.Float()))
 	}
 	pr.events++
 	return im.keep(&r, &e, value)
@@ -137,6 +137,9 @@ func (pr *pointReader) checkWhole() {
 	claim := &pr.claim
 	switch {
 	case claim.at.Line == 0:
+		if pr.run != "" {
+			im.lacks(sheet.Pos{}, "the line protocol has no systole_run line to count its events, so some may be cut off")
+		}
 		return
 	case pr.events < claim.events:
 		im.lacks(claim.at, fmt.Sprintf("the line protocol has %s of the %s that its systole_run line counts; the other %s cut off or filtered out",
@@ -171,6 +174,8 @@ func (pr *pointReader) readRun(at sheet.Pos) error {
 	events, _ := strconv.ParseUint(pr.point.get("events"), 10, 64)
 	complete, err := strconv.ParseBool(pr.point.get("complete"))
 	pr.claim = runClaim{at: at, events: events, complete: complete || err != nil, caveats: pr.point.get("caveats")}
+	length, _ := strconv.ParseUint(pr.point.get("tick_fs"), 10, 64) // or it is not said
+	pr.im.run.TickLength = trace.Femtoseconds(length)
 	pr.start = start
 	return nil
 }
@@ -178,9 +183,9 @@ func (pr *pointReader) readRun(at sheet.Pos) error {
 // eventKeys gives the column of each tag and field, if it has one.
 var eventKeys = map[string]column{
 	"tick": colTick, "kind": colKind, "domain": colDomain, "pe": colPE, "lp": colPoint, "re": colRe,
-	"elem": colElement, "to": colTo, "value": colValue, "int_value": colValue, "nonfinite": colValue,
-	"resource": colResource, "resource_kind": colResourceKind,
-	"run": colUnknown, "dup": colUnknown, "lane": colUnknown, "schema": colUnknown,
+	"elem": colElement, "to": colTo, "value": colValue, "int_value": colValue, "uint_value": colValue, "nonfinite": colValue,
+	"resource": colResource, "resource_kind": colResourceKind, "job": colJob, "parent": colParent,
+	"run": colUnknown, "dup": colUnknown, "lane": colUnknown, "sub": colUnknown, "schema": colUnknown,
 }
 
 // fill makes a row of the current point, and reports whether its value is an integer.
@@ -193,6 +198,11 @@ func (pr *pointReader) fill(r *row) (isInt bool, err error) {
 		switch {
 		case compact && pair.kind == lineprotocol.Int && c != colValue && pair.key != "tick":
 			coords = append(coords, pair.text) // an index, under whatever name the program gave it
+		case pair.key == "servers":
+			servers, _ := strconv.ParseInt(pair.text, 10, 32) // or it is not said
+			if p.measurement == "systole_job" && trace.Servers(servers).Valid() {
+				r.servers = trace.Servers(servers)
+			}
 		case !known:
 			pr.im.notes.Addf(r.at, "skipped unknown tags and fields, such as %s", sheet.Quote(pair.key))
 		case c == colUnknown:
@@ -200,7 +210,7 @@ func (pr *pointReader) fill(r *row) (isInt bool, err error) {
 			return false, r.at.Errorf("the line gives its %s twice", columnNames[c])
 		default:
 			r.cells[c] = sheet.Cell{Text: pair.text, Pos: r.at}
-			isInt = isInt || c == colValue && (pair.kind == lineprotocol.Int || pair.kind == lineprotocol.Uint)
+			isInt = isInt || c == colValue && (pair.kind == lineprotocol.Int || pair.kind == lineprotocol.Uint || pair.key == "uint_value")
 		}
 	}
 	switch {

@@ -116,12 +116,14 @@ func unguard(cell string) string {
 	for name != "" {
 		if len(name) >= 6 && name[:2] == `\u` {
 			if unit, err := strconv.ParseUint(name[2:6], 16, 16); err == nil {
-				units, name = append(units, uint16(unit)), name[6:]
+				units = append(units, uint16(unit))
+				name = name[6:]
 				continue
 			}
 		}
 		r, size := utf8.DecodeRuneInString(name)
-		units, name = utf16.AppendRune(units, r), name[size:]
+		units = utf16.AppendRune(units, r)
+		name = name[size:]
 	}
 	return string(utf16.Decode(units))
 }

@@ -50,12 +50,18 @@ func parseWhole(text string, notation sheet.Notation) (uint64, error) {
 
 // parseValue reads a number as an integer if it is written as one.
 func parseValue(text string) (value reading, err error) {
+	if based, ok, err := parseBased(text); ok {
+		based.isBased = true
+		return based, err
+	}
 	point, isPoint := sheet.Point.Plain(text)
 	comma, isComma := point, false
 	if !isPoint || strings.ContainsAny(text, ",.") {
 		comma, isComma = sheet.Comma.Plain(text)
 	}
 	switch {
+	case !isPoint && !isComma && len(text) > 1 && strings.Trim(text, "0123456789abcdefABCDEF") == "":
+		return value, errors.New("is not a number; print hexadecimal after 0x, as with 0x%h")
 	case !isPoint && !isComma:
 		return value, errors.New("is not a number")
 	case !isPoint:
@@ -63,10 +69,10 @@ func parseValue(text string) (value reading, err error) {
 	case !isComma:
 		comma = point
 	}
-	value[0], err = parsePlain(point)
-	value[1] = value[0]
+	value.point, err = parsePlain(point)
+	value.comma = value.point
 	if err == nil && comma != point {
-		value[1], err = parsePlain(comma)
+		value.comma, err = parsePlain(comma)
 	}
 	return value, err
 }
@@ -77,6 +83,9 @@ func parsePlain(plain string) (trace.Value, error) {
 		if i, err := strconv.ParseInt(plain, 10, 64); err == nil && (i != 0 || plain[0] != '-') {
 			return trace.Int(i), nil
 		}
+		if u, err := strconv.ParseUint(plain, 10, 64); err == nil {
+			return trace.Uint(u), nil
+		}
 	}
 	x, err := strconv.ParseFloat(plain, 64)
 	if err != nil {
@@ -84,7 +93,7 @@ func parsePlain(plain string) (trace.Value, error) {
 	}
 	if math.Abs(x) >= 1<<63 && !math.IsInf(x, 0) && !strings.ContainsAny(plain, ".eE") &&
 		plain != strconv.FormatFloat(x, 'f', -1, 64) && plain != strconv.FormatFloat(x, 'f', 0, 64) {
-		return trace.Value{}, errors.New("fits neither an int64 nor a float64 exactly")
+		return trace.Value{}, errors.New("fits neither a 64-bit integer nor a float64 exactly")
 	}
 	return trace.Float(x), nil
 }

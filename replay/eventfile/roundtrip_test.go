@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/systole/systole/internal/sheet"
 	"github.com/systole/systole/replay"
 	"github.com/systole/systole/trace"
 )
@@ -44,6 +43,8 @@ func randomValue(r *rand.Rand, sort int) trace.Value {
 	switch sort {
 	case 0:
 		return trace.Int(pick(r, []int64{0, -7, 1<<53 + 1, 1152921504606847000, math.MaxInt64, math.MinInt64, int64(r.Uint64())}))
+	case 3:
+		return pick(r, []trace.Value{trace.Uint(math.MaxUint64), trace.Uint(1 << 63), trace.Uint(1<<63 + 1), trace.Int(7), trace.Unknown()})
 	case 1:
 		return trace.Float(float64(r.IntN(9)))
 	}
@@ -63,11 +64,20 @@ func randomEvents(r *rand.Rand, n int, names []string, leastPERank int) []trace.
 		if e.Kind.HasValue() {
 			e.Re, e.PE, e.Point = pick(r, names), randomCoord(r, leastPERank), randomCoord(r, 0)
 			e.Element = trace.Element{Name: pick(r, names), Index: randomCoord(r, 0)}
-			sorts[e.Re] = cmp.Or(sorts[e.Re], 1+r.IntN(3))
+			sorts[e.Re] = cmp.Or(sorts[e.Re], 1+r.IntN(4))
 			e.Value = randomValue(r, sorts[e.Re]-1)
 		} else {
 			e.PE = randomCoord(r, 0)
 			e.Resource = trace.Resource{Domain: e.Domain, PE: e.PE, Kind: pick(r, []string{"", "pe", pick(r, names)}), Name: pick(r, []string{"", pick(r, names)})}
+			ids := []uint64{0, 42, 1<<53 + 1, math.MaxUint64}
+			e.HasJob = r.IntN(3) > 0
+			e.HasParent = e.HasJob && e.Kind == trace.Arrival && r.IntN(2) > 0
+			if e.HasJob {
+				e.Job = pick(r, ids)
+			}
+			if e.HasParent {
+				e.Parent = pick(r, ids)
+			}
 		}
 		if e.Kind == trace.Eject {
 			e.To = trace.Element{Name: pick(r, names), Index: randomCoord(r, 0)}
@@ -114,19 +124,30 @@ func textOf(t testing.TB, events []trace.Event, format Format) string {
 }
 
 func importText(text string, budget int) (events []trace.Event, notes []string, err error) {
+	r, notes, err := importWith(Options{}, text, budget)
+	if err != nil {
+		return nil, nil, err
+	}
+	return eventsOf(r), notes, nil
+}
+
+func eventsOf(r *trace.Reader) (events []trace.Event) {
+	for e, err := range r.Events(trace.Filter{}) {
+		events = append(events, *must(e, err))
+	}
+	return events
+}
+
+func importWith(opts Options, text string, budget int) (r *trace.Reader, notes []string, err error) {
 	var file trace.Memory
-	im := &importer{ctx: context.Background(), notes: sheet.Notes{File: "f"}, store: newStore(budget)}
-	summary, err := im.run(&file, strings.NewReader(text))
+	summary, err := newImporter(context.Background(), &opts, "f", budget).convert(&file, strings.NewReader(text))
 	if err != nil {
 		if len(file.Bytes()) > 0 {
 			panic("output was written before " + err.Error())
 		}
 		return nil, nil, err
 	}
-	for e, err := range must(file.Reader()).Events(trace.Filter{}) {
-		events = append(events, *must(e, err))
-	}
-	return events, summary.Notes, nil
+	return must(file.Reader()), summary.Notes, nil
 }
 
 // valuesFirst orders events as far as a trace promises to: the values, then
@@ -153,7 +174,7 @@ func checkEvents(t *testing.T, got, want []trace.Event, untyped bool) {
 			e.Value = v
 		}
 		if e != want[i] {
-			t.Fatalf("event %d:\n got %#v\nwant %#v", i, e, want[i])
+			t.Fatalf("event %d:\n got %s of %v\nwant %s of %v", i, e.AppendJSON(nil), e.Value.Type(), want[i].AppendJSON(nil), want[i].Value.Type())
 		}
 	}
 }
@@ -169,7 +190,7 @@ func TestDumpThenImport(t *testing.T) {
 			if err := Write(&text, reader.Events(trace.Filter{}), format); err != nil {
 				t.Fatal(err)
 			}
-			got, _, err := importText(text.String(), sortBudget)
+			got, _, err := importText(text.String(), memoryBudget)
 			if err != nil {
 				t.Fatalf("%v\n%s", err, &text)
 			}
@@ -184,6 +205,7 @@ func TestReplayThenImport(t *testing.T) {
 	for range 15 {
 		// Line protocol writes a PE with no coordinates as [0].
 		want := randomEvents(r, 1+r.IntN(80), carriedNames, 1)
+		want = slices.DeleteFunc(want, func(e trace.Event) bool { return e.HasJob || e.Value.IsUnknown() || e.Value.Type() == trace.Uint64 }) // which replay does not write
 		reader := must(record(t, want).Reader())
 		for _, opts := range []replay.Options{
 			{}, {Start: start}, {Schema: replay.Compact},
@@ -194,7 +216,7 @@ func TestReplayThenImport(t *testing.T) {
 			if _, err := replay.Write(t.Context(), packed, reader, opts); errors.Join(err, packed.Close()) != nil {
 				t.Fatal(err)
 			}
-			got, notes, err := importText(file.String(), sortBudget)
+			got, notes, err := importText(file.String(), memoryBudget)
 			if err != nil || notes != nil {
 				t.Fatalf("%+v: %q, %v\n%s", opts, notes, err, must(io.ReadAll(must(gzip.NewReader(&file)))))
 			}
@@ -241,7 +263,7 @@ func TestSortIsStableAtAnyBudget(t *testing.T) {
 	}
 	text := textOf(t, events, CSV)
 	slices.SortStableFunc(events, func(a, b trace.Event) int { return cmp.Compare(a.Tick, b.Tick) })
-	for _, budget := range []int{1, 5000, sortBudget} {
+	for _, budget := range []int{1, 5000, memoryBudget} {
 		got, _, err := importText(text, budget)
 		if err != nil {
 			t.Fatal(err)
@@ -270,7 +292,7 @@ func fuzzImport(f *testing.F, format inputFormat) {
 		}
 		for _, format := range []Format{CSV, JSONL} {
 			text := textOf(t, events, format)
-			again, _, err := importText(text, sortBudget)
+			again, _, err := importText(text, memoryBudget)
 			if len(events) > 0 && (err != nil || textOf(t, valuesFirst(again), Text) != textOf(t, valuesFirst(events), Text)) {
 				t.Fatalf("%s came back as %s, %v", text, textOf(t, again, format), err)
 			}

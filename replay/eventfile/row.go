@@ -21,8 +21,9 @@ const maxName = 1 << 10
 // A row is the text of one event, whatever the format. A field that the input
 // lacks is an empty cell with no place.
 type row struct {
-	at    sheet.Pos
-	cells [numColumns]sheet.Cell
+	at      sheet.Pos
+	cells   [numColumns]sheet.Cell
+	servers trace.Servers // of a mark's resource, which only line protocol gives
 }
 
 func (r *row) has(c column) bool { return r.cells[c].Text != "" }
@@ -59,25 +60,27 @@ func columnNamed(name string) column {
 
 // parse returns the event of a row, and its value apart.
 func (im *importer) parse(r *row) (e trace.Event, value reading, err error) {
-	if !r.has(colTick) {
-		return e, value, r.errorf(colTick, "the event has no tick")
-	}
-	e.Tick, err = parseTick(r.cells[colTick].Text, im.delimiter)
+	e.Tick, err = im.parseTime(r)
 	if err != nil {
-		return e, value, r.invalid(colTick, err)
+		return e, value, err
 	}
 	e.Kind, err = im.parseKind(r)
 	if err != nil {
 		return e, value, err
 	}
+	im.parseIDs(r, &e)
 	p := fieldParser{im: im, row: r}
-	e.Domain, e.PE = p.name(colDomain), p.coord(colPE)
+	e.Domain = p.name(colDomain)
+	e.PE = p.coord(colPE)
 	if !e.Kind.HasValue() {
 		e.Resource = trace.Resource{Domain: e.Domain, Kind: p.name(colResourceKind), Name: p.name(colResource), PE: e.PE}
 		p.forbid(e.Kind, colPoint, colRe, colElement, colTo, colValue)
 		return e, value, p.err
 	}
-	e.Re, e.Point, e.Element, e.To = p.name(colRe), p.coord(colPoint), p.element(colElement), p.element(colTo)
+	e.Re = p.name(colRe)
+	e.Point = p.coord(colPoint)
+	e.Element = p.element(colElement)
+	e.To = p.element(colTo)
 	p.forbid(e.Kind, colResource, colResourceKind)
 	if e.Kind != trace.Eject {
 		p.forbid(e.Kind, colTo)
@@ -88,13 +91,36 @@ func (im *importer) parse(r *row) (e trace.Event, value reading, err error) {
 	case e.Re == "":
 		return e, value, r.errorf(colRe, "the event has no re, the name of its recurrence")
 	case !r.has(colValue):
-		return e, value, r.errorf(colValue, "the event has no value; write NaN if it is unknown")
+		return e, value, r.errorf(colValue, "the event has no value; write x if it is unknown")
 	}
 	value, err = parseValue(r.cells[colValue].Text)
 	if err != nil {
 		return e, value, r.invalid(colValue, err)
 	}
 	return e, value, nil
+}
+
+// parseTime returns a row's tick, or its time in femtoseconds.
+func (im *importer) parseTime(r *row) (uint64, error) {
+	c := colTick
+	switch {
+	case r.cells[colTime].Line == 0:
+	case r.cells[colTick].Line == 0 && !r.has(colTick):
+		c = colTime
+	default:
+		im.notes.Addf(r.cells[colTime].Pos, "skipped the times, since the events have ticks")
+	}
+	if !r.has(c) {
+		return 0, r.errorf(c, "the event has no tick")
+	}
+	m, err := parseMoment(r.cells[c].Text, im.delimiter)
+	if err == nil {
+		err = im.clock.add(m)
+	}
+	if err != nil {
+		return 0, r.invalid(c, err)
+	}
+	return m.count, nil
 }
 
 // add parses a row and keeps its event.
@@ -107,22 +133,23 @@ func (im *importer) add(r *row) error {
 }
 
 func (im *importer) keep(r *row, e *trace.Event, value reading) error {
-	re, err := im.store.add(e, value)
+	series, err := im.store.add(e, value)
 	if err != nil {
 		return r.at.Errorf("%w", err)
 	}
-	if e.Kind.HasValue() && !r.has(colPoint) && im.format != fromLineProtocol {
-		im.notes.Addf(r.at, "an event has no point, so diff cannot tell it from others of its recurrence")
+	series.Servers = cmp.Or(r.servers, series.Servers)
+	if e.Kind.HasValue() && !r.has(colPoint) && im.format != fromLineProtocol && im.opts.Model == nil {
+		im.notes.Addf(r.at, "an event has no point, so diff cannot tell it from others of its recurrence; --model gives it one")
 	}
-	if !e.Kind.HasValue() || im.format != fromCSV {
+	if !e.Kind.HasValue() || im.format != fromCSV || value.isBased {
 		return nil
 	}
 	c := r.cells[colValue]
-	if x := value[0].Float(); x != math.Trunc(x) {
-		re.hasFraction = true
-	} else if re.rounded.Text == "" && math.Abs(x) >= 1e11 && isShortened(c.Text) {
-		re.rounded = c
-	} else if value[0].IsInt() && isZeroFilled(c.Text) {
+	if x := value.point.Float(); x != math.Trunc(x) {
+		series.hasFraction = true
+	} else if series.rounded.Text == "" && math.Abs(x) >= 1e11 && isShortened(c.Text) {
+		series.rounded = c
+	} else if value.point.IsInt() && isZeroFilled(c.Text) {
 		im.notes.Addf(c.Pos, "a spreadsheet may have turned the last digits of values such as %s into zeros", c.Text)
 	}
 	return im.poll.Add(c)

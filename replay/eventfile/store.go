@@ -1,47 +1,77 @@
 package eventfile
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/replay/internal/bind"
 	"github.com/systole/systole/replay/internal/spill"
 	"github.com/systole/systole/trace"
 )
 
+// maxSeries bounds the combinations of names, which stay in memory.
+const maxSeries = 1 << 19
+
+// A reading is a value as a file spells it.
+type reading struct {
+	// point and comma are the value if the file has decimal points, or decimal
+	// commas. Which it has is known only at its end.
+	point, comma trace.Value
+	// isBased says that it is spelled as test benches do. Then it may be a pattern
+	// of bits, as in 16'hfffe, whose width is 0 if it does not say.
+	isBased, isBits bool
+	width           uint8
+}
+
+func readingOf(v trace.Value) reading { return reading{point: v, comma: v} }
+
+// The first byte of a stored reading, unless that is the width of a pattern of bits.
 const (
-	sortBudget = 24 << 20
-	// maxSeries bounds the combinations of names, which stay in memory.
-	maxSeries = 1 << 19
+	oneValue = 0xfe + iota
+	twoValues
 )
 
-// A reading is a value under each notation: with a decimal point, then with a
-// decimal comma. Which one holds is known only at the end of the file.
-type reading [2]trace.Value
+func (r *reading) append(b []byte) []byte {
+	switch {
+	case r.isBits:
+		return spill.AppendValue(append(b, r.width), r.point)
+	case r.point == r.comma:
+		return spill.AppendValue(append(b, oneValue), r.point)
+	}
+	return spill.AppendValue(spill.AppendValue(append(b, twoValues), r.point), r.comma)
+}
 
 // A store holds the events read so far, as records in a sorter: the number of
-// the series, the coordinates, and the value under one or both notations.
+// the series, then the coordinates and the reading, or the ids of a job.
 type store struct {
 	sorter      *spill.Sorter
 	ids         map[trace.Series]int
 	series      []storedSeries
 	recurrences map[[2]string]*recurrence // by domain and name
 	record      []byte
+
+	// These are known once the whole file has been read.
+	notation sheet.Notation
+	typed    bool             // whether the file said which values are integers
+	divisor  uint64           // of the sorter's times, to give ticks
+	skipped  [numColumns]bool // the columns of jobs and parents, if they hold something else
 }
 
 type storedSeries struct {
 	trace.Series
 	*recurrence
-	floats, ints *trace.Stream // made when first needed
+	probe  *bind.Probe   // if there is a model
+	stream *trace.Stream // the latest used, whose type is in Series
 }
 
 // A recurrence gathers what its values, taken together, say of their type.
 type recurrence struct {
-	hasFloat [len(reading{})]bool
+	floatsIn sheet.Notation // under which a value is a float
+	unsigned bool           // whether one is too large for an int64
 	// rounded is the first value that looks like a long number as a spreadsheet
 	// shortens it, and hasFraction tells whether any value is not whole.
 	rounded     sheet.Cell
@@ -52,8 +82,10 @@ func newStore(budget int) *store {
 	return &store{sorter: spill.NewSorter(budget), ids: map[trace.Series]int{}, recurrences: map[[2]string]*recurrence{}}
 }
 
-// add keeps an event, with value in place of its own, and returns its recurrence.
-func (s *store) add(e *trace.Event, value reading) (*recurrence, error) {
+func (s *store) close() { s.sorter.Close() }
+
+// add keeps an event, with value in place of its own, and returns its series.
+func (s *store) add(e *trace.Event, value reading) (*storedSeries, error) {
 	id, err := s.intern(e)
 	if err != nil {
 		return nil, err
@@ -66,25 +98,21 @@ func (s *store) add(e *trace.Event, value reading) (*recurrence, error) {
 				b = binary.AppendVarint(b, int64(x))
 			}
 		}
-		for i, v := range value {
-			re.hasFloat[i] = re.hasFloat[i] || !v.IsInt()
-			if i == 0 || v != value[0] {
-				b = appendStoredValue(b, v)
-			}
-		}
+		b = value.append(b)
+		re.add(value.point, sheet.Point)
+		re.add(value.comma, sheet.Comma)
+	} else {
+		b = appendIDs(b, e)
 	}
 	s.record = b
-	return re, s.sorter.Add(e.Tick, b)
+	return &s.series[id], s.sorter.Add(e.Tick, b)
 }
 
-const storedValueBytes = 9
-
-func appendStoredValue(b []byte, v trace.Value) []byte {
-	b = binary.LittleEndian.AppendUint64(b, v.Bits())
-	if v.IsInt() {
-		return append(b, 1)
+func (re *recurrence) add(v trace.Value, under sheet.Notation) {
+	if !v.IsInt() && !v.IsUnknown() {
+		re.floatsIn |= under
 	}
-	return append(b, 0)
+	re.unsigned = re.unsigned || v.Type() == trace.Uint64
 }
 
 func (s *store) intern(e *trace.Event) (int, error) {
@@ -114,57 +142,94 @@ func (s *store) intern(e *trace.Event) (int, error) {
 	return len(s.series) - 1, nil
 }
 
-// replay records the events in order of tick. Unless the file stated their
-// types, a recurrence with one float has only floats, but for integers that a
-// float would round.
-func (s *store) replay(ctx context.Context, rec *trace.Recorder, notation sheet.Notation, typed bool) error {
-	w := rec.Writer()
-	which, count := 0, 0
-	if notation == sheet.Comma {
-		which = 1
-	}
-	var coords []int32
-	err := s.sorter.Each(func(tick uint64, record []byte) error {
-		count++
-		if count%checkEvery == 0 {
-			if err := cmp.Or(ctx.Err(), w.Err()); err != nil {
-				return err
-			}
-		}
-		id, n := binary.Uvarint(record)
-		series := &s.series[id]
-		if !series.Kind.HasValue() {
-			series.stream(w, trace.Float64).Mark(tick)
-			return nil
-		}
-		coords, record = coords[:0], record[n:]
-		for range series.PERank + series.PointRank + series.ElementRank + series.ToRank {
-			x, n := binary.Varint(record)
-			coords, record = append(coords, int32(x)), record[n:]
-		}
-		record = record[which*(len(record)-storedValueBytes):]
-		bits := binary.LittleEndian.Uint64(record)
-		switch i := int64(bits); {
-		case record[storedValueBytes-1] == 0:
-			series.stream(w, trace.Float64).Float(tick, math.Float64frombits(bits), coords...)
-		case !typed && series.hasFloat[which] && float64(i) < 1<<63 && int64(float64(i)) == i:
-			series.stream(w, trace.Float64).Float(tick, float64(i), coords...)
-		default:
-			series.stream(w, trace.Int64).Int(tick, i, coords...)
-		}
-		return nil
-	})
-	return cmp.Or(err, w.Close())
+// A storedEvent is a record, read back.
+type storedEvent struct {
+	*storedSeries
+	tick   uint64
+	coords []int32
+	value  trace.Value
+	typ    trace.Type
+	ids    []byte // of a mark, as stored
+	record []byte // whole
 }
 
-func (s *storedSeries) stream(w *trace.Writer, t trace.Type) *trace.Stream {
-	kept := &s.floats
-	if t.IsInt() {
-		kept = &s.ints
+// each visits the events in order of tick.
+func (s *store) each(ctx context.Context, visit func(*storedEvent) error) error {
+	var e storedEvent
+	count := 0
+	return s.sorter.Each(func(time uint64, record []byte) error {
+		count++
+		if count%checkEvery == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		id, n := binary.Uvarint(record)
+		e = storedEvent{storedSeries: &s.series[id], tick: time / s.divisor, coords: e.coords[:0], record: record}
+		record = record[n:]
+		if e.Kind.HasValue() {
+			for range e.PERank + e.PointRank + e.ElementRank + e.ToRank {
+				x, n := binary.Varint(record)
+				e.coords = append(e.coords, int32(x))
+				record = record[n:]
+			}
+			s.readValue(&e, record)
+		} else {
+			e.ids = record
+		}
+		return visit(&e)
+	})
+}
+
+// readValue gives e its value and type. The model decides, if there is one. Or
+// else, unless the file stated their types, a recurrence with one float has only
+// floats, but for integers that a float would round.
+func (s *store) readValue(e *storedEvent, stored []byte) {
+	form := stored[0]
+	v, rest := spill.CutValue(stored[1:])
+	if form == twoValues && s.notation == sheet.Comma {
+		v, _ = spill.CutValue(rest)
 	}
-	if *kept == nil {
-		s.Type = t
-		*kept = w.Stream(s.Series)
+	declared := trace.Int64
+	switch {
+	case e.probe != nil:
+		declared = e.probe.Type
+		if form < oneValue {
+			v = e.probe.AdoptBits(v, int(form))
+		} else {
+			v = e.probe.Adopt(v)
+		}
+	case e.floatsIn&s.notation != 0:
+		declared = trace.Float64
+		if !s.typed && v.IsInt() && isExactFloat(v) {
+			v = trace.Float(v.Float())
+		}
+	case e.unsigned:
+		declared = trace.Uint64
 	}
-	return *kept
+	e.value = v
+	e.typ = bind.TypeFor(declared, v)
+}
+
+// isExactFloat reports whether a float64 holds an integer.
+func isExactFloat(v trace.Value) bool {
+	magnitude := v.Bits()
+	if v.Int() < 0 {
+		magnitude = -magnitude
+	}
+	return bits.Len64(magnitude)-bits.TrailingZeros64(magnitude) <= 53
+}
+
+// replay records the events in order of tick.
+func (s *store) replay(ctx context.Context, w *trace.Writer) error {
+	return s.each(ctx, func(e *storedEvent) error {
+		if e.stream == nil || e.Type != e.typ {
+			e.Type = e.typ
+			e.stream = w.Stream(e.Series)
+		}
+		if e.Kind.HasValue() {
+			e.stream.Value(e.tick, e.value, e.coords...)
+		} else {
+			s.mark(e)
+		}
+		return w.Err()
+	})
 }

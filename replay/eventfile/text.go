@@ -1,7 +1,6 @@
 package eventfile
 
 import (
-	"iter"
 	"strconv"
 	"unicode/utf8"
 
@@ -20,37 +19,10 @@ type textColumns struct {
 	tick, kind, domain, pe, name, element int
 }
 
-// measureAhead passes events on, after fitting the columns to the first of them.
-func (c *textColumns) measureAhead(events iter.Seq2[*trace.Event, error]) iter.Seq2[*trace.Event, error] {
-	return func(yield func(*trace.Event, error) bool) {
-		var held []trace.Event
-		var scratch []byte
-		release := func() bool {
-			for i := range held {
-				if !yield(&held[i], nil) {
-					return false
-				}
-			}
-			held = nil
-			return true
-		}
-		seen := 0
-		for e, err := range events {
-			seen++
-			if err == nil && seen <= lookAhead {
-				held, scratch = append(held, *e), c.appendEvent(scratch[:0], e)
-			} else if !release() || !yield(e, err) {
-				return
-			}
-		}
-		release()
-	}
-}
-
 // appendEvent appends a line such as
 //
 //	tick 4 eject   [1][3] a(1,1,3) A(1,1) 3, to Aprime(1,1)
-func (c *textColumns) appendEvent(b []byte, e *trace.Event) []byte {
+func (c *textColumns) appendEvent(b []byte, e entry) []byte {
 	b = append(b, "tick "...)
 	b = pad(strconv.AppendUint(b, e.Tick, 10), len(b), &c.tick)
 	b = pad(append(b, e.Kind.String()...), len(b), &c.kind)
@@ -58,12 +30,19 @@ func (c *textColumns) appendEvent(b []byte, e *trace.Event) []byte {
 		b = pad(appendVisible(b, e.Domain), len(b), &c.domain)
 	}
 	if !e.Kind.HasValue() {
-		return append(appendResource(b, &e.Resource), '\n')
+		b = appendResource(b, &e.Resource)
+		if e.HasJob {
+			b = strconv.AppendUint(append(b, ", job "...), e.Job, 10)
+		}
+		if e.HasParent {
+			b = strconv.AppendUint(append(b, ", parent "...), e.Parent, 10)
+		}
+		return append(b, '\n')
 	}
 	b = pad(e.PE.AppendPE(b), len(b), &c.pe)
 	b = pad(appendElement(b, e.Re, &e.Point, appendVisible), len(b), &c.name)
 	b = pad(appendElement(b, e.Element.Name, &e.Element.Index, appendVisible), len(b), &c.element)
-	b = e.Value.Append(b)
+	b = e.appendValue(b)
 	if e.To.Name != "" {
 		b = appendElement(append(b, ", to "...), e.To.Name, &e.To.Index, appendVisible)
 	}

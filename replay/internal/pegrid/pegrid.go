@@ -44,6 +44,22 @@ func (x *Extent) Add(more *Extent) {
 	}
 }
 
+// MostPEs returns a bound on the number of different PEs.
+func (x *Extent) MostPEs() int {
+	if x.irregular {
+		return int(x.events)
+	}
+	return int(min(x.cells(), float64(x.events)))
+}
+
+func (x *Extent) cells() float64 {
+	cells := 1.0
+	for axis := range x.rank {
+		cells *= float64(x.side(axis))
+	}
+	return cells
+}
+
 func (x *Extent) side(axis int) int { return int(x.high[axis]) - int(x.low[axis]) + 1 }
 
 // StepAlong returns one coordinate of a step, which is 0 if the step lacks it.
@@ -65,10 +81,7 @@ type Table[T any] struct {
 // New returns a table of zero entries.
 func New[T any](x *Extent) Table[T] {
 	const mostCells = 1 << 21
-	cells := 1.0
-	for axis := range x.rank {
-		cells *= float64(x.side(axis))
-	}
+	cells := x.cells()
 	if x.irregular || cells > min(mostCells, 2*float64(x.events)) {
 		return Table[T]{sparse: map[trace.Coord]*T{}}
 	}

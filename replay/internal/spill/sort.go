@@ -45,37 +45,35 @@ func (s *Sorter) Add(tick uint64, record []byte) error {
 	return s.writeBatch()
 }
 
-// drain visits the records in memory in order, and forgets them.
-func (s *Sorter) drain(visit func(tick uint64, record []byte) error) error {
+func (s *Sorter) eachInMemory(visit func(tick uint64, record []byte) error) error {
 	slices.SortFunc(s.keys, func(a, b sortKey) int { return cmp.Or(cmp.Compare(a.tick, b.tick), a.at-b.at) })
 	for _, key := range s.keys {
 		if err := visit(key.tick, s.records[key.at+1:][:s.records[key.at]]); err != nil {
 			return err
 		}
 	}
-	s.keys = s.keys[:0]
-	s.records = s.records[:0]
 	return nil
 }
 
 func (s *Sorter) writeBatch() error {
 	end := s.bounds[len(s.bounds)-1]
 	w := bufio.NewWriterSize(io.NewOffsetWriter(&s.file, end), 1<<16)
-	err := s.drain(func(tick uint64, record []byte) error {
+	err := s.eachInMemory(func(tick uint64, record []byte) error {
 		b := append(binary.AppendUvarint(w.AvailableBuffer(), tick), byte(len(record)))
 		n, err := w.Write(append(b, record...))
 		end += int64(n)
 		return err
 	})
+	s.keys = s.keys[:0]
+	s.records = s.records[:0]
 	s.bounds = append(s.bounds, end)
 	return cmp.Or(err, w.Flush())
 }
 
-// Each visits every record in order, and can be called once. A record is good
-// only during its visit.
+// Each visits every record in order. A record is good only during its visit.
 func (s *Sorter) Each(visit func(tick uint64, record []byte) error) error {
 	if len(s.bounds) == 1 {
-		return s.drain(visit)
+		return s.eachInMemory(visit)
 	}
 	if err := s.writeBatch(); err != nil {
 		return err
