@@ -43,6 +43,7 @@ outputs. With --update they are saved in the file for later checks.`,
 		RunE: c.run,
 	}
 	cmd.Flags().BoolVar(&c.opts.Update, "update", false, "rewrite the baselines with the new results")
+	cmd.Flags().BoolVar(&c.opts.KeepGoodTrace, "good-trace", false, "with --update, keep each trace beside its baseline, for a later failure to be compared with")
 	cmd.Flags().StringVar(&c.keep, "keep", "", "keep the traces of the runs that changed in this `folder`")
 	funcFlag(cmd, "tolerance", "let metrics move by `[NAME=]AMOUNT[%]`: cycles=5%, pes=2, or 1% for all", c.addTolerances)
 	marginFlags(cmd, &c.opts.Tolerance.Values)
@@ -99,6 +100,9 @@ func (c *checker) addTolerances(text string) error {
 }
 
 func (c *checker) run(cmd *cobra.Command, args []string) error {
+	if c.opts.KeepGoodTrace && !c.opts.Update {
+		return errors.New("--good-trace needs --update")
+	}
 	var files []namedFile
 	for _, arg := range args {
 		found, others, err := regress.Find(arg)
@@ -204,11 +208,16 @@ func (c *checker) print(r checkResult) {
 	if r.Outcome == nil {
 		return
 	}
-	for line := range strings.Lines(r.String()) {
-		c.printf("    %s\n", terminal.Escape(strings.TrimSuffix(line, "\n")))
-	}
+	c.printIndented(r.String())
 	if r.Trace != "" {
 		c.printf("    the trace is kept in %s\n", terminal.Escape(r.Trace))
+	}
+	c.printIndented(r.Explanation)
+}
+
+func (c *checker) printIndented(text string) {
+	for line := range strings.Lines(text) {
+		c.printf("    %s\n", terminal.Escape(strings.TrimSuffix(line, "\n")))
 	}
 }
 

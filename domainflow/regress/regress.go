@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/golden"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
@@ -32,6 +33,9 @@ type Options struct {
 	Tolerance baseline.Tolerance
 	// MemoryLimit is that of [domainflow.Config].
 	MemoryLimit int64
+	// KeepGoodTrace makes an update by Check or Test keep the run's trace beside the
+	// baseline, as [baseline.Test] describes.
+	KeepGoodTrace bool
 
 	// The rest are for Check alone.
 
@@ -80,6 +84,8 @@ type Outcome struct {
 	Updated bool `json:"updated,omitempty"`
 	// Trace is where the run's trace was kept, if it was.
 	Trace string `json:"trace,omitempty"`
+	// Explanation is that of [baseline.Explain], if there is a good trace to compare Trace with.
+	Explanation string `json:"explanation,omitempty"`
 	// Result is the run's own, as far as it got.
 	Result *domainflow.Result `json:"-"`
 }
@@ -101,6 +107,7 @@ func Check(ctx context.Context, path string, opts Options) (*Outcome, error) {
 	}
 	got, result, err := j.measure(ctx)
 	o := &Outcome{Result: result}
+	good, hasGood := golden.GoodTrace(path)
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -112,6 +119,9 @@ func Check(ctx context.Context, path string, opts Options) (*Outcome, error) {
 		if opts.Update {
 			err = got.Write(path)
 			o.Updated = err == nil
+			if o.Updated && (hasGood || opts.KeepGoodTrace) {
+				err = j.record(ctx, good, opts)
+			}
 			return o, err
 		}
 	}
@@ -122,10 +132,14 @@ func Check(ctx context.Context, path string, opts Options) (*Outcome, error) {
 	if err == nil {
 		err = j.record(ctx, opts.KeepTrace, opts)
 	}
-	if err == nil {
-		o.Trace = opts.KeepTrace
+	if err != nil {
+		return o, err
 	}
-	return o, err
+	o.Trace = opts.KeepTrace
+	if hasGood {
+		o.Explanation = baseline.Explain(path, o.Trace, want, want.Tolerance.With(opts.Tolerance).Values)
+	}
+	return o, nil
 }
 
 func read(path string) (*baseline.Baseline, *rerun, error) {
@@ -195,8 +209,8 @@ func Test(t TB, path string, r Recipe, opts Options) {
 		t.Errorf("%s: %v", path, err)
 		return
 	}
-	golden := baseline.Options{Run: j.plan.Identity(), Tolerance: opts.Tolerance, SkipTally: true}
-	baseline.Test(t, path, golden, func(rec *trace.Recorder, b *baseline.Baseline) error {
+	held := baseline.Options{Run: j.plan.Identity(), Tolerance: opts.Tolerance, SkipTally: true, KeepGoodTrace: opts.KeepGoodTrace}
+	baseline.Test(t, path, held, func(rec *trace.Recorder, b *baseline.Baseline) error {
 		result, err := j.plan.Run(t.Context(), rec)
 		if err != nil {
 			return err

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/atomicfile"
 	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
@@ -90,6 +92,11 @@ func (j *job) describe(b *baseline.Baseline, r *domainflow.Result) (err error) {
 			m[d.Name+".pes"] = float64(d.PEs)
 		}
 	}
+	for name, value := range m {
+		if name != "work" && name != "cycles" { // the rest follow from the mapping, as cycles does unmarked
+			b.SetSimulated(name, value)
+		}
+	}
 	for _, info := range j.program.Outputs() {
 		if t := r.Outputs[info.Name]; t != nil {
 			b.SetOutput(info.Name, t.Type, t.Shape, t.Value).Origin = info.Origin
@@ -101,12 +108,14 @@ func (j *job) describe(b *baseline.Baseline, r *domainflow.Result) (err error) {
 
 // record runs the job again for its trace.
 func (j *job) record(ctx context.Context, path string, opts Options) error {
-	run := j.plan.Identity()
-	run.ID, run.Parent = opts.RunID, opts.ParentID
-	rec, err := trace.Create(path, trace.Options{Run: run})
-	if err != nil {
-		return err
-	}
-	_, _ = j.plan.Run(ctx, rec) // it fails as it did before, and the recorder knows of its own faults
-	return errors.Join(rec.Close(), ctx.Err())
+	return atomicfile.Write(path, func(w io.Writer) error {
+		run := j.plan.Identity()
+		run.ID, run.Parent = opts.RunID, opts.ParentID
+		rec, err := trace.NewRecorder(w, trace.Options{Run: run})
+		if err != nil {
+			return err
+		}
+		_, _ = j.plan.Run(ctx, rec) // it fails as it did before, and the recorder knows of its own faults
+		return errors.Join(rec.Close(), ctx.Err())
+	})
 }

@@ -1,11 +1,13 @@
-// Package golden reads the environment variables that govern the tests and
-// benchmarks held to a stored file.
+// Package golden has the conventions of the tests and benchmarks that are held to
+// a stored file: their environment variables, and where their traces are kept.
 package golden
 
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // Update reports whether $SYSTOLE_UPDATE asks for the files to be written, and
@@ -17,6 +19,13 @@ func Update() (update, withTrace bool) {
 	}
 	update, _ = strconv.ParseBool(text) // anything else is no request
 	return update, false
+}
+
+// GoodTrace returns where the trace of a baseline's own run belongs, and whether it is there.
+func GoodTrace(baselinePath string) (path string, exists bool) {
+	path = strings.TrimSuffix(baselinePath, filepath.Ext(baselinePath)) + ".good.dft"
+	_, err := os.Stat(path)
+	return path, err == nil
 }
 
 // NewKeepFolder makes a folder for the evidence of one failure, under

@@ -125,6 +125,7 @@ func cache(first, slow uint64) func(*trace.Recorder, *Baseline) error {
 
 func TestAFailureShowsTheFirstDifference(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "test data", "cache.json")
+	good := strings.TrimSuffix(path, ".json") + ".good.dft"
 	t.Setenv("SYSTOLE_KEEP", t.TempDir())
 	try := func(update string, simulate func(*trace.Recorder, *Baseline) error, parts ...string) {
 		t.Helper()
@@ -145,12 +146,12 @@ func TestAFailureShowsTheFirstDifference(t *testing.T) {
 	try("trace", cache(0, 4))
 	try("", cache(100, 4))
 	try("", cache(100, 5), "event 16:", "was  tick 74: completion of job 7 at l1", "now  tick 75: completion of job 107 at l1",
-		"systole diff --timing '"+GoodTracePath(path)+"' ")
+		"systole diff --timing '"+good+"' ")
 
-	stale, err := os.ReadFile(GoodTracePath(path))
+	stale, err := os.ReadFile(good)
 	try("1", cache(0, 6))
 	try("", cache(0, 5), "was  tick 76")
-	if err := errors.Join(err, os.WriteFile(GoodTracePath(path), stale, 0o666)); err != nil {
+	if err := errors.Join(err, os.WriteFile(good, stale, 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	try("", cache(0, 5), "its events are not those of the baseline")

@@ -5,28 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/systole/systole/internal/atomicfile"
+	"github.com/systole/systole/internal/golden"
 	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/trace"
 )
 
-// GoodTracePath returns where the trace of a baseline's own run is kept.
-func GoodTracePath(baselinePath string) string {
-	return strings.TrimSuffix(baselinePath, filepath.Ext(baselinePath)) + ".good.dft"
-}
-
 // keepGoodTrace copies a trace beside its baseline if that is wanted, or if an
 // older one is there.
 func keepGoodTrace(baselinePath, tracePath string, wanted bool) error {
-	good := GoodTracePath(baselinePath)
-	if _, err := os.Stat(good); !wanted && errors.Is(err, fs.ErrNotExist) {
+	good, exists := golden.GoodTrace(baselinePath)
+	if !wanted && !exists {
 		return nil
 	}
 	f, err := os.Open(tracePath)
@@ -41,18 +36,19 @@ func keepGoodTrace(baselinePath, tracePath string, wanted bool) error {
 }
 
 // Explain says, in a few lines, where the trace of a run that failed want parts from
-// the good trace at [GoodTracePath], and which command shows more. Values within the
-// margin count as the same. Without a good trace, it says how to get one.
+// the good trace beside the baseline (see [Test]), and which command shows more. Values
+// within the margin count as the same. Without a good trace, it says how to get one.
 func Explain(baselinePath, tracePath string, want *Baseline, values Margin) string {
-	good, err := filepath.Abs(GoodTracePath(baselinePath)) // a test's folder is seldom the user's
+	good, exists := golden.GoodTrace(baselinePath)
+	if !exists {
+		return "to be shown the first difference, run the last good version once with SYSTOLE_UPDATE=trace"
+	}
+	good, err := filepath.Abs(good) // a test's folder is seldom the user's
 	var first string
 	if err == nil {
 		first, err = firstDifference(good, tracePath, cmp.Or(want, New()), values)
 	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "to be shown the first difference, run the last good version once with SYSTOLE_UPDATE=trace"
-	case err != nil:
+	if err != nil {
 		return fmt.Sprintf("the good trace is of no use: %v", err)
 	}
 	return fmt.Sprintf("%sto see every difference:\n    systole diff --timing %s %s", first, shellWord(good), shellWord(tracePath))
