@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strconv"
 
@@ -17,26 +16,29 @@ type batch struct {
 	points   Points
 	maxBytes int    // of its text
 	text     []byte // the lines of the summary at first, and all once encoded
-	pieces   []piece
-	coords   []int32 // the start and the step of each piece
+	groups   []lineGroup
+	coords   []int32 // the start and the step of each lineGroup
 	values   []uint64
 
 	packed bytes.Buffer // the text under gzip
 	ready  chan error   // says that a worker is done with it
 }
 
-// A piece is a span whose numbers have been copied into a batch.
-type piece struct {
+// A lineGroup is a segment whose numbers have been copied into a batch.
+type lineGroup struct {
 	template *template
 	tick     uint64
-	seq      int64
+	repeat   int64 // the tag that keeps it apart from others of its tick
+	offset   int64 // the nanoseconds from its tick to its first event
 	events   int32
-	isInt    bool
+	payload  payload
 }
 
 func (b *batch) reset() {
-	b.points, b.maxBytes = Points{}, 0
-	b.text, b.pieces, b.coords, b.values = b.text[:0], b.pieces[:0], b.coords[:0], b.values[:0]
+	*b = batch{
+		text: b.text[:0], groups: b.groups[:0], coords: b.coords[:0], values: b.values[:0],
+		packed: b.packed, ready: b.ready,
+	}
 }
 
 // A batcher cuts a plan's points into batches, which it takes from a fixed set
@@ -47,6 +49,7 @@ type batcher struct {
 	free               chan *batch // to which the consumer returns them
 	full               func(*batch) error
 	current            *batch
+	scratch            [maxWidth]int32
 }
 
 func newBatcher(ctx context.Context, batches, maxLines, maxBytes int, full func(*batch) error) *batcher {
@@ -59,30 +62,35 @@ func newBatcher(ctx context.Context, batches, maxLines, maxBytes int, full func(
 
 // run passes on all the points of a plan.
 func (c *batcher) run(p *plan) error {
+	if p.following {
+		return follow(c, p)
+	}
 	if err := p.summarize(c.addLine); err != nil {
 		return err
 	}
-	var scratch [maxWidth]int32
-	fault, err := p.walk(c.ctx, true, func(s *span) error {
-		for lo := 0; lo < len(s.values); {
-			n, err := c.room(s.template.maxBytes)
-			if err != nil {
-				return err
-			}
-			part := s.slice(lo, min(lo+n, len(s.values)), &scratch)
-			if p.Schema == Compact {
-				part.seq += int64(lo)
-			}
-			c.current.add(&part)
-			lo += n
-		}
-		return nil
-	})
+	if err := p.eachInterval(c.ctx, &summarizer{plan: p, emit: c.addLine}); err != nil {
+		return err
+	}
+	fault, err := p.walk(c.ctx, true, func(s *segment) error { return c.addEvents(p, s) })
 	if err == nil {
 		err = c.flush()
 	}
 	p.fault = cmp.Or(p.fault, fault) // the file may have changed since the survey
 	return err
+}
+
+func (c *batcher) addEvents(p *plan, s *segment) error {
+	for lo := 0; lo < len(s.values); {
+		n, err := c.room(s.template.maxBytes)
+		if err != nil {
+			return err
+		}
+		lane, offset, fit := p.position(s, lo)
+		part := s.slice(lo, lo+min(n, fit), &c.scratch)
+		c.current.add(&part, lane, offset)
+		lo += len(part.values)
+	}
+	return nil
 }
 
 // room returns how many lines of a size fit in the current batch, at least one.
@@ -124,8 +132,8 @@ func (c *batcher) addLine(line []byte) error {
 	return nil
 }
 
-func (b *batch) add(s *span) {
-	b.pieces = append(b.pieces, piece{s.template, s.tick, s.seq, int32(len(s.values)), s.isInt})
+func (b *batch) add(s *segment, repeat, offset int64) {
+	b.groups = append(b.groups, lineGroup{s.template, s.tick, repeat, offset, int32(len(s.values)), s.payload})
 	b.coords = append(append(b.coords, s.start...), s.step...)
 	b.values = append(b.values, s.values...)
 	b.points.Events += int64(len(s.values))
@@ -135,8 +143,8 @@ func (b *batch) add(s *span) {
 // encode appends the lines of the batch's events to its text.
 func (b *batch) encode(p *plan) {
 	text, coords, values := slices.Grow(b.text, b.maxBytes-len(b.text)), b.coords, b.values
-	for i := range b.pieces {
-		c := &b.pieces[i]
+	for i := range b.groups {
+		c := &b.groups[i]
 		width := c.template.width()
 		text = c.appendLines(text, p, coords[:width], coords[width:2*width], values[:c.events])
 		coords, values = coords[2*width:], values[c.events:]
@@ -145,11 +153,13 @@ func (b *batch) encode(p *plan) {
 }
 
 // appendLines is the event path. It uses up the coordinates in at.
-func (c *piece) appendLines(text []byte, p *plan, at, step []int32, values []uint64) []byte {
+func (c *lineGroup) appendLines(text []byte, p *plan, at, step []int32, values []uint64) []byte {
 	t := c.template
-	time, timeStep := p.timeOf(c.tick), int64(0)
+	time, sub := p.place(c.tick)
+	time += c.offset
+	var timeStep int64
 	if p.Schema == Compact {
-		time, timeStep = time+c.seq, 1
+		timeStep = 1
 	}
 	for _, bits := range values {
 		for i := range t.holes {
@@ -160,13 +170,20 @@ func (c *piece) appendLines(text []byte, p *plan, at, step []int32, values []uin
 				text = appendInt(text, int64(at[h.fill]))
 			case h.fill == fillTick:
 				text = appendInt(text, int64(c.tick))
-			case c.seq > 0:
-				text = appendInt(append(text, t.repeatKey...), c.seq)
+			case h.fill == fillRepeat && c.repeat > 0:
+				text = appendInt(append(text, t.repeatKey...), c.repeat)
+			case h.fill == fillSub && sub > 0:
+				text = appendInt(append(text, subPrefix...), sub)
 			}
 		}
 		text = append(text, t.rest...)
-		if t.shape.Kind.HasValue() {
-			text = appendValue(text, bits, c.isInt)
+		switch {
+		case !t.shape.Kind.HasValue():
+			text = c.payload.appendIDs(text)
+		case c.payload.unknown:
+			text = appendValue(text, trace.Unknown())
+		default:
+			text = appendValue(text, c.payload.valueType.Value(bits))
 		}
 		text = append(appendInt(append(text, ' '), time), '\n')
 		time += timeStep
@@ -188,14 +205,26 @@ func appendInt(text []byte, x int64) []byte {
 	return strconv.AppendInt(text, x, 10)
 }
 
-// appendValue appends the field for a value. Each field has one type for good,
-// since a server refuses a second.
-func appendValue(text []byte, bits uint64, isInt bool) []byte {
-	if isInt {
-		return append(appendInt(append(text, keyInt+"="...), int64(bits)), 'i')
+// appendIDs appends a mark's ids, as strings since they may pass int64.
+func (p *payload) appendIDs(text []byte) []byte {
+	if p.hasJob {
+		text = append(strconv.AppendUint(append(text, ","+keyJob+`="`...), p.job, 10), '"')
 	}
-	v := trace.Float(math.Float64frombits(bits))
-	if v.IsFinite() {
+	if p.hasParent {
+		text = append(strconv.AppendUint(append(text, ","+keyParent+`="`...), p.parent, 10), '"')
+	}
+	return text
+}
+
+// appendValue appends the field for a value. Each field has one type for good,
+// since a server refuses a second. InfluxDB 1 has no unsigned type.
+func appendValue(text []byte, v trace.Value) []byte {
+	switch {
+	case v.Type() == trace.Uint64:
+		return append(v.Append(append(text, keyUint+`="`...)), '"')
+	case v.IsInt():
+		return append(appendInt(append(text, keyInt+"="...), int64(v.Bits())), 'i')
+	case v.IsFinite():
 		return v.Append(append(text, keyValue+"="...))
 	}
 	return append(v.Append(append(text, keyNonFinite+`="`...)), '"')

@@ -11,10 +11,13 @@
 //
 //	ev,kind=compute,re=a,run=r1 elem="A(1,1)",pe="[1][2]",i=1i,j=1i,k=2i,tick=2i,value=2 2000039
 //
-// An integer goes in the field int_value, and NaN or an infinity in the string
-// field nonfinite. Arrivals and completions go in the measurement systole_job,
-// and the summary of the run in systole_run, systole_resource,
+// An integer goes in the field int_value, or past int64 in the string field
+// uint_value. NaN, an infinity and the unknown value go in the string field
+// nonfinite. Arrivals and completions go in the measurement systole_job, and the
+// summary of the run in systole_run, systole_resource, systole_interval,
 // systole_operation and systole_loss.
+//
+// Given a reader from [trace.Follow], a replay goes on while the trace grows.
 //
 // InfluxDB silently merges points that share series and time. No two points of
 // a replay do, and neither series nor time depends on the filter. So a replay

@@ -8,15 +8,18 @@ import (
 	"math/bits"
 
 	"github.com/systole/systole/replay/internal/influx"
+	"github.com/systole/systole/trace"
 )
 
 // The default limits: of InfluxDB 1 on the series of a database and the values
 // of one tag in a measurement, and of InfluxDB 3 Core on all its tables.
+// Cloud Serverless limits a bucket's tables, and cannot be told from other Clouds.
 // InfluxDB 2 sets none, but stores series as 1 does and is held to the first.
 const (
-	maxSeries    = 1_000_000
-	maxTagValues = 100_000
-	maxTables    = 2_000
+	maxSeries      = 1_000_000
+	maxTagValues   = 100_000
+	maxTables      = 2_000
+	maxCloudTables = 500
 )
 
 // A load is about what a replay asks of a server's index.
@@ -67,37 +70,93 @@ func (p *plan) keysOf(t *template) keys {
 	return keys{newKey(tag.lo, tag.hi, s.Domain, s.Kind.String(), s.Re, name), newKey(0, 0, eventTable), tag}
 }
 
-func (p *plan) estimate(ctx context.Context) (load, error) {
-	var l load
-	var series, tables, tagValues, resources sketch
-	known := map[*template]keys{}
-	_, err := p.walk(ctx, true, func(s *span) error {
-		k, ok := known[s.template]
-		if !ok {
-			k = p.keysOf(s.template)
-			known[s.template] = k
-		}
-		values, repeatKey := &tagValues, keyDup
-		if !s.template.shape.Kind.HasValue() {
-			values, repeatKey = &resources, keyLane
-		}
-		if p.Schema == Element && s.seq > 0 {
-			k.series.seed += mix(uint64(s.seq))
-			l.noteTag(repeatKey, s.seq)
-		}
-		series.addAll(s, k.series)
-		tables.addAll(s, k.table)
-		values.addAll(s, k.tag)
+// An estimator holds a replay to a server's default limits.
+type estimator struct {
+	*plan
+	client *influx.Client
+	keys   map[*template]keys
+
+	series, tables, tagValues, resources sketch
+	tags                                 load // those that are counted exactly
+
+	heldSeries  int64 // by other runs in the database
+	otherTables int64 // in the server's other databases
+}
+
+func newEstimator(p *plan, client *influx.Client) *estimator {
+	e := &estimator{plan: p, client: client, keys: map[*template]keys{}}
+	for _, name := range []string{runTable, resourceTable, operationTable, lossTable} {
+		e.addTable(name)
+	}
+	if p.Interval > 0 {
+		e.addTable(intervalTable)
+	}
+	return e
+}
+
+// addTable counts a measurement by its name, as the same one as its events give.
+func (e *estimator) addTable(name string) {
+	element, err := trace.ParseElement(name)
+	if err != nil {
+		element = trace.Element{Name: name}
+	}
+	index := element.Index.Slice()
+	e.tables.addAll(&segment{start: index, step: index, values: make([]uint64, 1)}, newKey(0, len(index), element.Name))
+}
+
+func (e *estimator) add(s *segment) {
+	k, ok := e.keys[s.template]
+	if !ok {
+		k = e.keysOf(s.template)
+		e.keys[s.template] = k
+	}
+	values, repeatKey := &e.resources, keyLane
+	if s.template.shape.Kind.HasValue() {
+		values = &e.tagValues
+	}
+	if s.template.shape.Kind.HasValue() && e.Schema == Element {
+		repeatKey = keyDup
+	}
+	e.tables.addAll(s, k.table)
+	values.addAll(s, k.tag)
+	_, sub := e.place(s.tick)
+	e.tags.noteTag(keySub, sub)
+	var scratch [maxWidth]int32
+	for lo := 0; lo < len(s.values); {
+		repeat, _, fit := e.position(s, lo)
+		part := s.slice(lo, lo+fit, &scratch)
+		e.tags.noteTag(repeatKey, repeat)
+		e.series.addAll(&part, key{k.series.seed + mix(uint64(repeat)) + mix(uint64(sub)<<32), k.series.lo, k.series.hi})
+		lo += fit
+	}
+}
+
+func (e *estimator) load() load {
+	const summarySeries = 8
+	l := e.tags
+	l.series = e.series.count() + int64(len(e.intervals.series)) + summarySeries
+	l.tables = e.tables.count()
+	l.noteTag(e.Tag.String(), e.tagValues.count())
+	l.noteTag(keyResource, max(e.resources.count(), int64(len(e.intervals.series))))
+	return l
+}
+
+// survey checks a trace that is not growing.
+func (e *estimator) survey(ctx context.Context) error {
+	if e.following {
+		return nil
+	}
+	_, err := e.walk(ctx, true, func(s *segment) error {
+		e.add(s)
 		return nil
 	})
-	const summaryTables, summarySeries = 4, 8
-	l.series, l.tables = series.count()+summarySeries, tables.count()+summaryTables
-	l.noteTag(p.Tag.String(), tagValues.count())
-	l.noteTag(keyResource, resources.count())
-	if err == nil && p.Schema == Element && l.series > maxTagValues && l.series <= maxSeries {
-		err = p.longestJourney(ctx, &l)
+	if series := e.series.count(); err == nil && e.Schema == Element && series > maxTagValues && series <= maxSeries {
+		err = e.longestJourney(ctx, &e.tags)
 	}
-	return l, err
+	if err != nil {
+		return err
+	}
+	return e.check()
 }
 
 // longestJourney counts the lattice points of each element. Its memory grows
@@ -105,7 +164,7 @@ func (p *plan) estimate(ctx context.Context) (load, error) {
 func (p *plan) longestJourney(ctx context.Context, l *load) error {
 	visited, points := map[uint64]struct{}{}, map[uint64]int64{}
 	names := map[*template]key{}
-	_, err := p.walk(ctx, false, func(s *span) error {
+	_, err := p.walk(ctx, false, func(s *segment) error {
 		t := s.template
 		k, ok := names[t]
 		if !ok {
@@ -126,30 +185,49 @@ func (p *plan) longestJourney(ctx context.Context, l *load) error {
 	return err
 }
 
-func (p *plan) checkLimits(l load, version int) error {
-	switch {
+// check holds the events so far to the limits.
+func (e *estimator) check() error {
+	l := e.load()
+	var need string
+	switch version := e.client.Version(); {
 	case version == 3 && l.tables > maxTables:
-		return p.overLimit(fmt.Sprintf("about %d tables, and InfluxDB 3 Core allows %d", l.tables, maxTables))
+		need = fmt.Sprintf("about %d tables, and InfluxDB 3 Core allows %d", l.tables, maxTables)
+	case version == 3 && l.tables+e.otherTables > maxTables:
+		need = fmt.Sprintf("about %d tables beside the %d of other databases, and InfluxDB 3 Core allows %d in all", l.tables, e.otherTables, maxTables)
+	case e.client.IsCloud() && l.tables > maxCloudTables:
+		need = fmt.Sprintf("about %d tables, and InfluxDB Cloud Serverless allows %d", l.tables, maxCloudTables)
 	case version == 2 && l.series > maxSeries:
-		return p.overLimit(fmt.Sprintf("about %d series, and past %d InfluxDB 2 needs gigabytes of memory", l.series, maxSeries))
+		need = fmt.Sprintf("about %d series, and past %d InfluxDB 2 needs gigabytes of memory", l.series, maxSeries)
 	case version == 1 && l.series > maxSeries:
-		return p.overLimit(fmt.Sprintf("about %d series, and InfluxDB 1 allows %d by default", l.series, maxSeries))
+		need = fmt.Sprintf("about %d series, and InfluxDB 1 allows %d by default", l.series, maxSeries)
 	case version == 1 && l.tagValues > maxTagValues:
-		return p.overLimit(fmt.Sprintf("about %d values of the tag %s, and InfluxDB 1 allows %d by default", l.tagValues, l.tag, maxTagValues))
-	}
-	return nil
-}
-
-// checkRoom counts the series of other runs against the limit too, where the
-// server tells. One that already holds more has had its limit raised.
-func (p *plan) checkRoom(ctx context.Context, client *influx.Client, l load) error {
-	if client.Version() != 1 {
+		need = fmt.Sprintf("about %d values of the tag %s, and InfluxDB 1 allows %d by default", l.tagValues, l.tag, maxTagValues)
+	case version == 1 && e.heldSeries <= maxSeries && e.heldSeries+l.series > maxSeries:
+		need = fmt.Sprintf("about %d series beside the database's %d, and InfluxDB 1 allows %d by default", l.series, e.heldSeries, maxSeries)
+	default:
 		return nil
 	}
-	if held, err := sumOf(ctx, client, "SHOW SERIES CARDINALITY"); err == nil && held <= maxSeries && held+l.series > maxSeries {
-		return p.overLimit(fmt.Sprintf("about %d series beside the database's %d, and InfluxDB 1 allows %d by default", l.series, held, maxSeries))
+	return e.overLimit(need)
+}
+
+// checkRoom counts what other runs have stored against the limits too, where
+// the server tells. One that already holds more has had its limit raised.
+func (e *estimator) checkRoom(ctx context.Context) error {
+	switch version := e.client.Version(); {
+	case version == 1:
+		tables, _ := e.client.Query(ctx, "SHOW SERIES CARDINALITY")
+		e.heldSeries = sumOf(tables)
+	case version == 3 || e.client.IsCloud():
+		own, others := e.client.TableNames(ctx, version == 3)
+		if version == 3 && len(own)+others > maxTables || version == 2 && len(own) > maxCloudTables {
+			break
+		}
+		e.otherTables = int64(others)
+		for _, name := range own {
+			e.addTable(name)
+		}
 	}
-	return nil
+	return e.check()
 }
 
 func (p *plan) overLimit(need string) error {
@@ -168,7 +246,7 @@ type sketch [1 << sketchBits]uint8
 
 const sketchBits = 16
 
-func (k *sketch) addAll(s *span, of key) {
+func (k *sketch) addAll(s *segment, of key) {
 	for i := range s.values {
 		hash := s.hash(of.seed, i, of.lo, of.hi)
 		register := &k[hash>>(64-sketchBits)]

@@ -3,9 +3,11 @@ package replay
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/replay/internal/influx"
 	"github.com/systole/systole/trace"
 )
@@ -22,6 +24,10 @@ func equals(key, value string) string {
 
 func (p *plan) isRun() string { return "run = " + influx.QuoteString(p.run) }
 
+func (p *plan) inSchema() string { return equals(keySchema, p.Schema.String()) }
+
+func (p *plan) isInterval() string { return equals(keyInterval, strconv.FormatUint(p.Interval, 10)) }
+
 // oneOf is the condition that a tag has one of some values, or "" for no values.
 func oneOf[T any](key string, values []T) string {
 	var each []string
@@ -37,19 +43,17 @@ func oneOf[T any](key string, values []T) string {
 	return "(" + strings.Join(each, " OR ") + ")"
 }
 
-// where joins conditions, leaving out those that are empty.
-func where(conditions ...string) string {
-	var clause strings.Builder
-	for _, c := range conditions {
-		switch {
-		case c == "":
-		case clause.Len() == 0:
-			clause.WriteString(" WHERE " + c)
-		default:
-			clause.WriteString(" AND " + c)
-		}
-	}
-	return clause.String()
+// allOf joins conditions, leaving out those that are empty.
+func allOf(conditions ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(conditions), func(c string) bool { return c == "" }), " AND ")
+}
+
+// where makes a clause of conditions, of which one at least is not empty.
+func where(conditions ...string) string { return " WHERE " + allOf(conditions...) }
+
+// isResource is the condition that a point is of r, whose tag resource is name.
+func isResource(r *trace.Resource, name string) string {
+	return allOf(equals(keyDomain, r.Domain), equals(keyResourceKind, r.Kind), equals(keyResource, name), equals(keyPE, placeOf(r)))
 }
 
 // column names pe or elem in the compact schema, where either may be a tag in
@@ -61,14 +65,13 @@ func (p *plan) column(t Tag) string {
 	return t.String() + "::field"
 }
 
-// during is the condition that a point is in a range of the plan's ticks.
-func (p *plan) during(ticks trace.TickRange) string {
-	first, last := p.timeOf(ticks.First), p.timeOf(ticks.Last)
-	last += min(p.Stride-1, maxTime-max(last, 0))
-	if first == last {
-		return fmt.Sprintf("time = %d", first)
+// amongTicks is the condition that a field holds a tick in some range, or "" if
+// a point's time tells that.
+func (p *plan) amongTicks(field string, ticks trace.TickRange) string {
+	if !p.sharesNanoseconds() {
+		return ""
 	}
-	return fmt.Sprintf("time >= %d AND time <= %d", first, last)
+	return fmt.Sprintf("%s >= %d AND %[1]s <= %[3]d", field, ticks.First, ticks.Last)
 }
 
 // onPEs is the condition that a column names a PE in some ranges, as
@@ -108,14 +111,41 @@ func numberPattern(first, last int64) string {
 	return strings.Join(each, "|")
 }
 
-// queries returns three questions to start from, about the first computed value.
-func (p *plan) queries() []Query {
-	e := p.example
-	if e == nil {
-		return nil
+// queries returns some questions to start from.
+func (p *plan) queries() (queries []Query) {
+	switch e := p.example; {
+	case e == nil:
+	case e.Kind.HasValue():
+		queries = p.valueQueries(e)
+	default:
+		queries = p.jobQueries(e)
 	}
+	if p.intervals.starts != noTicks {
+		from := " FROM " + intervalTable + where(p.isRun(), p.inSchema(), p.isInterval()) + " GROUP BY resource"
+		queries = append(queries, Query{"each resource over time", "SELECT utilization, throughput, mean_queue, latency_p99" + from})
+	}
+	return queries
+}
+
+// jobQueries ask about the arrivals and completions of a trace that has no values.
+func (p *plan) jobQueries(e *trace.Event) []Query {
+	run, r := allOf(p.isRun(), p.inSchema()), &e.Resource
+	return []Query{
+		{"the arrivals and completions at " + perfmonitor.Label(*r), "SELECT * FROM " + jobTable + where(run, isResource(r, r.Name))},
+		{"the jobs of each resource", "SELECT count(tick) FROM " + jobTable + where(run) + " GROUP BY resource, pe, kind"},
+		{fmt.Sprintf("what happened at tick %d", e.Tick), "SELECT * FROM " + jobTable + where(run, p.atTick(e.Tick))},
+	}
+}
+
+func (p *plan) atTick(tick uint64) string {
+	only := trace.TickRange{First: tick, Last: tick}
+	return allOf(p.period(only).String(), p.amongTicks(keyTick, only))
+}
+
+// valueQueries ask about the first computed value.
+func (p *plan) valueQueries(e *trace.Event) []Query {
 	run, pe := p.isRun(), influx.QuoteString(e.PE.PEString())
-	tick, domain := p.during(trace.TickRange{First: e.Tick, Last: e.Tick}), ""
+	var domain string
 	if e.Domain != "" {
 		domain = equals(keyDomain, e.Domain)
 	}
@@ -130,14 +160,14 @@ func (p *plan) queries() []Query {
 	return []Query{
 		{"the journey of " + e.Element.String(), journey},
 		{"the activity of PE " + e.PE.PEString(), activity},
-		{fmt.Sprintf("the wavefront at tick %d", e.Tick), all + where(run, tick)},
+		{fmt.Sprintf("the wavefront at tick %d", e.Tick), all + where(run, p.atTick(e.Tick))},
 	}
 }
 
 // everyElement is a short pattern for the measurements of the element schema.
 func (p *plan) everyElement() string {
 	pattern := `[)]$`
-	for _, name := range p.elementNames(func(s *trace.Series) string {
+	for _, name := range p.valueNames(func(s *trace.Series) string {
 		if name := measurementOf(trace.Element{Name: s.Element}); s.ElementRank == 0 && !strings.HasSuffix(name, ")") {
 			return name
 		}
@@ -148,15 +178,16 @@ func (p *plan) everyElement() string {
 	return "/" + pattern + "/"
 }
 
-// elementNames returns the distinct texts that name gives the plan's series of
+// valueNames returns the distinct texts that name gives the plan's series of
 // values, in the trace's order and without the empty one.
-func (p *plan) elementNames(name func(*trace.Series) string) []string {
+func (p *plan) valueNames(name func(*trace.Series) string) []string {
 	var names []string
 	seen := map[string]bool{"": true}
 	for _, t := range p.templates {
 		if t != nil && t.shape.Kind.HasValue() {
 			if text := name(&t.shape); !seen[text] {
-				names, seen[text] = append(names, text), true
+				names = append(names, text)
+				seen[text] = true
 			}
 		}
 	}

@@ -14,8 +14,10 @@ func TestQueriesInTheManual(t *testing.T) {
 	r := record(t, runNamed("r1"), product(4))
 	deliver(t, server, r, Options{})
 	deliver(t, server, r, Options{Schema: Compact})
+	deliver(t, server, record(t, runNamed("q1"), requests(4)), Options{Schema: Compact, Interval: 100})
+	deliver(t, server, record(t, runNamed("q2"), requests(8)), Options{Schema: Compact, Interval: 100})
 
-	// What one column of each answer holds for a 4×4×4 product, by title.
+	// What one column of each answer holds for a 4×4×4 product and two runs of requests, by title.
 	answers := map[string][2]string{
 		"The journey of an element":                            {"pe", "[1][1] [1][2] [1][3] [1][4]"},
 		"The activity of a PE":                                 {"pe", strings.Repeat(" [2][3]", 12)[1:]},
@@ -25,7 +27,13 @@ func TestQueriesInTheManual(t *testing.T) {
 		"Computations in each tick":                            {"count", "3 9 18 30 36 36 30 18 9 3"},
 		"Utilization by PE":                                    {"utilization", strings.Repeat(" 0.4", 16)[1:]},
 		"Where the time went":                                  {"duration_ns", "1000000000"},
-		"The runs in the database, and whether they are whole": {"events", "192 192"},
+		"The runs in the database, and whether they are whole": {"events", "160 192 192 160"},
+		"Utilization and queue of each resource":               {"utilization", "1 1 1 1 0.4 0.4 0.4 0.4"},
+		"Throughput, in coarser steps":                         {"mean", "0.1 0.1 0.1 0.1"},
+		"Tail latency":                                         {"latency_p99", "4 4 4 4"},
+		"Two runs, resource by resource":                       {"max", "10 10 4 8"},
+		"How much two runs differ, over time":                  {"spread", "0.4 0.4 0.4 0.4"},
+		"The visits of one job":                                {"tick", "60 61 65 70"},
 		"Remove a run, in InfluxDB 1":                          {},
 	}
 	manual, err := os.ReadFile("../docs/influxdb.md")

@@ -20,9 +20,10 @@ const (
 	resourceTable  = "systole_resource"
 	operationTable = "systole_operation"
 	lossTable      = "systole_loss"
+	intervalTable  = "systole_interval"
 )
 
-var ownTables = []string{eventTable, jobTable, runTable, resourceTable, operationTable, lossTable}
+var ownTables = []string{eventTable, jobTable, runTable, resourceTable, operationTable, lossTable, intervalTable}
 
 // The keys of tags and fields that events have.
 const (
@@ -30,9 +31,12 @@ const (
 	keyDup          = "dup"
 	keyElement      = "elem"
 	keyInt          = "int_value"
+	keyInterval     = "interval"
+	keyJob          = "job"
 	keyKind         = "kind"
 	keyLane         = "lane"
 	keyNonFinite    = "nonfinite"
+	keyParent       = "parent"
 	keyPE           = "pe"
 	keyPoint        = "lp"
 	keyRe           = "re"
@@ -40,8 +44,11 @@ const (
 	keyResourceKind = "resource_kind"
 	keyRun          = "run"
 	keySchema       = "schema"
+	keyServers      = "servers"
+	keySub          = "sub"
 	keyTick         = "tick"
 	keyTo           = "to"
+	keyUint         = "uint_value"
 	keyValue        = "value"
 )
 
@@ -125,7 +132,9 @@ func measurementOf(e trace.Element) string {
 var (
 	defaultIndices = [trace.MaxRank]string{"i", "j", "k", "l", "m", "n", "o", "p"}
 	plainIndex     = regexp.MustCompile(`^\pL[\pL\d_]{0,63}$`)
-	takenKeys      = []string{"time", keyDomain, keyElement, keyInt, keyKind, keyNonFinite, keyPE, keyRe, keyRun, keyTick, keyTo, keyValue}
+	takenKeys      = []string{
+		"time", keyDomain, keyElement, keyInt, keyKind, keyNonFinite, keyPE, keyRe, keyRun, keyTick, keyTo, keyUint, keyValue,
+	}
 )
 
 // indexKeys names the fields for a domain's lattice points: as its indices are
@@ -135,6 +144,7 @@ func indexKeys(run *trace.Run, domain string, rank int) []string {
 		usable := m.Domain == domain && len(m.Indices) == rank
 		for i, name := range m.Indices {
 			usable = usable && plainIndex.MatchString(name) && !slices.Contains(takenKeys, name) && !slices.Contains(m.Indices[:i], name)
+			usable = usable && (run.TickLength == 0 || name != keyLane && name != keySub)
 		}
 		if usable {
 			return m.Indices

@@ -17,7 +17,8 @@ type Options struct {
 	// Tag makes one field of the compact schema a tag, and so quick to search by.
 	Tag Tag
 	// Stride is the nanoseconds from one tick to the next in the compact schema,
-	// and so the most events that a tick may have. The default is a million.
+	// and so the most events that a tick may have. The default is a million,
+	// or the simulated time if the trace says how long a tick is.
 	Stride int64
 	// Start is the time of tick 0. A database with finite retention needs a recent one.
 	Start time.Time
@@ -25,7 +26,13 @@ type Options struct {
 	// any, in place of Start. A replay from time.Now can then be repeated.
 	KeepStart bool
 	Filter    trace.Filter
-	// Progress, if set, is told how many points are done, by one goroutine at a time.
+	// Interval, if positive, adds a point for each resource and each so many
+	// ticks, with its utilization, throughput, queue and latencies.
+	Interval uint64
+	// NoEvents leaves only the summary and the intervals.
+	NoEvents bool
+	// Progress, if set, is told how many points are done, by one goroutine at a
+	// time. The total is 0 while a trace is followed.
 	Progress func(done, total int64)
 }
 
@@ -108,7 +115,7 @@ type Report struct {
 // Points are numbers of points.
 type Points struct {
 	Events  int64 `json:"events"`
-	Summary int64 `json:"summary"` // the run's identity, resource counts, operations and losses
+	Summary int64 `json:"summary"` // the run's identity, resource counts, intervals, operations and losses
 }
 
 // Total returns the points of both sorts.

@@ -5,18 +5,12 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
-	"time"
 
 	"github.com/systole/systole/trace"
 )
 
-const (
-	defaultStride = 1_000_000
-	// maxTime is the latest time that InfluxDB stores, and its negative the earliest.
-	maxTime = math.MaxInt64 - 1
-)
+const defaultStride = 1_000_000
 
 var (
 	valueKinds = []trace.Kind{trace.Inject, trace.Compute, trace.Eject}
@@ -24,14 +18,22 @@ var (
 )
 
 // A plan is a replay that has been checked against every event it selects, so
-// that nothing in the trace can stop it halfway.
+// that nothing in the trace can stop it halfway. That of a growing trace is
+// checked as the events come.
 type plan struct {
-	Options // with Stride 1 in the element schema
+	Options // with Stride the nanoseconds that a tick has to itself
 	reader  *trace.Reader
 	info    trace.Info
 	run     string
-	start   int64  // Start in nanoseconds
-	digest  string // of the trace, if a server is to remember it
+	start   int64 // Start in nanoseconds
+	// tickLength is 0 unless the points' times are simulated time.
+	tickLength trace.Femtoseconds
+	identity   fingerprint // of the trace, if a server is to remember it
+	announced  bool        // the run's own point has been sent
+
+	following bool  // the trace was growing when the replay began
+	abandoned bool  // and turned out damaged or replaced
+	watch     watch // nil unless a server is following
 
 	valueKinds []trace.Kind // that the filter selects
 	wantsJobs  bool
@@ -41,13 +43,22 @@ type plan struct {
 	tally      *trace.Tally
 	operations []trace.Operation
 
-	points  Points
-	values  int64 // how many of the events are not arrivals or completions
-	ticks   trace.TickRange
-	maxSeq  int64
-	example *trace.Event // a value to ask about
-	caveats []string
-	fault   error // of a cut or damaged trace
+	points    Points
+	total     int64 // of the points, if that is known ahead
+	values    int64 // how many of the events are not arrivals or completions
+	ticks     trace.TickRange
+	maxSeq    int64
+	busiest   uint64 // the tick that has maxSeq
+	intervals intervalSurvey
+	example   *trace.Event // to ask about
+	caveats   []string     // besides the trace's own
+	fault     error        // of a cut or damaged trace
+}
+
+var noTicks = trace.TickRange{First: math.MaxUint64}
+
+func including(r trace.TickRange, tick uint64) trace.TickRange {
+	return trace.TickRange{First: min(r.First, tick), Last: max(r.Last, tick)}
 }
 
 func newPlan(ctx context.Context, r *trace.Reader, opts Options) (*plan, error) {
@@ -55,30 +66,29 @@ func newPlan(ctx context.Context, r *trace.Reader, opts Options) (*plan, error) 
 		return nil, err
 	}
 	p := &plan{
-		Options: opts, reader: r, info: r.Info(),
-		templates: make([]*template, len(r.Series())), shapes: map[trace.Series]*template{},
+		Options: opts, reader: r, info: r.Info(), run: r.Info().Run.ID, following: r.Growing(),
+		shapes: map[trace.Series]*template{}, ticks: noTicks, intervals: intervalSurvey{starts: noTicks},
 	}
-	p.Stride = 1
-	if p.Schema == Compact {
-		p.Stride = cmp.Or(opts.Stride, defaultStride)
+	p.chooseStride()
+	selects := func(k trace.Kind) bool {
+		return !p.NoEvents && (len(p.Filter.Kinds) == 0 || slices.Contains(p.Filter.Kinds, k))
 	}
-	selects := func(k trace.Kind) bool { return len(p.Filter.Kinds) == 0 || slices.Contains(p.Filter.Kinds, k) }
-	p.valueKinds = slices.DeleteFunc(slices.Clone(valueKinds), func(k trace.Kind) bool { return !selects(k) })
+	if len(p.Filter.Resources)+len(p.Filter.Jobs) == 0 {
+		p.valueKinds = slices.DeleteFunc(slices.Clone(valueKinds), func(k trace.Kind) bool { return !selects(k) })
+	}
 	p.wantsJobs = slices.ContainsFunc(jobKinds, selects) && len(p.Filter.Res)+len(p.Filter.Elements) == 0
-	p.run, p.caveats = p.info.Run.ID, p.info.Caveats()
 	if p.run == "" {
-		digest, err := digestOf(ctx, r)
+		identity, err := fingerprintOf(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		p.run = "unknown-" + digest
+		p.run = "unknown-" + identity.digest
 		p.caveats = append(p.caveats, "the run's identity is lost, so it is called "+p.run)
 	}
-	if err := p.surveyEvents(ctx); err != nil {
-		return nil, err
-	}
-	if err := p.surveySummary(); err != nil {
-		return nil, err
+	if !p.following {
+		if err := p.survey(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return p, p.setStart(opts.Start)
 }
@@ -98,6 +108,7 @@ func (o *Options) check() error {
 }
 
 func (p *plan) templateOf(series int) (*template, error) {
+	p.templates = extend(p.templates, series)
 	if t := p.templates[series]; t != nil {
 		return t, nil
 	}
@@ -115,38 +126,53 @@ func (p *plan) templateOf(series int) (*template, error) {
 	return t, nil
 }
 
-// surveyEvents counts the events, and on the way makes every template.
-func (p *plan) surveyEvents(ctx context.Context) (err error) {
-	p.ticks.First = math.MaxUint64
-	var busiest uint64
-	p.fault, err = p.walk(ctx, false, func(s *span) error {
-		n := int64(len(s.values))
-		p.points.Events += n
-		p.ticks = trace.TickRange{First: min(p.ticks.First, s.tick), Last: max(p.ticks.Last, s.tick)}
-		if p.Schema == Compact && s.seq+n-1 > p.maxSeq {
-			p.maxSeq, busiest = s.seq+n-1, s.tick
-		}
-		if kind := s.template.shape.Kind; kind.HasValue() {
-			p.values += n
-			if p.example == nil || kind == trace.Compute && p.example.Kind != kind {
-				p.example = s.first()
-			}
-		}
+// survey counts the points, and on the way makes every template.
+func (p *plan) survey(ctx context.Context) (err error) {
+	p.fault, err = p.walk(ctx, false, func(s *segment) error {
+		p.note(s)
 		return nil
 	})
-	if err == nil && p.maxSeq >= p.Stride {
-		stride := int64(10)
-		for stride <= p.maxSeq {
-			stride *= 10
-		}
-		return refuse("tick %d needs a stride of at least %d nanoseconds, not %d; use --stride %d", busiest, p.maxSeq+1, p.Stride, stride)
+	if err != nil {
+		return err
 	}
+	if err := p.checkStride(); err != nil {
+		return err
+	}
+	if err := p.eachInterval(ctx, p.surveyor(nil)); err != nil {
+		return err
+	}
+	err = p.surveySummary()
+	p.total = p.points.Total()
 	return err
 }
 
-// first returns what the example queries need of the span's first event.
-func (s *span) first() *trace.Event {
+// note counts the events of a segment.
+func (p *plan) note(s *segment) {
+	n := int64(len(s.values))
+	p.points.Events += n
+	p.ticks = including(p.ticks, s.tick)
+	if p.Schema == Compact && p.tickLength == 0 && s.seq+n-1 > p.maxSeq {
+		p.maxSeq = s.seq + n - 1
+		p.busiest = s.tick
+	}
+	kind := s.template.shape.Kind
+	if kind.HasValue() {
+		p.values += n
+	}
+	if p.example == nil || interest[kind] > interest[p.example.Kind] {
+		p.example = s.first()
+	}
+}
+
+// interest ranks the kinds of event as subjects of the example queries.
+var interest = [...]int{trace.Compute: 3, trace.Inject: 2, trace.Eject: 2, trace.Completion: 1, trace.Arrival: 0}
+
+// first returns what the example queries need of the segment's first event.
+func (s *segment) first() *trace.Event {
 	t := s.template
+	if !t.shape.Kind.HasValue() {
+		return &trace.Event{Tick: s.tick, Kind: t.shape.Kind, Resource: t.shape.Resource}
+	}
 	return &trace.Event{
 		Tick: s.tick, Kind: t.shape.Kind, Domain: t.shape.Domain, PE: trace.At(s.start[:t.pointAt()]...),
 		Element: trace.Element{Name: t.shape.Element, Index: trace.At(s.start[t.elementAt():t.toAt()]...)},
@@ -158,47 +184,28 @@ func (p *plan) surveySummary() error {
 	p.tally, tallyFault = p.reader.Tally()
 	p.operations, operationsFault = p.reader.Operations()
 	p.fault = cmp.Or(p.fault, tallyFault, operationsFault)
-	cut, err := p.checkSummary()
-	if cut > 0 {
-		p.caveats = append(p.caveats, fmt.Sprintf("%d texts of the summary were cut to %d bytes", cut, maxTextBytes))
+	s := p.surveyor(nil)
+	s.all()
+	if s.cut > 0 {
+		p.caveats = append(p.caveats, fmt.Sprintf("%d texts of the summary were cut to %d bytes", s.cut, maxTextBytes))
 	}
-	return err
+	return s.err
 }
-
-// setStart moves tick 0 to a time, if every point then has a time that can be stored.
-func (p *plan) setStart(start time.Time) error {
-	if start.IsZero() {
-		start = time.Unix(0, 0)
-	}
-	p.Start, p.start = start.UTC(), start.UnixNano()
-	if start.Before(time.Unix(0, -maxTime)) || start.After(time.Unix(0, maxTime-p.points.Summary)) {
-		return refuse("the start %s is outside InfluxDB's years, 1678 to 2261", formatTime(start))
-	}
-	room := maxTime - max(p.start, 0) - p.maxSeq
-	if over, last := bits.Mul64(p.ticks.Last, uint64(p.Stride)); room < 0 || over > 0 || last > uint64(room) {
-		advice := "select earlier ticks with --ticks"
-		if p.Stride > 1 {
-			advice = "use a smaller --stride, or " + advice
-		}
-		return refuse("the time of tick %d overflows int64, at %d ns a tick from %s; %s", p.ticks.Last, p.Stride, formatTime(start), advice)
-	}
-	return nil
-}
-
-func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
 func (p *plan) complete() bool { return p.info.Complete && p.fault == nil }
 
-func (p *plan) timeOf(tick uint64) int64 { return p.start + int64(tick)*p.Stride }
-
-func (p *plan) newReport() *Report {
-	return &Report{Run: p.run, Schema: p.Schema, Start: p.Start, Caveats: p.caveats, Queries: p.queries()}
+// report accounts for the points sent so far.
+func (p *plan) report(sent Points) *Report {
+	return &Report{
+		Run: p.run, Schema: p.Schema, Start: p.Start, Sent: sent,
+		Caveats: append(p.info.Caveats(), p.caveats...), Queries: p.queries(),
+	}
 }
 
-// progress adds the points of a batch to a report, and tells the caller.
-func (p *plan) progress(report *Report, done Points) {
-	report.Sent.add(done)
+// progress adds the points of a batch to those sent, and tells the caller.
+func (p *plan) progress(sent *Points, done Points) {
+	sent.add(done)
 	if p.Progress != nil {
-		p.Progress(report.Sent.Total(), p.points.Total())
+		p.Progress(sent.Total(), p.total)
 	}
 }

@@ -90,6 +90,10 @@ func eventOf(t tester, p point, opts Options) (e trace.Event, ok bool) {
 	switch name {
 	case "systole_job":
 		e.Resource = trace.Resource{Domain: e.Domain, Kind: c["resource_kind"], Name: c["resource"], PE: e.PE}
+		e.Job, err = strconv.ParseUint(c["job"], 10, 64)
+		e.HasJob = err == nil
+		e.Parent, err = strconv.ParseUint(c["parent"], 10, 64)
+		e.HasParent = err == nil
 		return e, true
 	case "ev":
 		name, lp = c["elem"], strings.TrimRight(c["i"]+","+c["j"]+","+c["k"], ",")
@@ -100,9 +104,14 @@ func eventOf(t tester, p point, opts Options) (e trace.Event, ok bool) {
 	typ := trace.Float64
 	if c["int_value"] != "" {
 		typ = trace.Int64
+	} else if c["uint_value"] != "" {
+		typ = trace.Uint64
 	}
-	e.Value, err = trace.ParseValue(c["value"]+c["int_value"]+c["nonfinite"], typ)
-	must(t, err)
+	e.Value = trace.Unknown()
+	if c["nonfinite"] != "x" {
+		e.Value, err = trace.ParseValue(c["value"]+c["int_value"]+c["uint_value"]+c["nonfinite"], typ)
+		must(t, err)
+	}
 	if e.Value.IsFinite() != (c["nonfinite"] == "") {
 		t.Fatalf("%v: the value is in the wrong field", p)
 	}

@@ -28,7 +28,7 @@ type seenRow struct {
 
 // add returns how often each event of s has been seen before. The result is
 // good until the next call.
-func (r *repeats) add(s *span) []int64 {
+func (r *repeats) add(s *segment) []int64 {
 	if s.tick != r.tick {
 		r.startTick(s.tick)
 	}
@@ -43,7 +43,8 @@ func (r *repeats) add(s *span) []int64 {
 		for at := hash & mask; ; at = (at + 1) & mask {
 			slot := r.slots[at]
 			if number := uint32(slot); number <= r.base {
-				r.slots[at], r.result[i] = uint64(hash)<<32|uint64(r.count), 0
+				r.slots[at] = uint64(hash)<<32 | uint64(r.count)
+				r.result[i] = 0
 				break
 			} else if uint32(slot>>32) == hash && r.same(number, s, i) {
 				r.copies[number]++
@@ -60,7 +61,9 @@ func (r *repeats) startTick(tick uint64) {
 		clear(r.slots)
 		r.count = 0
 	}
-	r.tick, r.base, r.rows, r.coords = tick, r.count, r.rows[:0], r.coords[:0]
+	r.tick = tick
+	r.base = r.count
+	r.rows, r.coords = r.rows[:0], r.coords[:0]
 	clear(r.copies)
 }
 
@@ -90,7 +93,7 @@ func (r *repeats) reserve(n int) {
 }
 
 // same compares the event with a number to event i of s.
-func (r *repeats) same(number uint32, s *span, i int) bool {
+func (r *repeats) same(number uint32, s *segment, i int) bool {
 	row := &r.rows[sort.Search(len(r.rows), func(j int) bool { return r.rows[j].first > number })-1]
 	if row.template != s.template {
 		return false
@@ -105,7 +108,7 @@ func (r *repeats) same(number uint32, s *span, i int) bool {
 }
 
 // hash mixes a seed with the coordinates of event i from lo up to hi.
-func (s *span) hash(seed uint64, i, lo, hi int) uint64 {
+func (s *segment) hash(seed uint64, i, lo, hi int) uint64 {
 	step, weights := s.step[lo:hi], weights[:hi-lo]
 	for j, x := range s.start[lo:hi] {
 		seed += uint64(uint32(x+int32(i)*step[j])) * weights[j]

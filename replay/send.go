@@ -31,13 +31,15 @@ type Server struct {
 	// where the server has this run from a trace with other events.
 	Force bool
 
-	Writers    int // requests at once; 4 by default, and at most 64
-	BatchLines int // the most in a request; 10,000 by default
-	BatchBytes int // the most in a request, before gzip; 4 MiB by default
+	// InfluxDB 3 answers writes only once a second, and so has larger defaults.
+	Writers    int // requests at once; 4 or 16 by default, and at most 64
+	BatchLines int // the most in a request; 10,000 or 50,000 by default
+	BatchBytes int // the most in a request, before gzip; 4 or 8 MiB by default
 	// Timeout bounds one write, at 30 seconds by default. A count gets 20 times as long.
 	Timeout time.Duration
 	// RetryFor bounds the repeats of a request that got no answer, a 429 or a
-	// 5xx, at 30 seconds by default. If it is negative there are none.
+	// 5xx, at 30 seconds by default, or 6 minutes for a 429. It also bounds the
+	// wait for acknowledged points to show in a count. If it is negative there is none.
 	RetryFor time.Duration
 	// Log, if set, is told of each repeat, by several goroutines at once.
 	Log func(message string)
@@ -55,6 +57,9 @@ var ErrMiscount = errors.New("the server does not hold what was sent")
 //
 // Once sending has begun there is a report, even with an error. From a cut or
 // damaged trace Send delivers all that is sound, and then returns the trace's error.
+//
+// A trace that is still growing is followed to its end, and stored as the very
+// points of a later Send. Should it turn out damaged or replaced, Send stops there.
 func Send(ctx context.Context, server Server, r *trace.Reader, opts Options) (*Report, error) {
 	client, err := server.newClient()
 	if err != nil {
@@ -65,35 +70,61 @@ func Send(ctx context.Context, server Server, r *trace.Reader, opts Options) (*R
 	if err != nil {
 		return nil, err
 	}
-	if err := p.prepare(ctx, client, server.Force); err != nil {
+	d := &delivery{plan: p, client: client, server: server}
+	if err := d.prepare(ctx); err != nil {
 		return nil, err
 	}
-	report := p.newReport()
+	err = d.sendRun(ctx)
+	if err == nil {
+		err = d.sendRest(ctx)
+	}
+	report := p.report(d.sent)
 	report.Server = client.Name()
-	if err = p.send(ctx, client, &server, report); err == nil {
-		err = p.verify(ctx, client, report)
+	if err == nil && !p.abandoned {
+		err = d.verify(ctx, report)
 	}
 	return report, errors.Join(err, p.fault)
 }
 
-// newClient fills in the defaults of s.
+// A delivery is a plan on its way to a server.
+type delivery struct {
+	*plan
+	client *influx.Client
+	server Server
+	sent   Points
+
+	estimator *estimator // nil under Force
+	known     bool       // the database has the run in this schema already
+	unread    error      // why it could not be asked about the run, if so
+}
+
 func (s *Server) newClient() (*influx.Client, error) {
 	if s.Writers < 0 || s.Writers > maxWriters {
 		return nil, fmt.Errorf("%d writers are not between 1 and %d", s.Writers, maxWriters)
 	} else if s.BatchLines < 0 || s.BatchBytes < 0 || s.Timeout < 0 {
 		return nil, errors.New("the size of a batch and the time-out must be positive")
 	}
-	s.Writers, s.BatchLines, s.BatchBytes = cmp.Or(s.Writers, 4), cmp.Or(s.BatchLines, 10_000), cmp.Or(s.BatchBytes, 4<<20)
 	roots, err := loadRoots(s.CAFile)
 	if err != nil {
 		return nil, err
 	}
 	c := &s.Credentials
 	return influx.New(influx.Config{
-		URL: s.URL, Database: s.Database, Version: s.Version, RootCAs: roots, Connections: s.Writers,
+		URL: s.URL, Database: s.Database, Version: s.Version, RootCAs: roots, Connections: maxWriters,
 		Token: c.Token, Username: c.Username, Password: c.Password, Org: c.Org,
-		Timeout: cmp.Or(s.Timeout, 30*time.Second), RetryFor: cmp.Or(s.RetryFor, 30*time.Second), Log: s.Log,
+		Timeout: cmp.Or(s.Timeout, 30*time.Second), RetryFor: s.RetryFor, Log: s.Log,
 	})
+}
+
+// fillDefaults sizes the requests for a version of the server.
+func (s *Server) fillDefaults(version int) {
+	defaults := Server{Writers: 4, BatchLines: 10_000, BatchBytes: 4 << 20}
+	if version == 3 {
+		defaults = Server{Writers: 16, BatchLines: 50_000, BatchBytes: 8 << 20}
+	}
+	s.Writers = cmp.Or(s.Writers, defaults.Writers)
+	s.BatchLines = cmp.Or(s.BatchLines, defaults.BatchLines)
+	s.BatchBytes = cmp.Or(s.BatchBytes, defaults.BatchBytes)
 }
 
 func loadRoots(path string) (*x509.CertPool, error) {
@@ -114,66 +145,78 @@ func loadRoots(path string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-// prepare makes every check that needs the server, and only then the database.
-func (p *plan) prepare(ctx context.Context, client *influx.Client, force bool) (err error) {
-	if err := client.Connect(ctx); err != nil {
+// prepare makes every check that it can before it creates the database.
+func (d *delivery) prepare(ctx context.Context) error {
+	if err := d.client.Connect(ctx); err != nil {
 		return err
 	}
-	var load load
-	if !force {
-		load, err = p.estimate(ctx)
-		if err != nil {
-			return err
-		}
-		if err := p.checkLimits(load, client.Version()); err != nil {
+	d.server.fillDefaults(d.client.Version())
+	if !d.server.Force {
+		d.estimator = newEstimator(d.plan, d.client)
+		if err := d.estimator.survey(ctx); err != nil {
 			return err
 		}
 	}
-	p.digest, err = digestOf(ctx, p.reader)
-	if err != nil {
+	if d.following {
+		d.watch = d
+	}
+	if err := d.reconcile(ctx); err != nil {
 		return err
 	}
-	known, err := p.reconcile(ctx, client, force)
-	if err != nil {
-		return err
-	}
-	if !force && !known {
-		if err := p.checkRoom(ctx, client, load); err != nil {
+	if d.estimator != nil && !d.known {
+		if err := d.estimator.checkRoom(ctx); err != nil {
 			return err
 		}
 	}
-	return client.Create(ctx)
+	return d.createDatabase(ctx)
 }
 
-func (p *plan) send(ctx context.Context, client *influx.Client, server *Server, report *Report) error {
+// sendRun sends the run's own point, which goes first and alone. Whatever part
+// of the rest arrives, the next attempt can then learn how it was laid out.
+func (d *delivery) sendRun(ctx context.Context) error {
+	if d.following && d.known {
+		return nil
+	}
+	if err := d.announce(func(line []byte) error { return d.client.Write(ctx, line) }); err != nil {
+		return err
+	}
+	if d.announced {
+		d.progress(&d.sent, Points{Summary: 1})
+	}
+	if d.KeepStart && !d.known {
+		return d.readStartBack(ctx)
+	}
+	return nil
+}
+
+func (d *delivery) sendRest(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	server := &d.server
 	toSend := make(chan *batch, server.Writers+1)
-	source := newBatcher(ctx, cap(toSend), 1, server.BatchBytes, nil)
-	var mu sync.Mutex // guards the report
+	source := newBatcher(ctx, cap(toSend), server.BatchLines, server.BatchBytes, func(b *batch) error {
+		if d.following && d.estimator != nil {
+			if err := d.estimator.check(); err != nil {
+				return err
+			}
+		}
+		toSend <- b
+		return nil
+	})
+	var mu sync.Mutex // guards d.sent
 	deliver := func(b *batch) error {
-		b.encode(p)
-		if err := client.Write(ctx, b.text); err != nil {
+		b.encode(d.plan)
+		if err := d.client.Write(ctx, b.text); err != nil {
 			return err
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		p.progress(report, b.points)
+		d.progress(&d.sent, b.points)
 		source.free <- b
 		return nil
 	}
-	// The first batch is the run's own point, and goes alone. Whatever part of
-	// the rest arrives, the next attempt can then learn how it was laid out.
-	source.full = func(first *batch) error {
-		source.maxLines = server.BatchLines
-		source.full = func(b *batch) error {
-			toSend <- b
-			return nil
-		}
-		return deliver(first)
-	}
 	group.Go(task.Guard(func() error {
 		defer close(toSend)
-		return source.run(p)
+		return source.run(d.plan)
 	}))
 	for range server.Writers {
 		group.Go(task.Guard(func() error {
@@ -186,4 +229,15 @@ func (p *plan) send(ctx context.Context, client *influx.Client, server *Server, 
 		}))
 	}
 	return group.Wait()
+}
+
+func (d *delivery) sawEvents(s *segment) {
+	if d.estimator != nil {
+		d.estimator.add(s)
+	}
+}
+
+func (d *delivery) sawEnd(ctx context.Context) error {
+	d.KeepStart = false // the start is settled
+	return d.reconcile(ctx)
 }

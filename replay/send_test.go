@@ -369,8 +369,15 @@ func TestMiscount(t *testing.T) {
 			t.Errorf("with %d of 24 events: %+v and %v", held, report, err)
 		}
 	}
-	m := mock{answer: func(string) string { return `{"results":[{"error":"out of memory"}]}` }}
-	wantError(t, sendSmall(t, m.start(t)), "counting", "out of memory")
+	for statement, want := range map[string]string{"SELECT count": "counting", "SELECT *": "about the run"} {
+		m := mock{answer: func(asked string) string {
+			if strings.HasPrefix(asked, statement) {
+				return `{"results":[{"error":"out of memory"}]}`
+			}
+			return counted(1)
+		}}
+		wantError(t, sendSmall(t, m.start(t)), want, "out of memory")
+	}
 }
 
 // row records 110,000 events in one row, moving the PE, the point and the element by a step each.
@@ -426,7 +433,7 @@ func TestDefaultLimits(t *testing.T) {
 func TestSketch(t *testing.T) {
 	for _, n := range []int{0, 1, 2000, 100_000, 250_000, 1_000_000} {
 		var k sketch
-		s := span{start: []int32{5, 0}, step: []int32{1, -1}, values: make([]uint64, n)}
+		s := segment{start: []int32{5, 0}, step: []int32{1, -1}, values: make([]uint64, n)}
 		k.addAll(&s, key{1, 0, 2})
 		k.addAll(&s, key{1, 0, 2})
 		if got := k.count(); math.Abs(float64(got)-float64(n)) > 0.015*float64(n) {

@@ -62,6 +62,7 @@ func TestServerHoldsEveryEventOfAnyTrace(t *testing.T) {
 			return trial{id, h, drawLayout(t), []trace.Filter{h.drawFilter(t), {}, h.drawFilter(t)}}
 		}).Example(seed)
 		server.Database = fmt.Sprint(`a "b" `, seed/20)
+		c.layout.Interval = uint64(seed % 3)
 		for _, c.layout.Filter = range c.filters {
 			report := deliver(t, server, c.trace.Reader, c.layout)
 			if want := len(selected(c.trace.events, c.layout.Filter)); report.Sent.Events != int64(want) {
@@ -280,7 +281,7 @@ func TestStandInsForVersions2And3(t *testing.T) {
 	d, _ := startDaemon(t, influxtest.Settings{Data: "max-series-per-database = 150"})
 	r := record(t, runNamed("r"), product(3))
 	for version, name := range map[int]string{2: "InfluxDB 2.9.1", 3: "InfluxDB 3.10.1"} {
-		server := Server{URL: influxtest.StandIn(t, version, d), Credentials: Credentials{Token: influxtest.AdminToken}}
+		server := Server{URL: influxtest.StandIn(t, influxtest.Product{Version: version}, d), Credentials: Credentials{Token: influxtest.AdminToken}}
 		for _, opts := range []Options{{}, {Schema: Compact}} {
 			server.Database = fmt.Sprint(opts.Schema, version)
 			deliver(t, server, r, opts)
@@ -303,6 +304,9 @@ func TestStandInsForVersions2And3(t *testing.T) {
 		}
 		server.Credentials = Credentials{}
 		_, err = Send(t.Context(), server, r, Options{})
-		wantError(t, err, "401")
+		wantError(t, err, "401", "INFLUX_TOKEN")
+		if strings.Contains(err.Error(), "--influx-version") {
+			t.Errorf("a missing token gives %v", err)
+		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/influxdata/line-protocol/v2/lineprotocol"
 
+	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/trace"
 )
 
@@ -19,12 +20,14 @@ const maxTextBytes = 60_000
 
 // The fields that a replay reads back.
 const (
-	fieldComplete = "complete"
-	fieldDigest   = "digest"
-	fieldPlace    = "place"
-	fieldStarted  = "started"
-	fieldStride   = "stride"
-	fieldTag      = "optional_tag"
+	fieldComplete  = "complete"
+	fieldDigest    = "digest"
+	fieldPlace     = "place"
+	fieldSettled   = "settled"
+	fieldFirstTick = "first_tick"
+	fieldStarted   = "started"
+	fieldStride    = "stride"
+	fieldTag       = "optional_tag"
 )
 
 // A summarizer writes the points that are not events. In each measurement they
@@ -34,9 +37,21 @@ type summarizer struct {
 	*plan
 	enc     lineprotocol.Encoder
 	emit    func(line []byte) error
-	checked map[string]bool // tag values
+	checked map[string]bool // tag values; nil once a survey has checked them
 	cut     int             // texts that were too long
 	err     error
+}
+
+// surveyor returns a summarizer that checks and counts its points, and passes
+// them on if emit is not nil.
+func (p *plan) surveyor(emit func(line []byte) error) *summarizer {
+	return &summarizer{plan: p, checked: map[string]bool{}, emit: func(line []byte) error {
+		p.points.Summary++
+		if emit == nil {
+			return nil
+		}
+		return emit(line)
+	}}
 }
 
 // summarize passes each line of the summary to emit, the run's own first.
@@ -46,18 +61,19 @@ func (p *plan) summarize(emit func(line []byte) error) error {
 	return s.err
 }
 
-// checkSummary counts the summary's points, and the texts that it cuts short.
-func (p *plan) checkSummary() (cut int, err error) {
-	s := summarizer{plan: p, checked: map[string]bool{}, emit: func([]byte) error {
-		p.points.Summary++
-		return nil
-	}}
-	s.all()
-	return s.cut, s.err
+// announce passes on the run's own line ahead of the summary. That of a growing
+// trace comes again with the summary, and is overwritten.
+func (p *plan) announce(emit func(line []byte) error) error {
+	s := summarizer{plan: p, emit: emit, checked: map[string]bool{}}
+	s.runLine()
+	p.announced = !p.following
+	return s.err
 }
 
 func (s *summarizer) all() {
-	s.identity()
+	if !s.announced {
+		s.runLine()
+	}
 	for i := 0; s.tally != nil && i < len(s.tally.Counts) && s.err == nil; i++ {
 		if s.selectsResource(&s.tally.Counts[i].Resource) {
 			s.resource(i)
@@ -72,14 +88,18 @@ func (s *summarizer) all() {
 }
 
 // selectsResource reports whether the filter would select an arrival at r, were
-// it not for ticks and kinds.
+// it not for ticks, kinds and jobs.
 func (p *plan) selectsResource(r *trace.Resource) bool {
-	f := p.Filter
-	f.Ticks, f.Kinds = nil, nil
-	return f.Match(&trace.Event{Kind: trace.Arrival, Domain: r.Domain, PE: r.PE})
+	return len(p.Filter.Res)+len(p.Filter.Elements) == 0 && p.selectsPlace(r)
 }
 
-func (s *summarizer) identity() {
+// selectsPlace reports whether r is among the filter's domains, PEs and resources.
+func (p *plan) selectsPlace(r *trace.Resource) bool {
+	f := trace.Filter{Domains: p.Filter.Domains, PEs: p.Filter.PEs, Resources: p.Filter.Resources}
+	return f.Match(&trace.Event{Kind: trace.Arrival, Domain: r.Domain, PE: r.PE, Resource: *r})
+}
+
+func (s *summarizer) runLine() {
 	run := &s.info.Run
 	s.begin(runTable)
 	s.tag(keyRun, "run id", s.run)
@@ -92,11 +112,18 @@ func (s *summarizer) identity() {
 	s.enc.AddField(fieldComplete, lineprotocol.BoolValue(s.complete()))
 	s.count("events", s.info.Events.Total())
 	s.count("lost", s.info.Events.Lost)
-	s.count(fieldStride, uint64(s.Stride))
+	s.count(fieldStride, uint64(s.recordedStride()))
+	if run.TickLength > 0 {
+		s.count("tick_fs", uint64(run.TickLength))
+	}
 	s.text(fieldTag, s.Tag.String())
-	s.text(fieldDigest, s.digest)
+	if s.identity.digest != "" {
+		s.text(fieldDigest, s.identity.digest)
+		s.enc.AddField(fieldSettled, lineprotocol.BoolValue(s.identity.settled))
+	}
 	s.text("caveats", strings.Join(s.info.Caveats(), "; "))
 	s.text("params", jsonOf(run.Params, len(run.Params)))
+	s.text("exact_params", jsonOf(run.ExactParams, len(run.ExactParams)))
 	s.text("funcs", jsonOf(run.Funcs, len(run.Funcs)))
 	s.text("mappings", jsonOf(run.Mappings, len(run.Mappings)))
 	s.text("tags", jsonOf(run.Tags, len(run.Tags)))
@@ -119,12 +146,30 @@ func (s *summarizer) resource(i int) {
 	s.count("job_ticks", c.JobTicks)
 	s.count("peak", c.Peak)
 	s.count("anomalies", c.Anomalies)
-	s.count("first_tick", s.tally.Start)
+	s.count(fieldFirstTick, s.tally.Start)
 	s.count("ticks", s.tally.Ticks)
-	if utilization, ok := lineprotocol.FloatValue(float64(c.Busy) / float64(s.tally.Ticks)); ok {
-		s.enc.AddField("utilization", utilization)
+	if c.Servers != 0 {
+		s.enc.AddField(keyServers, lineprotocol.IntValue(int64(c.Servers)))
+	}
+	if s.tally.Ticks > 0 {
+		alone := trace.Tally{Start: s.tally.Start, Ticks: s.tally.Ticks, Counts: s.tally.Counts[i : i+1]}
+		stats := &perfmonitor.FromTally(alone).Resources[0]
+		s.ratio("utilization", stats.Utilization)
+		s.latency(stats.Latency)
 	}
 	s.end(i)
+}
+
+func (s *summarizer) latency(l *perfmonitor.Latency) {
+	if l == nil {
+		return
+	}
+	s.count("latency_count", l.Count)
+	s.ratio("latency_mean", l.Mean)
+	s.count("latency_p50", l.P50)
+	s.count("latency_p90", l.P90)
+	s.count("latency_p99", l.P99)
+	s.count("latency_max", l.Max)
 }
 
 func (s *summarizer) operation(i int) {
@@ -159,7 +204,7 @@ func (s *summarizer) loss(i int) {
 	s.enc.AddField("writer", lineprotocol.IntValue(int64(l.Writer)))
 	s.count("events", l.Events)
 	s.count("operations", l.Operations)
-	s.count("first_tick", l.Ticks.First)
+	s.count(fieldFirstTick, l.Ticks.First)
 	s.count("last_tick", l.Ticks.Last)
 	s.end(i)
 }
@@ -169,8 +214,11 @@ func (s *summarizer) begin(table string) {
 	s.enc.StartLine(table)
 }
 
-func (s *summarizer) end(i int) {
-	s.enc.EndLine(time.Unix(0, s.start+int64(i)))
+// end finishes the line of a measurement's point number i.
+func (s *summarizer) end(i int) { s.endAt(s.start + int64(i)) }
+
+func (s *summarizer) endAt(nanoseconds int64) {
+	s.enc.EndLine(time.Unix(0, nanoseconds))
 	s.err = cmp.Or(s.err, s.enc.Err())
 	if s.err == nil {
 		s.err = s.emit(s.enc.Bytes())
@@ -183,7 +231,8 @@ func (s *summarizer) tag(key, what, value string) {
 	}
 	if s.checked != nil && !s.checked[value] {
 		_, err := escapeName(what, value, inTag)
-		s.err, s.checked[value] = cmp.Or(s.err, err), true
+		s.err = cmp.Or(s.err, err)
+		s.checked[value] = true
 	}
 	s.enc.AddTag(key, value)
 }
@@ -211,6 +260,13 @@ func (s *summarizer) count(key string, n uint64) {
 		s.field(key+"_text", strconv.FormatUint(n, 10))
 	}
 	s.enc.AddField(key, lineprotocol.IntValue(int64(min(n, math.MaxInt64))))
+}
+
+// ratio adds a float field, unless it is not finite.
+func (s *summarizer) ratio(key string, x float64) {
+	if v, ok := lineprotocol.FloatValue(x); ok {
+		s.enc.AddField(key, v)
+	}
 }
 
 // jsonOf returns a collection as JSON, or "" if it has no entries.

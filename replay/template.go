@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/systole/systole/trace"
@@ -32,12 +33,16 @@ type hole struct {
 const (
 	fillTick   = -1 - iota
 	fillRepeat // the tag repeatKey, which is left out when it would be 0
+	fillSub    // the tag sub, likewise
 )
+
+const subPrefix = "," + keySub + "="
 
 // shapeOf reduces a series to what its lines show.
 func shapeOf(s trace.Series) trace.Series {
 	if s.Kind.HasValue() {
-		s.Type, s.PERank = trace.Float64, max(s.PERank, 1)
+		s.Type = trace.Float64
+		s.PERank = max(s.PERank, 1)
 		if s.Element == "" {
 			s.Element, s.ElementRank = s.Re, s.PointRank
 		}
@@ -66,8 +71,11 @@ func (p *plan) newTemplate(shape trace.Series, id uint64) (*template, error) {
 	default:
 		b.elementLine(p)
 	}
-	const maxNumber, maxValueAndTime = 20, 64
-	b.maxBytes = len(b.rest) + len(b.repeatKey) + maxValueAndTime
+	const maxNumber, maxValueAndTime, maxIDs = 20, 64, 64
+	b.maxBytes = len(b.rest) + len(b.repeatKey) + len(subPrefix) + maxValueAndTime
+	if !shape.Kind.HasValue() {
+		b.maxBytes += maxIDs
+	}
 	for _, h := range b.holes {
 		b.maxBytes += len(h.before) + maxNumber
 	}
@@ -88,11 +96,16 @@ func (b *templateBuilder) elementLine(p *plan) {
 	b.pe()
 	b.tag(keyRe, "recurrence", s.Re)
 	b.tag(keyRun, "run id", p.run)
+	b.sub(p)
 	if s.To != "" {
 		b.text(",", keyTo, "=")
 		b.element("destination", s.To, b.toAt(), s.ToRank, inTag)
 	}
 	b.text(" ")
+	if p.tickLength > 0 {
+		b.integer(keyTick, fillTick)
+		b.text(",")
+	}
 }
 
 func (b *templateBuilder) compactLine(p *plan) {
@@ -104,12 +117,16 @@ func (b *templateBuilder) compactLine(p *plan) {
 		b.element("element", s.Element, b.elementAt(), s.ElementRank, inTag)
 	}
 	b.tag(keyKind, "kind", s.Kind.String())
+	if p.tickLength > 0 {
+		b.repeat(keyLane)
+	}
 	if p.Tag == TagPE {
 		b.text(",", keyPE, "=")
 		b.pe()
 	}
 	b.tag(keyRe, "recurrence", s.Re)
 	b.tag(keyRun, "run id", p.run)
+	b.sub(p)
 	b.text(" ")
 	if p.Tag != TagElement {
 		b.text(keyElement, `="`)
@@ -139,7 +156,7 @@ func (b *templateBuilder) jobLine(p *plan) {
 	b.text(jobTable)
 	b.tag(keyDomain, "domain", r.Domain)
 	b.tag(keyKind, "kind", b.shape.Kind.String())
-	if p.Schema == Element {
+	if p.Schema == Element || p.tickLength > 0 {
 		b.repeat(keyLane)
 	}
 	b.tag(keyPE, "PE", placeOf(r))
@@ -147,8 +164,12 @@ func (b *templateBuilder) jobLine(p *plan) {
 	b.tag(keyResourceKind, "kind of resource", r.Kind)
 	b.tag(keyRun, "run id", p.run)
 	b.tag(keySchema, "schema", p.Schema.String())
+	b.sub(p)
 	b.text(" ")
 	b.integer(keyTick, fillTick)
+	if servers := b.shape.Servers; servers != 0 {
+		b.text(",", keyServers, "=", strconv.Itoa(int(servers)), "i")
+	}
 }
 
 // placeOf returns the PE of a resource, or "" if it has none.
@@ -162,7 +183,8 @@ func placeOf(r *trace.Resource) string {
 func (b *templateBuilder) text(parts ...string) { b.rest += strings.Join(parts, "") }
 
 func (b *templateBuilder) hole(fill int) {
-	b.holes, b.rest = append(b.holes, hole{b.rest, fill}), ""
+	b.holes = append(b.holes, hole{b.rest, fill})
+	b.rest = ""
 }
 
 func (b *templateBuilder) escaped(what, name string, at place) string {
@@ -182,6 +204,13 @@ func (b *templateBuilder) tag(key, what, value string) {
 func (b *templateBuilder) repeat(key string) {
 	b.repeatKey = "," + key + "="
 	b.hole(fillRepeat)
+}
+
+// sub adds the tag that tells apart the ticks of one nanosecond, if there are several.
+func (b *templateBuilder) sub(p *plan) {
+	if p.sharesNanoseconds() {
+		b.hole(fillSub)
+	}
 }
 
 func (b *templateBuilder) integer(key string, fill int) {

@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
+	roundEvery = 0
 	os.Exit(m.Run())
 }
 
@@ -114,6 +115,24 @@ func product(n int32) func(*trace.Recorder) {
 	}
 }
 
+// requests records 40 jobs that each stay 10 ticks in a cache, one after
+// another, and from the second of those some ticks in dram.
+func requests(dramTicks uint64) func(*trace.Recorder) {
+	return func(rec *trace.Recorder) {
+		w := rec.Writer()
+		defer w.Close()
+		visit := func(name string, job, arrival, stay uint64) {
+			at := trace.Resource{Name: name}
+			w.Stream(trace.Series{Kind: trace.Arrival, Resource: at}).MarkJob(arrival, job)
+			w.Stream(trace.Series{Kind: trace.Completion, Resource: at}).MarkJob(arrival+stay, job)
+		}
+		for i := range uint64(40) {
+			visit("cache", i+1, 10*i, 10)
+			visit("dram", i+1, 10*i+1, dramTicks)
+		}
+	}
+}
+
 // awkwardNames can all be carried, in any place.
 var awkwardNames = []string{
 	"a", "ev", "systole_run", "systole_job", "a b", "a,b", "k=v", `q"x`, "it's", `a\b`, `a\n`, "a/b", "größe 日本", "x(1)", "m[2]", "x)",
@@ -162,10 +181,11 @@ func (h *hostTrace) drawSeries(t *rapid.T) trace.Series {
 	if !s.Kind.HasValue() {
 		s.Resource = trace.Resource{Domain: optional.Draw(t, "domain"), Kind: optional.Draw(t, "sort"), Name: optional.Draw(t, "name")}
 		s.Resource.PE = trace.At(rapid.SliceOfN(rapid.Int32Range(-1, 1), 0, 2).Draw(t, "place")...)
+		s.Servers = rapid.SampledFrom([]trace.Servers{0, 0, 4, trace.Delay}).Draw(t, "servers")
 		return s
 	}
 	s.Domain, s.Re, s.PERank, s.PointRank = optional.Draw(t, "domain"), name.Draw(t, "re"), rank.Draw(t, "pe"), rank.Draw(t, "point")
-	s.Type = rapid.SampledFrom([]trace.Type{trace.Float64, trace.Int64}).Draw(t, "type")
+	s.Type = rapid.SampledFrom([]trace.Type{trace.Float64, trace.Int64, trace.Uint64}).Draw(t, "type")
 	s.Element = optional.Draw(t, "element")
 	if s.Element != "" {
 		s.ElementRank = rank.Draw(t, "element rank")
@@ -179,42 +199,67 @@ func (h *hostTrace) drawSeries(t *rapid.T) trace.Series {
 func (h *hostTrace) drawRow(t *rapid.T, w *trace.Writer, s trace.Series, tick uint64) {
 	if r := s.Resource; !s.Kind.HasValue() {
 		tick = rapid.Uint64Range(0, 5).Draw(t, "stamp")
-		w.Stream(s).Mark(tick)
-		h.events = append(h.events, trace.Event{Tick: tick, Kind: s.Kind, Domain: r.Domain, PE: r.PE, Resource: r})
+		e := trace.Event{Tick: tick, Kind: s.Kind, Domain: r.Domain, PE: r.PE, Resource: r}
+		id := rapid.SampledFrom([]uint64{0, 1, 7, math.MaxUint64})
+		switch ids := rapid.IntRange(0, 2).Draw(t, "ids"); {
+		case ids == 0:
+			w.Stream(s).Mark(tick)
+		case ids == 1 || s.Kind == trace.Completion:
+			e.Job, e.HasJob = id.Draw(t, "job"), true
+			w.Stream(s).MarkJob(tick, e.Job)
+		default:
+			e.Job, e.HasJob = id.Draw(t, "job"), true
+			e.Parent, e.HasParent = id.Draw(t, "parent"), true
+			w.Stream(s).MarkChild(tick, e.Job, e.Parent)
+		}
+		h.events = append(h.events, e)
 		return
 	}
 	width := s.PERank + s.PointRank + s.ElementRank + s.ToRank
 	start := rapid.SliceOfN(rapid.SampledFrom([]int32{0, 0, 0, 1, -1, 99, 1000, math.MinInt32 + 9}), width, width).Draw(t, "start")
 	step := rapid.SliceOfN(rapid.SampledFrom([]int32{0, 0, 1, -1}), width, width).Draw(t, "step")
+	if rapid.IntRange(0, 9).Draw(t, "unknown") == 9 {
+		h.events = append(h.events, placed(s, tick, start))
+		h.events[len(h.events)-1].Value = trace.Unknown()
+		w.Stream(s).Value(tick, trace.Unknown(), start...)
+		return
+	}
 	var floats []float64
 	var ints []int64
-	for i := range rapid.Int32Range(1, 4).Draw(t, "events") {
-		at := 0
-		take := func(n int) trace.Coord {
-			coords := make([]int32, n)
-			for j := range coords {
-				coords[j] = start[at] + i*step[at]
-				at++
-			}
-			return trace.At(coords...)
-		}
-		e := trace.Event{Tick: tick, Kind: s.Kind, Domain: s.Domain, Re: s.Re, PE: take(s.PERank), Point: take(s.PointRank)}
-		e.Element, e.To = trace.Element{Name: s.Element, Index: take(s.ElementRank)}, trace.Element{Name: s.To, Index: take(s.ToRank)}
-		if s.Element == "" {
-			e.Element = e.Name()
+	at := slices.Clone(start)
+	for range rapid.IntRange(1, 4).Draw(t, "events") {
+		e := placed(s, tick, at)
+		for j := range at {
+			at[j] += step[j]
 		}
 		if s.Type.IsInt() {
-			e.Value = trace.Int(rapid.Int64().Draw(t, "int"))
+			e.Value = s.Type.Value(uint64(rapid.Int64().Draw(t, "int")))
 		} else {
 			e.Value = trace.Float(rapid.OneOf(rapid.SampledFrom(awkwardValues), rapid.Float64()).Draw(t, "float"))
 		}
-		floats, ints, h.events = append(floats, e.Value.Float()), append(ints, e.Value.Int()), append(h.events, e)
+		floats, ints, h.events = append(floats, e.Value.Float()), append(ints, int64(e.Value.Bits())), append(h.events, e)
 	}
 	if s.Type.IsInt() {
 		w.Stream(s).Ints(tick, ints, start, step)
 	} else {
 		w.Stream(s).Floats(tick, floats, start, step)
 	}
+}
+
+// placed returns the event of a series at some coordinates, without its value.
+func placed(s trace.Series, tick uint64, coords []int32) trace.Event {
+	take := func(n int) trace.Coord {
+		c := trace.At(coords[:n]...)
+		coords = coords[n:]
+		return c
+	}
+	e := trace.Event{Tick: tick, Kind: s.Kind, Domain: s.Domain, Re: s.Re, PE: take(s.PERank), Point: take(s.PointRank)}
+	e.Element = trace.Element{Name: s.Element, Index: take(s.ElementRank)}
+	e.To = trace.Element{Name: s.To, Index: take(s.ToRank)}
+	if s.Element == "" {
+		e.Element = e.Name()
+	}
+	return e
 }
 
 func drawLayout(t *rapid.T) Options {
@@ -248,7 +293,13 @@ func (h *hostTrace) drawFilter(t *rapid.T) (f trace.Filter) {
 		f.Domains = []string{e.Domain, "no\rsuch"}
 	}
 	if e.Kind.HasValue() && use("res") {
-		f.Res = []string{e.Re}
+		f.Res = []string{e.Re, "a*"}[:rapid.IntRange(1, 2).Draw(t, "patterns")]
+	}
+	if !e.Kind.HasValue() && use("resources") {
+		f.Resources = []string{e.Resource.String(), "*[1]"}
+	}
+	if e.HasJob && use("jobs") {
+		f.Jobs = []uint64{e.Job}
 	}
 	if e.Kind.HasValue() && use("elements") {
 		f.Elements = []trace.Element{e.Element, {Name: rapid.SampledFrom(awkwardNames).Draw(t, "name")}}

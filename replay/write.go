@@ -28,36 +28,60 @@ const (
 //
 // From a cut or damaged trace it writes all that is sound, and then returns the
 // report together with the trace's error.
+//
+// A trace that is still growing is followed to its end. The lines are then the
+// same in another order, with the summary last.
 func Write(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) (*Report, error) {
 	p, err := newPlan(ctx, r, opts)
 	if err != nil {
 		return nil, err
 	}
-	report := p.newReport()
-	err = p.write(ctx, w, false, report)
-	return report, cmp.Or(err, p.fault)
+	if p.following && p.start != 0 { // or a reader could not tell ticks from times until the end
+		err = p.announce(func(line []byte) error {
+			_, err := w.Write(line)
+			return err
+		})
+	}
+	var sent Points
+	if err == nil {
+		sent, err = p.write(ctx, w, false)
+	}
+	return p.report(sent), cmp.Or(err, p.fault)
 }
 
-// WriteFile is [Write] to a file, which appears whole or not at all. A name
-// that ends in .gz gets gzip.
+// WriteFile is [Write] to a file, which appears whole or not at all, and so only
+// after a growing trace has ended. A name that ends in .gz gets gzip.
 func WriteFile(ctx context.Context, path string, r *trace.Reader, opts Options) (*Report, error) {
 	if err := atomicfile.Check(path); err != nil {
 		return nil, refusal{err}
+	}
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	for r.Growing() {
+		if err := r.Wait(ctx); err != nil {
+			return nil, err
+		}
 	}
 	p, err := newPlan(ctx, r, opts)
 	if err != nil {
 		return nil, err
 	}
-	report, zipped := p.newReport(), strings.EqualFold(filepath.Ext(path), ".gz")
-	if err := atomicfile.Write(path, func(w io.Writer) error { return p.write(ctx, w, zipped, report) }); err != nil {
+	zipped := strings.EqualFold(filepath.Ext(path), ".gz")
+	var sent Points
+	err = atomicfile.Write(path, func(w io.Writer) (err error) {
+		sent, err = p.write(ctx, w, zipped)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
-	return report, p.fault
+	return p.report(sent), p.fault
 }
 
 // write encodes batches on every core and writes them in order. Under gzip each
 // batch is a member of its own, so compression runs on every core too.
-func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Report) error {
+func (p *plan) write(ctx context.Context, w io.Writer, zipped bool) (sent Points, err error) {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	batches := 4 * workers
 	toEncode, toWrite := make(chan *batch, batches), make(chan *batch, batches)
@@ -101,12 +125,13 @@ func (p *plan) write(ctx context.Context, w io.Writer, zipped bool, report *Repo
 			if _, err := w.Write(out); err != nil {
 				return err
 			}
-			p.progress(report, b.points)
+			p.progress(&sent, b.points)
 			source.free <- b
 		}
 		return nil
 	}))
-	return group.Wait()
+	err = group.Wait()
+	return sent, err
 }
 
 // A packer compresses batches. The zero packer is ready.

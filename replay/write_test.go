@@ -331,7 +331,9 @@ func TestMemoryDoesNotGrowWithTheTrace(t *testing.T) {
 			defer w.Close()
 			for tick := range ticks {
 				w.Stream(trace.Series{Re: "a", PointRank: 1}).Floats(tick, values, []int32{int32(tick)}, []int32{1})
-				w.Stream(trace.Series{Kind: trace.Arrival}).Mark(tick ^ 3)
+				for i := range uint64(6) { // enough for every batch to grow to the size that marks need
+					w.Stream(trace.Series{Kind: trace.Arrival}).Mark((6*tick + i) ^ 3)
+				}
 			}
 		})
 		var before, after runtime.MemStats

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type replayCommand struct {
 	output, credentials, org string
 	batchBytes               int64
 	fromRunStart, asJSON     bool
+	follow                   bool
 }
 
 // serverFlags are the flags that mean nothing without --url.
@@ -50,10 +52,15 @@ that was interrupted can be run again: no point is ever stored twice.
 The element schema has a measurement for each element, and suits small traces.
 The compact schema has the one measurement ev, and suits any.
 
+With --follow it sends the events of a run as they are recorded, as the very
+points of a later replay, and exits with 1 if the run dies or its file is replaced.
+--interval adds each resource's utilization, throughput, queue and latencies to plot.
+
 Credentials come from INFLUX_TOKEN, or INFLUX_USERNAME and INFLUX_PASSWORD, or
 from a file that sets those or holds a token alone.`,
 		Example: `  systole replay run.dft --url http://localhost:8086 --db traces
   systole replay run.dft --url https://influx.example --db traces --schema compact --start now
+  systole replay run.dft --url http://localhost:8086 --db traces --follow --interval 1000 --no-events
   systole replay run.dft --element 'A(1,1)'
   systole replay run.dft -o run.lp.gz`,
 		Args:              needs("TRACE"),
@@ -68,8 +75,11 @@ from a file that sets those or holds a token alone.`,
 	flags := cmd.Flags()
 	choiceFlag(cmd, &c.schema, "schema", "how events become points", "element", "compact")
 	choiceFlag(cmd, &c.tag, "tag", "a field of the compact schema to index as a tag", "none", "pe", "elem")
-	positiveFlag(cmd, &c.opts.Stride, "stride", "`nanoseconds` from tick to tick in the compact schema (default 1000000)")
+	positiveFlag(cmd, &c.opts.Stride, "stride", "`nanoseconds` from tick to tick in the compact schema (default 1000000, or as the trace says)")
 	funcFlag(cmd, "start", "the `time` of tick 0: now, run (when the run began) or 2026-01-31T12:00:00Z (default 1970)", c.setStart, "now", "run")
+	positiveFlag(cmd, &c.opts.Interval, "interval", "add each resource's figures for every so many `ticks`")
+	flags.BoolVar(&c.opts.NoEvents, "no-events", false, "leave out the events, and keep the summary and the intervals")
+	followFlag(cmd, &c.follow)
 	flags.StringVarP(&c.output, "output", "o", "", "write to this `file`, gzipped if it ends in .gz")
 	flags.StringVar(&c.server.URL, "url", "", "send to the InfluxDB at this `URL`")
 	flags.StringVar(&c.server.Database, "db", "", "the database or bucket, by `name`")
@@ -78,22 +88,22 @@ from a file that sets those or holds a token alone.`,
 	flags.StringVar(&c.credentials, "credentials", "", "read credentials from this `file`, not from INFLUX_* variables")
 	flags.StringVar(&c.server.CAFile, "ca-cert", "", "also trust the PEM certificates in this `file`")
 	flags.BoolVar(&c.server.Force, "force", false, "go on past the server's default limits")
-	positiveFlag(cmd, &c.server.Writers, "writers", "the `number` of requests at once (default 4)")
-	positiveFlag(cmd, &c.server.BatchLines, "batch-lines", "the most `lines` in a request (default 10000)")
-	sizeFlag(cmd, &c.batchBytes, "batch-bytes", "the largest `size` of a request before gzip (default 4M)")
+	positiveFlag(cmd, &c.server.Writers, "writers", "the `number` of requests at once (default 4; 16 for InfluxDB 3)")
+	positiveFlag(cmd, &c.server.BatchLines, "batch-lines", "the most `lines` in a request (default 10000; 50000 for InfluxDB 3)")
+	sizeFlag(cmd, &c.batchBytes, "batch-bytes", "the largest `size` of a request before gzip (default 4M; 8M for InfluxDB 3)")
 	flags.DurationVar(&c.server.Timeout, "timeout", 30*time.Second, "how long one write may take")
-	flags.DurationVar(&c.server.RetryFor, "retry-for", 30*time.Second, "how long to repeat a request that fails")
+	flags.DurationVar(&c.server.RetryFor, "retry-for", 0, "how long to repeat a request that fails (default 30s; 6m under a rate limit)")
 	filterFlags(cmd, &c.opts.Filter)
 	jsonFlag(cmd, &c.asJSON)
 	return cmd
 }
 
 // positiveFlag adds a flag that takes a whole number from 1.
-func positiveFlag[T int | int64](cmd *cobra.Command, value *T, name, usage string) {
+func positiveFlag[T int | int64 | uint64](cmd *cobra.Command, value *T, name, usage string) {
 	funcFlag(cmd, name, usage, func(text string) error {
 		n, err := strconv.ParseInt(text, 10, 64)
 		*value = T(n)
-		if err == nil && *value < 1 {
+		if err == nil && n < 1 {
 			return errors.New("want 1 or more")
 		}
 		return err
@@ -101,7 +111,8 @@ func positiveFlag[T int | int64](cmd *cobra.Command, value *T, name, usage strin
 }
 
 func (c *replayCommand) setStart(text string) error {
-	c.opts.KeepStart, c.fromRunStart = text == "now", text == "run"
+	c.opts.KeepStart = text == "now"
+	c.fromRunStart = text == "run"
 	if c.opts.KeepStart || c.fromRunStart {
 		c.opts.Start = time.Now().Truncate(time.Second)
 		return nil
@@ -149,28 +160,39 @@ func (c *replayCommand) settle(cmd *cobra.Command, path string) (err error) {
 	}
 	c.server.Credentials.Org = cmp.Or(c.org, c.server.Credentials.Org, org)
 	c.server.Version, _ = strconv.Atoi(c.version) // 0 for auto
-	c.server.BatchBytes, c.server.RetryFor = int(min(c.batchBytes, math.MaxInt32)), cmp.Or(c.server.RetryFor, -1)
+	c.server.BatchBytes = int(min(c.batchBytes, math.MaxInt32))
+	if cmd.Flags().Changed("retry-for") && c.server.RetryFor == 0 {
+		c.server.RetryFor = -1
+	}
 	c.server.Log = func(message string) { glog.V(1).Info(message) }
 	return plainPath(err)
 }
 
 func (c *replayCommand) run(ctx context.Context, path string) error {
-	r, err := c.openTrace(path, c.opts.Filter)
+	r, ended, err := c.followTrace(ctx, path, c.opts.Filter, c.follow)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	c.warnIfNonePass(r, c.opts.Filter)
-	info := r.Info()
 	if c.fromRunStart {
-		c.opts.Start = info.Run.Start
+		c.opts.Start = r.Info().Run.Start
 	}
 	report, err := c.replay(ctx, r)
+	ended()
 	if report != nil {
-		for _, caveat := range report.Caveats[len(info.Caveats()):] { // openTrace gave the trace's own
-			c.warnf("%s: %s", path, caveat)
+		own := r.Info().Caveats() // which opening the trace has given
+		for _, caveat := range report.Caveats {
+			if !slices.Contains(own, caveat) {
+				c.warnf("%s: %s", path, caveat)
+			}
+		}
+		if !r.Growing() {
+			c.warnIfNonePass(r, c.opts.Filter)
 		}
 		err = errors.Join(err, c.printReport(report, err))
+	}
+	if !c.follow && errors.Is(err, trace.ErrTruncated) {
+		err = fmt.Errorf("%w; if it is still being written, use --follow", err)
 	}
 	switch {
 	case err == nil, errors.Is(err, replay.ErrRefused):
@@ -185,7 +207,7 @@ func (c *replayCommand) run(ctx context.Context, path string) error {
 
 func (c *replayCommand) replay(ctx context.Context, r *trace.Reader) (*replay.Report, error) {
 	// On a terminal, a bar would mix with the points.
-	if c.server.URL != "" || c.output != "" || c.width() == 0 {
+	if !r.Growing() && (c.server.URL != "" || c.output != "" || c.width() == 0) {
 		bar := c.startProgress("replaying")
 		defer bar.finish()
 		c.opts.Progress = bar.update

@@ -26,9 +26,9 @@ type Config struct {
 	Version                   int // 1, 2 or 3; 0 to ask the server
 	Token, Username, Password string
 	RootCAs                   *x509.CertPool // nil for the system's
-	Connections               int
-	Timeout                   time.Duration // of one request
-	RetryFor                  time.Duration // from a request's first failure
+	Connections               int            // the most at once
+	Timeout                   time.Duration  // of one request
+	RetryFor                  time.Duration  // from a request's first failure; 0 for the default
 	Log                       func(message string)
 }
 
@@ -39,7 +39,11 @@ type Client struct {
 	http    *http.Client
 	secrets *strings.Replacer
 	name    string
+	cloud   bool
 
+	// queried is the database as InfluxQL names it, which for a bucket need not be its own name.
+	queried    mapping
+	orgID      string       // in version 2, once known
 	notCreated error        // why Create could not be sure of the database
 	tooLarge   atomic.Int64 // the smallest body that got 413, before gzip; 0 if none
 	pause      atomic.Pointer[time.Time]
@@ -69,7 +73,8 @@ func New(config Config) (*Client, error) {
 	inURL, _ := base.User.Password()
 	hidden := []string{config.Token, config.Password, inURL}
 	if base.User != nil {
-		config.Username, config.Password, base.User = base.User.Username(), cmp.Or(inURL, config.Password), nil
+		config.Username, config.Password = base.User.Username(), cmp.Or(inURL, config.Password)
+		base.User = nil
 	}
 	if _, password, ok := strings.Cut(config.Token, ":"); ok {
 		hidden = append(hidden, password, encodeBasic(config.Token))
@@ -85,7 +90,8 @@ func New(config Config) (*Client, error) {
 	}
 	return &Client{
 		config: config, base: base, secrets: newRedactor(hidden), name: fmt.Sprint("InfluxDB ", config.Version),
-		http: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
+		queried: mapping{Database: config.Database},
+		http:    &http.Client{Transport: transport, CheckRedirect: checkRedirect},
 	}, nil
 }
 
@@ -129,6 +135,9 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 // Version returns 1, 2 or 3, once connected.
 func (c *Client) Version() int { return c.config.Version }
 
+// IsCloud reports whether the server said that it is InfluxDB Cloud.
+func (c *Client) IsCloud() bool { return c.cloud }
+
 // Name describes the server, such as "InfluxDB 1.6.7".
 func (c *Client) Name() string { return c.name }
 
@@ -147,15 +156,24 @@ func (c *Client) authorization() string {
 	return "Bearer " + token
 }
 
+const giveCredentials = "set INFLUX_TOKEN, or INFLUX_USERNAME and INFLUX_PASSWORD, or give --credentials" //nolint:gosec // advice, not a secret
+
 // connectPatience is short because a server that was never reached is most
 // likely a mistyped address.
 const connectPatience = time.Second
 
 // Connect learns the server's version, unless it was given.
-func (c *Client) Connect(ctx context.Context) error {
-	if c.config.Version != 0 {
-		return nil
+func (c *Client) Connect(ctx context.Context) (err error) {
+	if c.config.Version == 0 {
+		err = c.ping(ctx)
 	}
+	if c.config.Version == 2 {
+		c.queried = impliedMapping(c.config.Database)
+	}
+	return err
+}
+
+func (c *Client) ping(ctx context.Context) error {
 	reply, err := c.do(ctx, request{method: http.MethodGet, path: "ping", firstContact: true})
 	if reply == nil {
 		return fmt.Errorf("cannot reach %s: %w", c.base, err)
@@ -165,13 +183,19 @@ func (c *Client) Connect(ctx context.Context) error {
 	if version == "" && err == nil && json.Unmarshal(reply.body, &body) == nil {
 		version = body.Version
 	}
+	c.cloud = strings.Contains(strings.ToLower(reply.header.Get("X-Influxdb-Build")), "cloud")
 	switch major, _, _ := strings.Cut(strings.TrimPrefix(version, "v"), "."); {
 	case major == "1" || major == "2" || major == "3":
 		c.config.Version = int(major[0] - '0')
+	case Forbidden(err) && c.authorization() == "":
+		return fmt.Errorf("%s wants credentials: %w; %s", c.base, err, giveCredentials)
+	case Forbidden(err):
+		return fmt.Errorf("%s does not accept the credentials: %w", c.base, err)
 	case err != nil:
 		return fmt.Errorf("cannot tell the version of %s, which --influx-version can give: %w", c.base, err)
-	case strings.Contains(strings.ToLower(reply.header.Get("X-Influxdb-Build")), "cloud"):
-		c.config.Version, version = 2, "Cloud"
+	case c.cloud:
+		c.config.Version = 2
+		version = "Cloud"
 	default:
 		return fmt.Errorf("%s does not say that it is InfluxDB 1, 2 or 3; if it is, give --influx-version", c.base)
 	}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -71,19 +73,89 @@ func Rows(tables []Table) iter.Seq[map[string]string] {
 // takes at /query. Times come back as nanoseconds.
 func (c *Client) Query(ctx context.Context, statement string) ([]Table, error) {
 	if len(url.QueryEscape(statement)) > maxURLQuery {
-		return c.query(ctx, http.MethodPost, statement)
+		return c.query(ctx, http.MethodPost, c.queried, statement)
 	}
-	return c.query(ctx, http.MethodGet, statement)
+	return c.query(ctx, http.MethodGet, c.queried, statement)
 }
 
-func (c *Client) query(ctx context.Context, method, statement string) ([]Table, error) {
+// A Period is the times from First through Last, in nanoseconds.
+type Period struct{ First, Last int64 }
+
+// Always holds every time that InfluxDB stores.
+var Always = Period{-(math.MaxInt64 - 1), math.MaxInt64 - 1}
+
+// String returns the condition that a point is in p.
+func (p Period) String() string {
+	if p.First == p.Last {
+		return fmt.Sprintf("time = %d", p.First)
+	}
+	return fmt.Sprintf("time >= %d AND time <= %d", p.First, p.Last)
+}
+
+// QueryDuring is Query for the points of a period, and a statement that ends in
+// its WHERE clause. If the server finds the period too wide, it asks about halves.
+func (c *Client) QueryDuring(ctx context.Context, statement string, whole Period) ([]Table, error) {
+	const maxSplits = 1000
+	var found []Table
+	splits := 0
+	for todo := []Period{whole}; len(todo) > 0; {
+		p := todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
+		bounded := statement
+		if p != Always {
+			bounded += " AND " + p.String()
+		}
+		tables, err := c.Query(ctx, bounded)
+		if TooWide(err) && p.First < p.Last && splits < maxSplits {
+			splits++
+			middle := p.First + int64(uint64(p.Last-p.First)/2)
+			todo = append(todo, Period{middle + 1, p.Last}, Period{p.First, middle})
+		} else if err != nil {
+			return nil, err
+		}
+		found = append(found, tables...)
+	}
+	return found, nil
+}
+
+// TableNames lists the measurements of the client's database, as far as the
+// server tells. With everywhere set it also counts those of its other databases.
+func (c *Client) TableNames(ctx context.Context, everywhere bool) (own []string, others int) {
+	own = c.names(ctx, c.queried, "SHOW MEASUREMENTS")
+	if !everywhere {
+		return own, 0
+	}
+	for _, name := range c.names(ctx, mapping{}, "SHOW DATABASES") {
+		if name != c.config.Database && name != "_internal" {
+			others += len(c.names(ctx, mapping{Database: name}, "SHOW MEASUREMENTS"))
+		}
+	}
+	return own, others
+}
+
+func (c *Client) names(ctx context.Context, in mapping, statement string) (names []string) {
+	tables, _ := c.query(ctx, http.MethodGet, in, statement)
+	for row := range Rows(tables) {
+		names = append(names, row["name"])
+	}
+	return names
+}
+
+func (c *Client) query(ctx context.Context, method string, in mapping, statement string) ([]Table, error) {
 	// In chunks, a result is never cut short by the server's limit on rows.
-	params := url.Values{"db": {c.config.Database}, "epoch": {"ns"}, "chunked": {"true"}}
+	params := url.Values{"epoch": {"ns"}, "chunked": {"true"}}
+	if in.Database != "" {
+		params.Set("db", in.Database)
+	}
+	if in.Policy != "" {
+		params.Set("rp", in.Policy)
+	}
 	req := request{method: method, path: "query", params: params, timeout: queryPatience * c.config.Timeout}
 	if method == http.MethodGet {
 		params.Set("q", statement)
 	} else {
-		req.contentType, req.body = "application/x-www-form-urlencoded", []byte(url.Values{"q": {statement}}.Encode())
+		req.contentType = "application/x-www-form-urlencoded"
+		req.body = []byte(url.Values{"q": {statement}}.Encode())
 	}
 	reply, err := c.do(ctx, req)
 	if err != nil {

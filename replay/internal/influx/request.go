@@ -91,7 +91,8 @@ func (c *Client) do(ctx context.Context, req request) (*reply, error) {
 		} else if err == nil || !mayPass(err) {
 			return reply, err
 		}
-		now, patience := time.Now(), c.config.RetryFor
+		now := time.Now()
+		patience := c.patience(err)
 		firstFailure = cmp.Or(firstFailure, now)
 		if req.firstContact && reply == nil {
 			patience = min(patience, connectPatience)
@@ -105,9 +106,42 @@ func (c *Client) do(ctx context.Context, req request) (*reply, error) {
 		case asked > 0:
 			c.pause.Store(new(now.Add(asked)))
 		}
-		delay, req.askFirst = max(min(delays.NextBackOff(), left), asked), reply == nil && len(req.body) > 0
+		delay = max(min(delays.NextBackOff(), left), asked)
+		req.askFirst = reply == nil && len(req.body) > 0
 		if c.config.Log != nil {
 			c.config.Log(fmt.Sprintf("/%s: trying again in %v: %v", req.path, delay.Round(time.Millisecond), err))
+		}
+	}
+}
+
+// patience returns how long to repeat a request that has failed with err.
+func (c *Client) patience(err error) time.Duration {
+	const usual, rateLimit = 30 * time.Second, 6 * time.Minute // Cloud's limits reset every five minutes
+	if Status(err) == http.StatusTooManyRequests {
+		return cmp.Or(c.config.RetryFor, rateLimit)
+	}
+	return cmp.Or(c.config.RetryFor, usual)
+}
+
+// Settle calls look until it reports that writes can be read, fails, or has had
+// time enough. Only version 1 is known to show every write that it has acknowledged.
+func (c *Client) Settle(ctx context.Context, look func() (settled bool, err error)) error {
+	var patience time.Duration
+	switch {
+	case c.cloud:
+		patience = cmp.Or(c.config.RetryFor, 2*time.Minute)
+	case c.config.Version > 1:
+		patience = cmp.Or(c.config.RetryFor, 15*time.Second)
+	}
+	deadline := time.Now().Add(patience)
+	for delay := 100 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
+		settled, err := look()
+		left := time.Until(deadline)
+		if settled || err != nil || left <= 0 {
+			return err
+		}
+		if err := c.wait(ctx, min(delay, left)); err != nil {
+			return err
 		}
 	}
 }
@@ -140,8 +174,18 @@ func retryAfter(r *reply, now time.Time) time.Duration {
 	return 0
 }
 
-// Some servers say this with a 500, though waiting will not change it.
-var missing = regexp.MustCompile(`(?i)(database|retention policy|table)\b.* not found`)
+// Some servers say these with a 500, though waiting will not change them.
+var (
+	missing      = regexp.MustCompile(`(?i)(database|bucket|retention policy|table)\b.* (not found|does not exist)`)
+	tooManyFiles = regexp.MustCompile(`(?i)file limit|parquet files`)
+)
+
+// Missing reports whether the server knows no such database or table. Version 2
+// also says so of a bucket that the token may not read.
+func Missing(err error) bool { return Status(err) != 0 && missing.MatchString(err.Error()) }
+
+// TooWide reports whether a query would read more files than InfluxDB 3 Core allows.
+func TooWide(err error) bool { return Status(err) != 0 && tooManyFiles.MatchString(err.Error()) }
 
 // Refused reports whether the server gave a final no, as opposed to no answer
 // or one that asks to try later.
@@ -152,7 +196,7 @@ func Refused(err error) bool {
 	case code < 500, code == http.StatusNotImplemented:
 		return true
 	}
-	return missing.MatchString(err.Error())
+	return Missing(err) || TooWide(err)
 }
 
 func mayPass(err error) bool {

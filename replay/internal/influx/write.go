@@ -3,8 +3,6 @@ package influx
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,56 +10,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 )
-
-// Create makes the database or bucket, if it is missing and the credentials
-// may. A refusal is no error, since writing may still work; Write mentions it
-// if that fails too.
-func (c *Client) Create(ctx context.Context) (err error) {
-	switch c.config.Version {
-	case 1:
-		_, err = c.query(ctx, http.MethodPost, "CREATE DATABASE "+QuoteName(c.config.Database))
-	case 2:
-		err = c.createBucket(ctx)
-	default:
-		err = c.postJSON(ctx, "api/v3/configure/database", map[string]string{"db": c.config.Database})
-	}
-	if Refused(err) || errors.Is(err, errNoOrg) {
-		c.notCreated, err = err, nil
-	}
-	if err != nil {
-		return fmt.Errorf("creating the database %q at %s: %w", c.config.Database, c.base, err)
-	}
-	return nil
-}
-
-var errNoOrg = errors.New("the organization is not known; give --org or INFLUX_ORG")
-
-func (c *Client) createBucket(ctx context.Context) error {
-	params := url.Values{}
-	if c.config.Org != "" {
-		params.Set("org", c.config.Org)
-	}
-	reply, err := c.do(ctx, request{method: http.MethodGet, path: "api/v2/orgs", params: params})
-	if err != nil {
-		return err
-	}
-	var found struct{ Orgs []struct{ ID, Name string } }
-	if json.Unmarshal(reply.body, &found) != nil || len(found.Orgs) != 1 {
-		return errNoOrg
-	}
-	if c.config.Org == "" {
-		c.config.Org = found.Orgs[0].Name
-	}
-	return c.postJSON(ctx, "api/v2/buckets", map[string]string{"orgID": found.Orgs[0].ID, "name": c.config.Database})
-}
-
-func (c *Client) postJSON(ctx context.Context, path string, object map[string]string) error {
-	body, err := json.Marshal(object)
-	if err == nil {
-		_, err = c.do(ctx, request{method: http.MethodPost, path: path, contentType: "application/json", body: body})
-	}
-	return err
-}
 
 // Write sends whole lines, with times in nanoseconds. If the server finds them
 // too many it sends halves, and remembers the size for later calls.
@@ -139,8 +87,10 @@ func (c *Client) explain(err error) error {
 	var advice string
 	switch code := Status(err); {
 	case code == http.StatusUnauthorized && c.authorization() == "":
-		advice = "; set INFLUX_TOKEN, or INFLUX_USERNAME and INFLUX_PASSWORD, or give --credentials"
-	case code == http.StatusNotFound && Status(c.notCreated) == http.StatusNotFound:
+		advice = "; " + giveCredentials
+	case code == http.StatusNotFound && c.config.Org != "" && noSuchOrg.MatchString(err.Error()):
+		advice = fmt.Sprintf("; check the organization %q, which --org or INFLUX_ORG gives", c.config.Org)
+	case code == http.StatusNotFound && Status(c.notCreated) == http.StatusNotFound && !Missing(err):
 		advice = fmt.Sprintf("; it does not answer as InfluxDB %d does, so check --url and --influx-version", c.config.Version)
 	case code == http.StatusNotFound && c.notCreated != nil:
 		advice = fmt.Sprintf("; it could not be created either: %v", c.notCreated)
