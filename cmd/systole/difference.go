@@ -52,6 +52,9 @@ func (a *app) printEvents(d *debug.Difference) {
 	for _, lag := range d.Lags {
 		a.printf("%s.\n", terminal.Escape(lagWords(lag)))
 	}
+	if e := d.First.WantEvent; d.Compared == 0 && d.First.Reason == debug.Missing && e.HasJob {
+		a.printf("If each run numbers its jobs afresh, try --match-jobs order.\n")
+	}
 	a.printOrigins(d)
 	a.printMiscounts(d.Miscounts)
 	a.printWrongOutputs(d)
@@ -107,6 +110,9 @@ func (a *app) printSides(m *debug.Mismatch) {
 		row := []string{[]string{"want", "got"}[i]}
 		if e.Kind.HasValue() {
 			row = append(row, e.Value.String())
+		}
+		if e.HasJob && m.WantEvent.Job != m.GotEvent.Job {
+			row = append(row, fmt.Sprintf("job %d", e.Job))
 		}
 		if m.Bits != nil {
 			row = append(row, nibbles([]string{m.Bits.Want, m.Bits.Got}[i]))
@@ -286,7 +292,7 @@ func (a *app) printFigures(d *debug.Difference) {
 	printSome(a, d.Figures, int(d.WrongFigures), func(f debug.Figure) []string {
 		owner := "the run"
 		if f.Resource != (trace.Resource{}) {
-			owner = strings.TrimSpace(f.Resource.Kind + " " + qualified(f.Resource.Domain, f.Resource.String()))
+			owner = strings.TrimSpace(f.Resource.Kind + " " + resourceName(f.Resource))
 		}
 		return []string{owner, f.Name, fmt.Sprintf("want %d, got %d", f.Want, f.Got)}
 	})

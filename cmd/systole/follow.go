@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/systole/systole/domainflow/debug"
@@ -14,21 +16,36 @@ func newFollowCommand(a *app) *cobra.Command {
 	var filter trace.Filter
 	formatName := "text"
 	cmd := &cobra.Command{
-		Use:   "follow TRACE ELEMENT",
-		Short: "Print the hops of one element through the array",
+		Use:   "follow TRACE [ELEMENT]",
+		Short: "Print the hops of one element through the array, or the visits of one job",
 		Long: `Follow prints the tick, PE, lattice point and value of each hop of an element,
 from its injection on, and through the later domains that it is handed to.
 
 Given an output such as C(2,1), or a value such as c(2,1,2), it follows the
-element that was ejected there or that the value belongs to.`,
+element that was ejected there or that the value belongs to.
+
+With --job in place of an element, it prints the visits of that job and of its
+descendants as a tree, and the time that they spent at each resource.`,
 		Example: `  systole follow run.dft 'A(1,1)'
-  systole follow run.dft 'C(2,1)' --format csv`,
-		Args:              needs("TRACE", "ELEMENT"),
+  systole follow run.dft 'C(2,1)' --format csv
+  systole follow cache.dft --job 42`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(filter.Jobs) == 0 {
+				return needs("TRACE", "ELEMENT")(cmd, args)
+			}
+			if len(args) == 2 {
+				return errors.New("follow takes an element or --job, not both")
+			}
+			return needs("TRACE")(cmd, args)
+		},
 		ValidArgsFunction: completeTraces,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var format eventfile.Format
 			if err := format.UnmarshalText([]byte(formatName)); err != nil {
 				return err
+			}
+			if len(filter.Jobs) > 0 {
+				return a.readTrace(cmd.Context(), args[0], filter, func(r *trace.Reader) error { return a.followJobs(r, filter, format) })
 			}
 			element, err := trace.ParseElement(args[1])
 			if err != nil {

@@ -26,6 +26,7 @@ type comparison struct {
 
 	sameClock bool // a tick and a PE mean the same in both
 	comparePE bool
+	jobKey    jobKey
 	classes   []trace.Series // what the series of each class have in common
 	// comparedValues are the recurrences whose computed values are compared.
 	comparedValues map[family]bool
@@ -258,8 +259,8 @@ func (c *comparison) kinds() []trace.Kind {
 	kinds := c.opts.Filter.Kinds
 	if len(kinds) == 0 {
 		kinds = valueKinds()
-		if c.opts.Timing {
-			kinds = append(kinds, trace.Arrival, trace.Completion)
+		if f := &c.opts.Filter; c.opts.Timing || len(f.Jobs)+len(f.Resources) > 0 {
+			kinds = append(kinds, markKinds()...)
 		} else if c.want.hasMarks() || c.got.hasMarks() {
 			c.caveatf("arrivals and completions are compared only with timing")
 		}
@@ -288,6 +289,9 @@ func (c *comparison) computedOutputs() map[string]bool {
 func (c *comparison) classify() {
 	kinds := c.kinds()
 	c.noteUncovered(kinds)
+	if slices.ContainsFunc(kinds, func(k trace.Kind) bool { return !k.HasValue() }) && c.want.hasMarks() && c.got.hasMarks() {
+		c.jobKey = c.chooseJobKey()
+	}
 	computed := c.computedOutputs()
 	hasTo := !slices.Contains(kinds, trace.Eject) ||
 		c.bothHave("destinations of ejections", true, func(s trace.Series) bool { return s.To != "" })
@@ -330,6 +334,9 @@ func (c *comparison) classify() {
 // selects reports whether a filter lets any of a series through.
 func selects(f trace.Filter, series *trace.Series) bool {
 	f.Ticks, f.PEs, f.Elements = nil, nil, nil
+	if !series.Kind.HasValue() {
+		f.Jobs = nil
+	}
 	return f.Match(&trace.Event{Kind: series.Kind, Domain: cmp.Or(series.Domain, series.Resource.Domain), Re: series.Re, Resource: series.Resource})
 }
 

@@ -2,6 +2,13 @@ package debug
 
 import "testing"
 
+// SetMaxLinks makes the tree of a small trace take several passes.
+func SetMaxLinks(t *testing.T, links int) {
+	old := maxLinks
+	maxLinks = links
+	t.Cleanup(func() { maxLinks = old })
+}
+
 // SetTableSize makes small traces take several rounds of pairing.
 func SetTableSize(t *testing.T, events int) {
 	old := tableSize

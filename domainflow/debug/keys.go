@@ -20,6 +20,7 @@ type keyedRow struct {
 	unknown          bool     // they all are
 	key, keyStep     uint64
 	place, placeStep uint64 // without the PE unless timing is compared
+	job              uint64 // what its job adds to the key of an arrival or a completion; 0 if it has no id
 	number           uint64 // of the first event, among all those compared
 }
 
@@ -34,7 +35,8 @@ const (
 	toWeights    = pointWeights + trace.MaxRank
 	peWeights    = toWeights + trace.MaxRank
 	orderWeight  = peWeights + trace.MaxRank
-	classWeights = orderWeight + 1
+	jobWeight    = orderWeight + 1
+	classWeights = jobWeight + 1
 )
 
 // scramble is the finalizer of MurmurHash3, a bijection.
@@ -73,6 +75,7 @@ func (c *comparison) rows(s *side, wanted []bool, ticks *trace.TickRange) iter.S
 	}
 	return func(yield func(*keyedRow) bool) {
 		var r keyedRow
+		var jobs turnstile
 		counts := make([]uint64, len(c.classes))
 		for row, err := range s.r.Rows(filter) {
 			if err != nil {
@@ -83,18 +86,26 @@ func (c *comparison) rows(s *side, wanted []bool, ticks *trace.TickRange) iter.S
 			if k.skip {
 				continue
 			}
+			job, hasJob := c.jobOf(&row.First, &jobs)
 			if wanted == nil || wanted[k.number] {
 				r = keyedRow{
 					row: row, class: k, tick: row.First.Tick, words: row.Bits(), unknown: row.First.Value.IsUnknown(),
 					key: k.id, place: row.First.Tick, number: r.number,
 				}
-				c.identify(&r, counts[k.number])
+				if hasJob {
+					r.job = scramble(job) + weights[jobWeight]
+					r.key += r.job
+				} else {
+					c.identify(&r, counts[k.number])
+				}
 				if !yield(&r) {
 					return
 				}
 			}
 			r.number += uint64(row.Len())
-			counts[k.number] += uint64(row.Len())
+			if !hasJob {
+				counts[k.number] += uint64(row.Len())
+			}
 		}
 	}
 }

@@ -104,7 +104,10 @@ func TestDiffNamesAPlantedFault(t *testing.T) {
 		good := must(simulate(p, a))
 		events := slices.DeleteFunc(eventsOf(good), func(e trace.Event) bool { return e.Kind == trace.Eject })
 		victim := events[rng.IntN(len(events))]
-		fault := fmt.Sprintf("%s^%d", nameOf(victim), rng.IntN(8))
+		series := good.Series()[slices.IndexFunc(good.Series(), func(s trace.Series) bool {
+			return s.Domain == victim.Domain && s.Re == victim.Re && s.Kind == victim.Kind
+		})]
+		fault := fmt.Sprintf("%s^%d", nameOf(victim), rng.IntN(min(series.Type.Bits(), 8)))
 		bad := must(simulate(p, b, fault))
 		where := fmt.Sprintf("%s under %+v, against %+v with %s", p.Name(), a.Mapping, b.Mapping, fault)
 

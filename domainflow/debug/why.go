@@ -122,7 +122,11 @@ func valueOf(n node, events map[node]*trace.Event) Value {
 func nameOf(e *trace.Event) string {
 	switch {
 	case !e.Kind.HasValue():
-		return qualify(e.Domain, trace.Element{Name: e.Kind.String() + " at "}) + e.Resource.String()
+		what := e.Kind.String()
+		if e.HasJob {
+			what = fmt.Sprintf("%v of job %d", e.Kind, e.Job)
+		}
+		return what + " at " + qualify(e.Domain, trace.Element{Name: e.Resource.String()})
 	case !e.To.IsZero():
 		return e.To.String()
 	}

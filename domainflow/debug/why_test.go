@@ -207,7 +207,7 @@ func TestForwardIsTheInverseOfOperands(t *testing.T) {
 			if reach.Values+reach.Ejections != len(reached)-1 || !maps.Equal(listed, outputs) {
 				t.Fatalf("%s: from %s got %+v, want %v", p.Name(), nameOf(start), reach, reached)
 			}
-			for i, e := range eventsOf(run(p, nameOf(start)+"=77")) {
+			for i, e := range eventsOf(run(p, nameOf(start)+"^0")) {
 				if e.Value != events[i].Value && !reached[events[i]] {
 					t.Fatalf("%s: a fault in %s changed %s", p.Name(), nameOf(start), nameOf(e))
 				}
