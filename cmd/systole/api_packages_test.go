@@ -196,7 +196,8 @@ func (l *lister) signature(s *types.Signature) string {
 		return list
 	}
 	params, results := texts(s.Params()), strings.Join(texts(s.Results()), ", ")
-	if last := len(params) - 1; s.Variadic() {
+	last := len(params) - 1
+	if s.Variadic() {
 		params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 	}
 	if s.Results().Len() > 1 {

@@ -23,13 +23,15 @@ func ToFloat64(p *ir.Program) error {
 			r.Type = trace.Float64
 		}
 		for _, def := range Definitions(d) {
-			if def.Expr, err = realForm(def.Expr, def.Pos.Line); err != nil {
+			def.Expr, err = realForm(def.Expr, def.Pos.Line)
+			if err != nil {
 				return err
 			}
 		}
 		for _, out := range d.Outputs {
 			out.Tensor.Type = trace.Float64
-			if out.Expr, err = realForm(out.Expr, out.Pos.Line); err != nil {
+			out.Expr, err = realForm(out.Expr, out.Pos.Line)
+			if err != nil {
 				return err
 			}
 		}

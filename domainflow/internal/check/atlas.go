@@ -1,5 +1,7 @@
 package check
 
+import "iter"
+
 import "github.com/systole/systole/domainflow/internal/poly"
 
 // An atlas is convex parts with their bounding boxes. A recurrence may have a
@@ -25,6 +27,21 @@ func (a *atlas) add(p *clause) {
 		a.parts = append(a.parts, part)
 		a.boxes = append(a.boxes, boxOf(set{part}, poly.Identity(part.Dim)))
 		a.owners = append(a.owners, p)
+	}
+}
+
+// addOverlapping adds c, and yields each earlier clause that shares points with
+// it, and those points. The loop may take points away from c as it goes.
+func (a *atlas) addOverlapping(c *clause) iter.Seq2[*clause, set] {
+	_, rivals := a.near(c.box())
+	a.add(c)
+	return func(yield func(*clause, set) bool) {
+		for _, earlier := range rivals {
+			both := c.points.common(earlier.points)
+			if both != nil && !yield(earlier, both) {
+				return
+			}
+		}
 	}
 }
 

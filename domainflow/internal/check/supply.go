@@ -97,13 +97,7 @@ func (c *checker) separateEquations(d *domain, rec *recurrence) {
 		c.attempt(p.pos, func() {
 			hidden := *p
 			hidden.points = nil
-			_, rivals := before.near(p.box())
-			before.add(p)
-			for _, earlier := range rivals {
-				both := p.points.common(earlier.points)
-				if both == nil {
-					continue
-				}
+			for earlier, both := range before.addOverlapping(p) {
 				value := p.name(both.witness())
 				if !c.file.Face {
 					c.failf(p.pos, "%s is defined twice: here and on line %d", value, earlier.pos.Line)
@@ -124,13 +118,7 @@ func (c *checker) separateInjections(rec *recurrence) {
 	before := newAtlas()
 	for _, p := range rec.injections {
 		c.attempt(p.pos, func() {
-			_, rivals := before.near(p.box())
-			before.add(p)
-			for _, earlier := range rivals {
-				both := p.points.common(earlier.points)
-				if both == nil {
-					continue
-				}
+			for earlier, both := range before.addOverlapping(p) {
 				for _, r := range rec.readers {
 					if hit := r.reaching(both); hit != nil {
 						c.failf(p.pos, "%s, which is injected twice: here and on line %d", r.describe(hit), earlier.pos.Line)
