@@ -46,13 +46,18 @@ func (p *parser) binary(weakest int) Expr {
 	for last := ""; precedence[p.peek(0).text] >= weakest && !p.atGuard(); {
 		op := p.next()
 		if op.text == "^" && p.looksLikePower(e) {
-			p.warnings.Addf(op.pos(), "^ is exclusive or; for a power, write pow(x, y)")
+			p.warnings.Addf(op.pos(), "^ is exclusive or; for a power, write pow(x, y), and for bits, a mask such as 0x2")
 		}
 		if direction(last) != 0 && direction(op.text) != 0 {
 			p.warnings.Addf(op.pos(), "this compares the 1 or 0 of the comparison before it; for a range, write a < x && x < b")
 		}
+		start := p.pos()
+		right := p.binary(precedence[op.text] + 1)
+		if slices.Contains([]string{"&", "^", "|"}, op.text) && !isComparison(e) && isComparison(right) && right.Start() == start {
+			p.warnings.Addf(op.pos(), "the comparison comes before %s, as in C; to compare its result, write (x %[1]s y) == z", op.text)
+		}
 		last = op.text
-		e = &Binary{node{e.Start()}, op.text, op.pos(), e, p.binary(precedence[op.text] + 1)}
+		e = &Binary{node{e.Start()}, op.text, op.pos(), e, right}
 	}
 	return e
 }
@@ -60,10 +65,16 @@ func (p *parser) binary(weakest int) Expr {
 // atGuard reports whether the "|" that ends the subscripts of a left side is next.
 func (p *parser) atGuard() bool { return p.is("|") && p.peek(0).brackets == p.guardBrackets }
 
-// looksLikePower reports whether base and the "^" just read start 2^N or 10^N.
+// looksLikePower reports whether base and the "^" just read start 2^N, 10^N, x^2 or x^3.
 func (p *parser) looksLikePower(base Expr) bool {
 	_, isNumber := base.(*Number)
-	return isNumber && (p.peek(-2).text == "2" || p.peek(-2).text == "10")
+	before, after := p.peek(-2).text, p.peek(0).text
+	return isNumber && (before == "2" || before == "10") || after == "2" || after == "3"
+}
+
+func isComparison(e Expr) bool {
+	b, ok := e.(*Binary)
+	return ok && slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, b.Op)
 }
 
 func (p *parser) operand() (e Expr) {

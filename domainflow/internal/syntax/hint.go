@@ -26,5 +26,8 @@ func (p *parser) hint() string {
 	if before.kind == numberToken && before.line == t.line && (t.kind == nameToken && !t.spaced || t.text == "(") {
 		return "a product needs its *, and numbers have no suffix"
 	}
+	if p.peek(-3).text == "(" && before.text == ")" && before.line == t.line && t.kind == nameToken && hints[t.text] == "" && !t.spaced {
+		return "a product needs its *, and a cast is written as int16(x)"
+	}
 	return hints[t.text]
 }
