@@ -10,6 +10,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
+	"github.com/systole/systole/internal/literal"
 	"github.com/systole/systole/internal/suggest"
 	"github.com/systole/systole/trace"
 )
@@ -44,27 +45,12 @@ func ParseFault(text string) (Fault, error) {
 			err = fmt.Errorf("%q is not a bit from 0 to 63", change)
 		}
 	} else if err == nil {
-		f.value, err = parseNumber(change)
+		f.value, err = literal.Parse(change)
 	}
 	if err != nil {
 		return Fault{}, fmt.Errorf("fault %q: %w", text, err)
 	}
 	return f, nil
-}
-
-// parseNumber reads a number, and keeps an integer of up to 64 bits exact. That may be hexadecimal.
-func parseNumber(text string) (trace.Value, error) {
-	base := 10
-	if strings.Contains(strings.ToLower(text), "0x") {
-		base = 0
-	}
-	if x, err := strconv.ParseInt(text, base, 64); err == nil && text != "-0" {
-		return trace.Int(x), nil
-	}
-	if x, err := strconv.ParseUint(text, base, 64); err == nil {
-		return trace.Uint(x), nil
-	}
-	return trace.ParseValue(text, trace.Float64)
 }
 
 // String returns the text that [ParseFault] reads.
@@ -158,7 +144,8 @@ func (f Fault) change(t trace.Type) (func(uint64) uint64, error) {
 	}
 	held := t.Convert(f.value)
 	word := held.Bits()
-	if t.IsInt() && (held.Float() != f.value.Float() || f.value.IsInt() && held != f.value) {
+	inexact := held.Float() != f.value.Float() || f.value.IsInt() && held != f.value
+	if t.IsInt() && inexact || held.IsFinite() && !f.value.IsFinite() {
 		return nil, fmt.Errorf("%s is %v, which cannot hold %v", f.name.Name, t, f.value)
 	}
 	return func(uint64) uint64 { return word }, nil

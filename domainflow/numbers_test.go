@@ -96,6 +96,8 @@ func TestFaultsInNewTypes(t *testing.T) {
 		{"posit8", "x(1)^5", "1 16 1"},
 		{"uint8", "x(1)=-1", "x is uint8, which cannot hold -1"},
 		{"uint64", "x(1)=-1", "x is uint64, which cannot hold -1"},
+		{"uint4", "x(1)=0b101", "1 5 1"},
+		{"float4_e2m1fn", "x(1)=NaN", "x is float4_e2m1fn, which cannot hold NaN"},
 		{"float4_e2m1fn", "x(1)^4", "whose bits run from 0 to 3"},
 	} {
 		if got := outcome(t, elementwise(c.typ, "1, 1, 1", c.typ, "x(i)"), c.fault); !strings.HasSuffix(got, c.want) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/regress"
+	"github.com/systole/systole/internal/literal"
 	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/internal/tensorpath"
 	"github.com/systole/systole/trace"
@@ -106,8 +107,8 @@ func (s *setup) define(text string) error {
 		if !ok || name == "" {
 			return errors.New("want a parameter's name and a number, as in N=256")
 		}
-		value, ok := parseParam(strings.TrimSpace(number))
-		if !ok {
+		value, err := literal.Parse(strings.TrimSpace(number))
+		if err != nil || !value.IsFinite() {
 			return fmt.Errorf("the value of %s must be a finite number", name)
 		}
 		s.Params[name] = value.Float()
@@ -117,22 +118,6 @@ func (s *setup) define(text string) error {
 		}
 	}
 	return nil
-}
-
-// parseParam reads a number as a program spells it. An integer of up to 64 bits stays one.
-func parseParam(text string) (v trace.Value, ok bool) {
-	base := 10 // so that 010 is ten
-	if strings.ContainsAny(text, "xXbB") {
-		base = 0
-	}
-	if n, err := strconv.ParseInt(text, base, 64); err == nil && (n != 0 || text[0] != '-') {
-		return trace.Int(n), true
-	}
-	if n, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), base, 64); err == nil {
-		return trace.Uint(n), true
-	}
-	v, err := trace.ParseValue(text, trace.Float64)
-	return v, err == nil && v.IsFinite()
 }
 
 // definitions returns the parameters that -D has set.
