@@ -124,6 +124,8 @@ func (a *app) printSides(m *debug.Mismatch) {
 	}
 	a.printIndented(rows, "llll")
 	switch {
+	case m.Reason == debug.Changed && m.Want.IsUnknown() && m.Got.IsUnknown():
+		a.printf("    An unknown value equals nothing, not even another.\n")
 	case m.Bits == nil:
 	case len(m.Bits.Differ) == 0:
 		a.printf("    The %d bits are equal, and only one side reads them as signed; import with --model to use the model's type.\n", m.Bits.Width)
@@ -190,6 +192,8 @@ func pairWords(p debug.Pair) string {
 	switch {
 	case p.Input:
 		return "is an input"
+	case p.NotCompared && p.Want == nil && p.Got == nil:
+		return "not compared"
 	case p.NotCompared && p.Want != nil:
 		return fmt.Sprintf("%v in want; not compared", p.Want)
 	case p.NotCompared:

@@ -156,11 +156,13 @@ func (c *comparison) lookUp(nodes []node, ticks [2]trace.TickRange) []Pair {
 		p := Pair{Name: n.String(), Want: valueIn(want[n]), Got: valueIn(got[n]), Input: n.isInput()}
 		switch {
 		case p.Want != nil && p.Got != nil:
-			p.Agreed = agree(c.opts.Tolerance, *p.Want, *p.Got, n.typ())
+			p.Agreed = c.opts.Tolerance.Allows(*p.Want, *p.Got, n.typ())
 		case p.Want != nil:
 			p.NotCompared = !c.looksFor(c.got, want[n])
 		case p.Got != nil:
 			p.NotCompared = !c.looksFor(c.want, got[n])
+		default:
+			p.NotCompared = !p.Input && c.want.isProbed() && c.got.isProbed()
 		}
 		pairs = append(pairs, p)
 	}

@@ -21,6 +21,8 @@ type findings struct {
 	earliest []*finding
 	horizon  uint64 // a tick of the lead
 
+	unpartnered []trace.Event // some that only the lead has
+
 	outputs outputs
 	surplus map[probeSite]int64 // the samples that an import has more than its model
 }
@@ -157,12 +159,7 @@ func (c *comparison) inOrder(lead, other trace.Value) (values [2]trace.Value) {
 }
 
 func (c *comparison) agree(values [2]trace.Value, typ trace.Type) bool {
-	return agree(c.opts.Tolerance, values[wantSide], values[gotSide], typ)
-}
-
-// agree reports whether two values are equal within a margin. An unknown one equals nothing.
-func agree(m baseline.Margin, want, got trace.Value, typ trace.Type) bool {
-	return !want.IsUnknown() && !got.IsUnknown() && m.Allows(want, got, typ)
+	return c.opts.Tolerance.Allows(values[wantSide], values[gotSide], typ)
 }
 
 // sameWords reports whether a word means the same value in two types.
@@ -237,6 +234,9 @@ func (c *comparison) lone(s *side, r *keyedRow, i int, repeated bool) {
 	}
 	if r.class.kind == trace.Eject && !repeated {
 		c.loneOutput(r.event(i), unmatchedOutput{s, r.value(i), r.class.typ})
+	}
+	if s == c.lead && !repeated && len(c.unpartnered) < maxTraced {
+		c.unpartnered = append(c.unpartnered, r.event(i))
 	}
 	if s.isProbed() != other.isProbed() {
 		c.addSurplus(s, new(r.event(i)))

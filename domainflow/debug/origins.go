@@ -40,6 +40,11 @@ func (c *comparison) beginnings() (found []*finding) {
 		return nil
 	}
 	t := taint{comparison: c, program: p, known: map[node]bool{}}
+	for i := range c.unpartnered {
+		if n, ok := p.nodeOf(&c.unpartnered[i]); ok {
+			t.known[n] = true
+		}
+	}
 	for _, f := range c.earliest {
 		n, ok := p.nodeOf(f.events[c.lead.index])
 		if !ok {
@@ -57,7 +62,7 @@ func (c *comparison) beginnings() (found []*finding) {
 type taint struct {
 	*comparison
 	program *program
-	known   map[node]bool // whether a value changed, or was computed from one that did
+	known   map[node]bool // whether a value differs or is missing, or was computed from such a one
 }
 
 // reaches reports whether a change can have come to n through its operands.

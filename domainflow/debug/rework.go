@@ -90,6 +90,11 @@ func (w *walk) check(n node, r *rule) *Check {
 		}
 		operands = append(operands, v)
 	}
+	if slices.ContainsFunc(operands, trace.Value.IsUnknown) {
+		c.Value = new(trace.Unknown())
+		c.Agreed = w.events[n].Value.IsUnknown()
+		return c
+	}
 	if absent != nil {
 		c.Reason = "the trace lacks " + words.Some(absent, 4)
 		return c
@@ -108,9 +113,6 @@ func (w *walk) check(n node, r *rule) *Check {
 func workOut(n node, r *rule, operands []trace.Value) (trace.Value, error) {
 	if slices.ContainsFunc(r.expr.Nodes, func(op ir.Node) bool { return op.Op == ir.OpCall }) {
 		return trace.Value{}, errors.New("it calls a function written in Go")
-	}
-	if slices.ContainsFunc(operands, trace.Value.IsUnknown) {
-		return trace.Unknown(), nil
 	}
 	var types []trace.Type
 	for _, read := range r.expr.Reads {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
 
@@ -83,6 +84,44 @@ func TestTooFewOrTooManySamplesAreADifference(t *testing.T) {
 		if d := must(debug.Diff(pair[0], pair[1], debug.DiffOptions{})); d.Equal || d.First.Name != "c(2,2,3)" || !slices.Equal(d.Miscounts, want) {
 			t.Errorf("got %+v in %+v", d.First, d)
 		}
+	}
+}
+
+func TestNoDifferenceBeginsAfterAMissingOperand(t *testing.T) {
+	p := compile(intProduct)
+	got := waveform(t, run(p, "c(1,1,2)=0"), "c", func(events []trace.Event) []trace.Event {
+		return slices.DeleteFunc(events, func(e trace.Event) bool { return nameOf(e) == "c(1,1,2)" })
+	})
+	if d := must(debug.Diff(run(p), got, debug.DiffOptions{})); countsOf(d) != (counts{compared: 11, changed: 1, missing: 1}) || d.Origins != nil {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestUnknownValues(t *testing.T) {
+	model := run(compile(intProduct))
+	spoil := func(events []trace.Event) []trace.Event {
+		for i, e := range events {
+			if name := nameOf(e); name == "c(2,1,2)" || name == "c(2,1,3)" {
+				events[i].Value = trace.Unknown()
+			}
+		}
+		return events
+	}
+	got := waveform(t, model, "a,b,c", spoil)
+	lenient := debug.DiffOptions{Tolerance: baseline.Margin{Abs: 1e300}}
+	for _, want := range []*trace.Reader{model, got} {
+		d := must(debug.Diff(want, got, lenient))
+		if d.Changed != 2 || d.First.Name != "c(2,1,2)" || !d.First.Got.IsUnknown() || len(d.Origins) != 1 {
+			t.Errorf("got %+v in %+v", d.First, d)
+		}
+	}
+	x := must(debug.Why(got, element("c(2,1,3)"), debug.WhyOptions{}))
+	if input, unit := x.Steps[0].Check, x.Steps[1].Check; !input.Value.IsUnknown() || *unit.Value != trace.Int(13) || unit.Agreed {
+		t.Errorf("got %+v, and before it %+v", input, unit)
+	}
+	x = must(debug.Why(waveform(t, model, "c", spoil), element("c(2,1,3)"), debug.WhyOptions{}))
+	if c := x.Steps[0].Check; c.Value == nil || !c.Value.IsUnknown() {
+		t.Errorf("one unknown operand is enough, but got %+v", c)
 	}
 }
 

@@ -284,7 +284,7 @@ func (w *walk) findAltered(r *trace.Reader) bool {
 }
 
 // same reports whether y is an unchanged copy of x, which it is too if both are unknown.
-func same(x, y trace.Value) bool { return x == y || agree(baseline.Margin{}, x, y, trace.Float64) }
+func same(x, y trace.Value) bool { return x == y || baseline.Margin{}.Allows(x, y, trace.Float64) }
 
 func (w *walk) explanation() *Explanation {
 	x := &Explanation{Program: w.File.Name}
