@@ -22,6 +22,10 @@ var errNoTrace = errors.New("perfmonitor: there is no trace to read")
 type AnalyzeOptions struct {
 	// Ticks is the window, as for [FromTrace].
 	Ticks *trace.TickRange
+	// Resources, if there are any, are the only ones reported and weighed for the
+	// bottleneck, besides [PerfMonitor.System]. Each is a name or a [Label], in which *
+	// matches any text. The window stays that of them all.
+	Resources []string
 	// Interval, if not 0, also cuts the window into intervals of so many ticks, and
 	// sets [ResourceStats.Intervals] for each resource that has events.
 	Interval uint64
@@ -32,7 +36,7 @@ type AnalyzeOptions struct {
 
 // A ServerOverride gives some resources a number of servers.
 type ServerOverride struct {
-	// Resource is a name or a [Label], in which * matches any text.
+	// Resource is a pattern, as in [AnalyzeOptions.Resources].
 	Resource string
 	Servers  trace.Servers
 }
@@ -54,8 +58,20 @@ func ParseServerOverride(text string) (ServerOverride, error) {
 	return o, nil
 }
 
-func (o *ServerOverride) covers(r trace.Resource) bool {
-	return r.Matches(o.Resource) || trace.MatchName(o.Resource, Label(r))
+func covers(pattern string, r trace.Resource) bool {
+	return r.Matches(pattern) || trace.MatchName(pattern, Label(r))
+}
+
+func coversAny(pattern string, counts []trace.Counts) bool {
+	return slices.ContainsFunc(counts, func(c trace.Counts) bool { return covers(pattern, c.Resource) })
+}
+
+func noSuchResource(pattern string, counts []trace.Counts) error {
+	labels := make([]string, len(counts))
+	for i := range labels {
+		labels[i] = Label(counts[i].Resource)
+	}
+	return fmt.Errorf("the trace has no resource %s%s", pattern, suggest.Alternatives(pattern, labels))
 }
 
 // Analyze is [FromTrace] with options. Intervals and other servers are counted from
@@ -99,10 +115,40 @@ type analysis struct {
 	intervals map[trace.Resource]Intervals
 }
 
+func (a *analysis) selects(r trace.Resource) bool {
+	return len(a.Resources) == 0 || r.Kind == kindSystem ||
+		slices.ContainsFunc(a.Resources, func(pattern string) bool { return covers(pattern, r) })
+}
+
+// selected returns the counts of the resources that were asked for.
+func (a *analysis) selected(counts []trace.Counts) []trace.Counts {
+	if len(a.Resources) == 0 {
+		return counts
+	}
+	return slices.DeleteFunc(slices.Clone(counts), func(c trace.Counts) bool { return !a.selects(c.Resource) })
+}
+
+// snapshot analyses the selected resources of t, and refuses a pattern that the
+// trace has none for.
+func (a *analysis) snapshot(t trace.Tally) (*Snapshot, error) {
+	for _, pattern := range a.Resources {
+		if !coversAny(pattern, t.Counts) && (a.stored == nil || !coversAny(pattern, a.stored.Counts)) {
+			return nil, noSuchResource(pattern, t.Counts)
+		}
+	}
+	all := len(t.Counts)
+	t.Counts = a.selected(t.Counts)
+	s := FromTally(t)
+	if len(t.Counts) < all {
+		s.Caveats = append(s.Caveats, fmt.Sprintf("only %d of %d resources were selected", len(t.Counts), all))
+	}
+	return s, nil
+}
+
 // serversOf returns the servers that the options give a resource, or 0.
 func (a *analysis) serversOf(r trace.Resource) trace.Servers {
 	for _, o := range slices.Backward(a.Servers) {
-		if o.covers(r) {
+		if covers(o.Resource, r) {
 			return o.Servers
 		}
 	}
@@ -121,14 +167,15 @@ func (a *analysis) recount() (*trace.Tally, error) {
 		return nil, err
 	}
 	t, damage := count()
+	resources := len(a.selected(t.Counts))
 	if a.grid != nil && t.Start != expected.start {
 		// Only the counting could tell where the window starts.
-		if err := a.layGrid(period{t.Start, saturatingAdd(t.Start, t.Ticks)}, len(t.Counts)); err != nil {
+		if err := a.layGrid(period{t.Start, saturatingAdd(t.Start, t.Ticks)}, resources); err != nil {
 			return nil, err
 		}
 		t, damage = count()
 	}
-	if err := cmp.Or(a.checkIntervals(t.Ticks, len(t.Counts)), a.checkServers(&t)); err != nil {
+	if err := cmp.Or(a.checkIntervals(t.Ticks, resources), a.checkServers(&t)); err != nil {
 		return nil, err
 	}
 	return &t, damage
@@ -147,12 +194,12 @@ func (a *analysis) expectedWindow() period {
 func (a *analysis) expectedResources() int {
 	recorded := map[trace.Resource]bool{}
 	for _, s := range a.reader.Series() {
-		if isMark(s) {
+		if isMark(s) && a.selects(s.Resource) {
 			recorded[s.Resource] = true
 		}
 	}
 	if len(recorded) == 0 && a.stored != nil {
-		return len(a.stored.Counts)
+		return len(a.selected(a.stored.Counts))
 	}
 	return len(recorded)
 }
@@ -165,6 +212,9 @@ func (a *analysis) layGrid(expected period, resources int) error {
 	a.intervals = map[trace.Resource]Intervals{}
 	collected := 0
 	collect := func(r trace.Resource, i *Interval) error {
+		if !a.selects(r) {
+			return nil
+		}
 		a.intervals[r] = append(a.intervals[r], *i)
 		collected++
 		if collected > 2*maxIntervals { // a resource may be counted twice
@@ -189,18 +239,13 @@ func (a *analysis) checkIntervals(ticks uint64, resources int) error {
 // checkServers refuses an override that covers none of the resources counted.
 func (a *analysis) checkServers(counted *trace.Tally) error {
 	for _, o := range a.Servers {
-		covered := func(c trace.Counts) bool { return o.covers(c.Resource) }
-		if slices.ContainsFunc(counted.Counts, covered) {
+		if coversAny(o.Resource, counted.Counts) {
 			continue
 		}
-		if a.stored != nil && slices.ContainsFunc(a.stored.Counts, covered) {
+		if a.stored != nil && coversAny(o.Resource, a.stored.Counts) {
 			return fmt.Errorf("other servers for %s need its arrivals and completions, and the trace has only its counts", o.Resource)
 		}
-		labels := make([]string, len(counted.Counts))
-		for i := range labels {
-			labels[i] = Label(counted.Counts[i].Resource)
-		}
-		return fmt.Errorf("the trace has no resource %s%s", o.Resource, suggest.Alternatives(o.Resource, labels))
+		return noSuchResource(o.Resource, counted.Counts)
 	}
 	return nil
 }

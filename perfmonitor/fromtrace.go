@@ -44,7 +44,10 @@ func (a *analysis) fromStored(tallyErr error) (*Snapshot, error) {
 		}
 		t.Counts = a.withOverrides(counted)
 	}
-	s := FromTally(t)
+	s, err := a.snapshot(t)
+	if err != nil {
+		return nil, err
+	}
 	// The events may not be needed, but a damaged trace must not pass for a whole one.
 	info, err := a.reader.Verify()
 	incomplete := err != nil || info.Events.Lost > 0 || !info.Filter.IsZero()
@@ -86,7 +89,10 @@ func (a *analysis) fromEvents(tallyErr error) (*Snapshot, error) {
 		return nil, err
 	}
 	err = cmp.Or(err, tallyErr)
-	s := FromTally(*t)
+	s, refusal := a.snapshot(*t)
+	if refusal != nil {
+		return nil, cmp.Or(err, refusal) // damage may be why the resource is missing
+	}
 	if info := a.reader.Info(); err != nil || info.Events.Lost > 0 || !info.Filter.IsZero() {
 		s.Caveats = append(s.Caveats, "these figures come from incomplete events")
 	}

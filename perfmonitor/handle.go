@@ -12,7 +12,8 @@ import (
 //
 // However many jobs pass through, a handle keeps one stamp for each open job and
 // one for each job of its longest queue. With ids or several servers it also
-// keeps those of the last few thousand jobs.
+// keeps those of the last few thousand jobs, or tens of thousands if arrivals come
+// out of order or a job stays that long.
 type Handle struct {
 	// Jobs with no id are numbered as they arrive, and the k-th completion ends job
 	// k. Which really left changes no figure, since all depend only on how many

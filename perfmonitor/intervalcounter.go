@@ -21,8 +21,9 @@ type IntervalOptions struct {
 //
 // It emits a resource's intervals in order, from its first job through its last,
 // each once, as soon as no later row can change it. For a resource with ids that
-// is a few hundred jobs later. The rows of one resource must come in the order
-// they were recorded, and the compute rows of one domain in order of tick.
+// is a few hundred jobs later, or tens of thousands if their arrivals are out of
+// order. The rows of one resource must come in the order they were recorded, and
+// the compute rows of one domain in order of tick.
 type IntervalCounter struct {
 	grid     grid
 	monitor  PerfMonitor
@@ -78,7 +79,7 @@ func (c *IntervalCounter) handle(number int, series *trace.Series) *Handle {
 	return c.bySeries[number]
 }
 
-// Anomalies returns how many arrivals and completions so far were [Anomaly]s.
+// Anomalies returns how many arrivals and completions so far were an [Anomaly].
 // Those of a resource that several writers recorded may be so only because of the
 // order they were read in.
 func (c *IntervalCounter) Anomalies() (n uint64) {
@@ -106,6 +107,8 @@ func (c *IntervalCounter) Close() error {
 
 func finishIntervals(handles []*Handle) {
 	for _, h := range handles {
-		h.ledger.intervals.finish(h)
+		if h.ledger != nil && h.ledger.intervals != nil {
+			h.ledger.intervals.finish(h)
+		}
 	}
 }

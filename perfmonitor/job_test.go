@@ -233,7 +233,7 @@ func TestIntervalsAndOtherServersAgainstTickByTickCount(t *testing.T) {
 		})
 		length := 1 + rng.Uint64N(30) + uint64(len(workloads[0].calls)/100)
 		workloads[1].servers = []trace.Servers{trace.Delay, 1, 3}[rng.IntN(3)]
-		s, err := Analyze(open(t, file), AnalyzeOptions{window, length, []ServerOverride{{"b", workloads[1].servers}}})
+		s, err := Analyze(open(t, file), AnalyzeOptions{Ticks: window, Interval: length, Servers: []ServerOverride{{"b", workloads[1].servers}}})
 		must(t, err)
 		for i, w := range workloads {
 			w.check(t, s, &s.Resources[i])
@@ -444,7 +444,7 @@ func TestALostJobBoundsMemoryAndLateCallsAreAnomalies(t *testing.T) {
 		h.JobArrival(job, job)
 		h.JobCompletion(job+3, job)
 	}
-	if kept := cap(h.ledger.arrivals) + cap(h.ledger.completions); kept > 16*lateCompletions {
+	if kept := cap(h.ledger.arrivals) + cap(h.ledger.completions); kept > 16*lateCalls {
 		t.Errorf("room for %d stamps is kept", kept)
 	}
 	contains(t, tableOf(t, m.Snapshot()), "never completed", "job 0 ")
@@ -458,6 +458,29 @@ func TestALostJobBoundsMemoryAndLateCallsAreAnomalies(t *testing.T) {
 	if h.SetServers(2) == nil || m.SetWindow(trace.TickRange{}) == nil || m.Handle(trace.Resource{}).SetServers(-2) == nil {
 		t.Error("late or impossible settings are taken")
 	}
+}
+
+// Some hosts learn of a job only when it ends, long after later ones have come and gone.
+func TestJobsReportedWhenTheyEnd(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 12))
+	w := workload{servers: 8}
+	for job := range uint64(100_000) {
+		latency := 1 + rng.Uint64N(4)
+		if rng.IntN(2000) == 0 {
+			latency = 10_000
+		}
+		w.requests = append(w.requests, request{stay{job, job + latency}, job, true})
+	}
+	slices.SortFunc(w.requests, func(a, b request) int { return cmp.Compare(a.to, b.to) })
+	m := new(PerfMonitor)
+	h := m.Handle(trace.Resource{Name: "l1"})
+	must(t, h.SetServers(w.servers))
+	for _, r := range w.requests {
+		h.JobArrival(r.from, r.id)
+		h.JobCompletion(r.to, r.id)
+	}
+	s := m.Snapshot()
+	w.check(t, s, &s.Resources[0])
 }
 
 func TestLatenciesMergeThroughJSON(t *testing.T) {
@@ -494,6 +517,7 @@ func TestAnalyzeRefusesWhatDoesNotFit(t *testing.T) {
 	})
 	for want, opts := range map[string]AnalyzeOptions{
 		"no resource drem":            {Servers: []ServerOverride{{"drem", 2}}},
+		"no resource q*z":             {Resources: []string{"dram", "q*z"}},
 		"only its counts":             {Servers: []ServerOverride{{"quiet", 2}}},
 		"cannot have 0 servers":       {Servers: []ServerOverride{{"dram", 0}}},
 		"interval of at least 476838": {Interval: 10},

@@ -10,11 +10,12 @@ import (
 const (
 	// settleBatch is the fewest stamps that are worth sorting at once.
 	settleBatch = 1 << 11
-	// lateArrivals is how many later arrivals may be reported before one with an id.
-	lateArrivals = 256
-	// lateCompletions is the same for a completion. It bounds what a ledger keeps
-	// on account of a job that never completes.
-	lateCompletions = 1 << 14
+	// lateCalls is how many later arrivals may be reported before an arrival with an
+	// id, and later completions before a completion. It bounds what a ledger keeps.
+	lateCalls = 1 << 14
+	// firstLateArrival takes its place while all arrivals have come in order, which
+	// spares most hosts the memory.
+	firstLateArrival = 256
 )
 
 // A ledger finds the load of a handle that needs more than first-in first-out
@@ -27,6 +28,8 @@ type ledger struct {
 	settled load
 	due     int // the number of stamps at which to settle next
 	batch   int // the fewest new stamps between two settlements
+
+	unordered bool // an arrival has come after a later one
 
 	jobs      *identified  // nil until a job has an id
 	intervals *intervalLog // nil unless they were asked for
@@ -82,8 +85,13 @@ func (l *ledger) arrive(tick uint64) {
 func (l *ledger) isDue() bool { return len(l.arrivals)+len(l.completions) >= l.due }
 
 func (l *ledger) sort() {
-	l.scratch = sortStamps(l.arrivals, l.scratch)
-	l.scratch = sortStamps(l.completions, l.scratch)
+	if !slices.IsSorted(l.arrivals) {
+		l.unordered = true
+		l.scratch = sortStamps(l.arrivals, l.scratch)
+	}
+	if !slices.IsSorted(l.completions) {
+		l.scratch = sortStamps(l.completions, l.scratch)
+	}
 }
 
 // settle counts the ticks that no later call can change.
@@ -120,11 +128,14 @@ func (h *Handle) horizon() uint64 {
 	}
 	arrival := h.lastArrival
 	if l.jobs != nil {
-		arrival = fromEnd(l.arrivals, lateArrivals)
+		arrival = fromEnd(l.arrivals, firstLateArrival)
+		if l.unordered {
+			arrival = fromEnd(l.arrivals, lateCalls)
+		}
 		for _, opened := range l.jobs.open.all() {
 			completion = min(completion, opened)
 		}
-		completion = max(completion, fromEnd(l.completions, lateCompletions+l.jobs.room()))
+		completion = max(completion, fromEnd(l.completions, lateCalls+l.jobs.room()))
 	}
 	return max(min(arrival, completion), l.now)
 }

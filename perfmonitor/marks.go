@@ -63,7 +63,7 @@ func (a *analysis) countMarks() (trace.Tally, error) {
 	start := func(h *Handle) {
 		*h = Handle{resource: h.resource, window: h.window}
 		_ = h.SetServers(cmp.Or(a.serversOf(h.resource), declared[h.resource])) // they are valid, and h is new
-		if a.grid != nil {
+		if a.grid != nil && a.selects(h.resource) {
 			delete(a.intervals, h.resource)
 			h.logIntervals(a.grid, settleBatch)
 		}

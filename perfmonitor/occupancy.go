@@ -87,9 +87,6 @@ func through(stamps []uint64, tick uint64) []uint64 {
 // times as fast as comparing them. It returns scratch, which may have grown.
 func sortStamps(stamps, scratch []uint64) []uint64 {
 	const few = 64
-	if slices.IsSorted(stamps) {
-		return scratch
-	}
 	if len(stamps) < few {
 		slices.Sort(stamps)
 		return scratch

@@ -21,6 +21,13 @@ type statsOptions struct {
 	all, asJSON bool
 }
 
+func (o *statsOptions) addResources(text string) error {
+	f := trace.Filter{Resources: o.Resources}
+	err := f.Set("resource", text)
+	o.Resources = f.Resources
+	return err
+}
+
 func newStatsCommand(a *app) *cobra.Command {
 	var opts statsOptions
 	cmd := &cobra.Command{
@@ -46,6 +53,7 @@ filtered or lost. With --ticks it counts the events of that window, and
 		},
 	}
 	ticksFlag(cmd, &opts.Ticks)
+	funcFlag(cmd, "resource", "only these `resources`, where * is any text: 'dram,l2*'", opts.addResources)
 	positiveFlag(cmd, &opts.interval, "interval", "also count every `N` ticks apart, and chart them")
 	listFlag(cmd, &opts.Servers, perfmonitor.ParseServerOverride, "servers", "give resources `NAME=N` servers, or make them a pure delay with NAME=delay; * matches any text")
 	cmd.Flags().BoolVar(&opts.all, "all", false, "list every resource, however many there are")
@@ -72,6 +80,9 @@ func (a *app) stats(ctx context.Context, r *trace.Reader, opts statsOptions) err
 		return errors.Join(a.printJSON(snapshot), damage)
 	}
 	snapshot.Caveats = withoutWarnings(snapshot.Caveats, r)
+	if length := r.Info().Run.TickLength; length > 0 {
+		snapshot.Caveats = append(snapshot.Caveats, "times are in ticks of "+length.String())
+	}
 	writeTable := snapshot.WriteTable
 	if opts.all {
 		writeTable = snapshot.WriteFullTable
