@@ -1,7 +1,6 @@
 package eventfile
 
 import (
-	"encoding/binary"
 	"errors"
 	"strconv"
 	"strings"
@@ -50,27 +49,14 @@ func parseJobID(text string, delimiter byte) (id uint64, err error) {
 	return id, err
 }
 
-// appendIDs appends a mark's job and then its parent to its record, as far as it has them.
-func appendIDs(record []byte, e *trace.Event) []byte {
-	if e.HasJob {
-		record = binary.AppendUvarint(record, e.Job)
-	}
-	if e.HasParent {
-		record = binary.AppendUvarint(record, e.Parent)
-	}
-	return record
-}
-
 // mark records an arrival or a completion, with the ids that were not skipped.
 func (s *store) mark(e *storedEvent) {
-	job, jobBytes := binary.Uvarint(e.ids)
-	parent, parentBytes := binary.Uvarint(e.ids[jobBytes:])
 	switch {
-	case jobBytes == 0 || s.skipped[colJob]:
+	case !e.HasJob || s.skipped[colJob]:
 		e.stream.Mark(e.tick)
-	case parentBytes == 0 || s.skipped[colParent]:
-		e.stream.MarkJob(e.tick, job)
+	case !e.HasParent || s.skipped[colParent]:
+		e.stream.MarkJob(e.tick, e.Job)
 	default:
-		e.stream.MarkChild(e.tick, job, parent)
+		e.stream.MarkChild(e.tick, e.Job, e.Parent)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/systole/systole/replay"
+	"github.com/systole/systole/replay/internal/typetest"
 	"github.com/systole/systole/trace"
 )
 
@@ -303,3 +304,35 @@ func fuzzImport(f *testing.F, format inputFormat) {
 func FuzzCSV(f *testing.F)          { fuzzImport(f, fromCSV) }
 func FuzzJSONL(f *testing.F)        { fuzzImport(f, fromJSON) }
 func FuzzLineProtocol(f *testing.F) { fuzzImport(f, fromLineProtocol) }
+
+func TestEveryTypeThroughDumpAndImport(t *testing.T) {
+	model, events := typetest.Trace(t, true)
+	for _, c := range []struct {
+		hex   bool
+		model *trace.Reader
+	}{{false, nil}, {false, model}, {true, model}} {
+		for _, format := range []Format{JSONL, CSV} {
+			var text strings.Builder
+			if err := (DumpOptions{Format: format, Hex: c.hex}).Dump(t.Context(), &text, model); err != nil {
+				t.Fatal(err)
+			}
+			r, notes, err := importWith(Options{Model: c.model}, text.String(), memoryBudget)
+			if err != nil || notes != nil {
+				t.Fatalf("%v, hex %v: %q, %v", format, c.hex, notes, err)
+			}
+			for i, e := range eventsOf(r) {
+				if want := events[i]; e.Name() != want.Name() || e.Value.String() != want.Value.String() {
+					t.Errorf("%v, hex %v: %v is %v, want %v", format, c.hex, e.Name(), e.Value, want.Value)
+				}
+			}
+			for _, s := range r.Series() {
+				if c.model != nil && s.Type.String() != s.Re {
+					t.Errorf("%v, hex %v: %s comes back as %v", format, c.hex, s.Re, s.Type)
+				}
+			}
+			if got := r.Info().Events.Total(); got != uint64(len(events)) {
+				t.Errorf("%d events, want %d", got, len(events))
+			}
+		}
+	}
+}

@@ -102,7 +102,7 @@ func (s *store) add(e *trace.Event, value reading) (*storedSeries, error) {
 		re.add(value.point, sheet.Point)
 		re.add(value.comma, sheet.Comma)
 	} else {
-		b = appendIDs(b, e)
+		b = spill.AppendIDs(b, e)
 	}
 	s.record = b
 	return &s.series[id], s.sorter.Add(e.Tick, b)
@@ -145,11 +145,11 @@ func (s *store) intern(e *trace.Event) (int, error) {
 // A storedEvent is a record, read back.
 type storedEvent struct {
 	*storedSeries
+	spill.IDs
 	tick   uint64
 	coords []int32
 	value  trace.Value
 	typ    trace.Type
-	ids    []byte // of a mark, as stored
 	record []byte // whole
 }
 
@@ -173,7 +173,7 @@ func (s *store) each(ctx context.Context, visit func(*storedEvent) error) error 
 			}
 			s.readValue(&e, record)
 		} else {
-			e.ids = record
+			e.IDs = spill.ReadIDs(record)
 		}
 		return visit(&e)
 	})

@@ -31,7 +31,7 @@ type Options struct {
 }
 
 // narrowHint ends every refusal that a filter would lift.
-const narrowHint = "select less with --ticks, --on, --re, --element or --domain"
+const narrowHint = "select less with --ticks, --on, --re, --element, --domain or --resource"
 
 // progressEvery is the number of events between reports of progress.
 const progressEvery = 1 << 14

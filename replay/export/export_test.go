@@ -49,7 +49,12 @@ func open(t testing.TB, file []byte) *trace.Reader {
 
 func traceOf(t testing.TB, events ...trace.Event) *trace.Reader {
 	t.Helper()
-	return open(t, record(t, trace.Options{Run: trace.Run{Name: "top"}}, func(_ *trace.Recorder, w *trace.Writer) {
+	return timedTrace(t, 0, events...)
+}
+
+func timedTrace(t testing.TB, tickLength trace.Femtoseconds, events ...trace.Event) *trace.Reader {
+	t.Helper()
+	return open(t, record(t, trace.Options{Run: trace.Run{Name: "top", TickLength: tickLength}}, func(_ *trace.Recorder, w *trace.Writer) {
 		for i := range events {
 			w.Record(&events[i])
 		}
@@ -112,6 +117,14 @@ func marks(kind trace.Kind, r trace.Resource, ticks ...uint64) []trace.Event {
 		events[i] = trace.Event{Tick: tick, Kind: kind, Domain: r.Domain, PE: r.PE, Resource: r}
 	}
 	return events
+}
+
+// visit returns the arrival and the completion of a job.
+func visit(r trace.Resource, job, arrival, completion uint64) []trace.Event {
+	return []trace.Event{
+		{Tick: arrival, Kind: trace.Arrival, Resource: r, Job: job, HasJob: true},
+		{Tick: completion, Kind: trace.Completion, Resource: r, Job: job, HasJob: true},
+	}
 }
 
 // diskJobs reports all its arrivals and then all its completions, so not in order of tick.
@@ -239,12 +252,8 @@ func TestTurnsAreSortedThroughAFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	q, err := newQueues(s)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var n uint64
-	for got, err := range q.turns() {
+	for got, err := range newQueues(s).turns() {
 		if want := (traffic{int64(1 - n%2), int64(n % 2)}); err != nil || got.tick != arrival(n/2)+n%2 || got.traffic != want {
 			t.Fatalf("turn %d is %+v, error %v", n, got, err)
 		}

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"iter"
@@ -22,11 +23,12 @@ type queue struct {
 
 type traffic struct{ arrivals, completions int64 }
 
-func trafficOf(kind trace.Kind, events int) traffic {
+func (t *traffic) count(kind trace.Kind) {
 	if kind == trace.Arrival {
-		return traffic{arrivals: int64(events)}
+		t.arrivals++
+	} else {
+		t.completions++
 	}
-	return traffic{completions: int64(events)}
 }
 
 func (t *traffic) add(more traffic) {
@@ -37,6 +39,13 @@ func (t *traffic) add(more traffic) {
 // jobs is negative if arrivals were lost.
 func (t *traffic) jobs() int64 { return t.arrivals - t.completions }
 
+// A mark is an arrival or a completion.
+type mark struct {
+	queue *queue
+	kind  trace.Kind
+	spill.IDs
+}
+
 // A turn is all that arrives at one queue, and all that it completes, in one tick.
 type turn struct {
 	tick  uint64
@@ -44,41 +53,55 @@ type turn struct {
 	traffic
 }
 
-// queues puts arrivals and completions in order of tick, which a trace does not.
-type queues struct {
-	selection *selection
-	all       []*queue
-	bySeries  []*queue
+// endsTurn reports whether one of a tick's marks is the last of its queue.
+func endsTurn(marks []mark, i int) bool {
+	return i+1 == len(marks) || marks[i+1].queue != marks[i].queue
 }
 
-// newQueues finds the selected resources, and counts what happened at each
-// before the selected ticks.
-func newQueues(s *selection) (*queues, error) {
+// queues puts arrivals and completions in order of tick, which a trace does not.
+type queues struct {
+	selection  *selection
+	all        []*queue
+	bySeries   []*queue
+	byResource map[trace.Resource]*queue
+}
+
+// newQueues finds the selected resources.
+func newQueues(s *selection) *queues {
 	series := s.reader.Series()
-	q := &queues{selection: s, bySeries: make([]*queue, len(series))}
-	byResource := map[trace.Resource]*queue{}
-	anyTick := s.opts.Filter
-	anyTick.Ticks = nil
+	q := &queues{selection: s, bySeries: make([]*queue, len(series)), byResource: map[trace.Resource]*queue{}}
+	anyMark := s.opts.Filter
+	anyMark.Ticks = nil
+	anyMark.Jobs = nil
 	for id, one := range series {
 		res := one.Resource
-		if one.Kind.HasValue() || !anyTick.Match(&trace.Event{Kind: one.Kind, Domain: res.Domain, PE: res.PE}) {
+		if one.Kind.HasValue() || !anyMark.Match(&trace.Event{Kind: one.Kind, Domain: res.Domain, PE: res.PE, Resource: res}) {
 			continue
 		}
-		if byResource[res] == nil {
-			byResource[res] = &queue{index: len(q.all), resource: res}
-			q.all = append(q.all, byResource[res])
+		if q.byResource[res] == nil {
+			q.byResource[res] = &queue{index: len(q.all), resource: res}
+			q.all = append(q.all, q.byResource[res])
 		}
-		q.bySeries[id] = byResource[res]
+		q.bySeries[id] = q.byResource[res]
 	}
-	if window := s.opts.Filter.Ticks; len(q.all) > 0 && window != nil && window.First > 0 {
-		for row, err := range q.rows(trace.TickRange{Last: window.First - 1}) {
-			if err != nil {
-				return nil, err
-			}
-			q.bySeries[row.Series].add(trafficOf(row.First.Kind, row.Len()))
+	return q
+}
+
+// countEarlier counts what happened at each queue before the selected ticks.
+func (q *queues) countEarlier() error {
+	window := q.selection.opts.Filter.Ticks
+	if len(q.all) == 0 || window == nil || window.First == 0 {
+		return nil
+	}
+	for row, err := range q.rows(trace.TickRange{Last: window.First - 1}) {
+		if err != nil {
+			return err
+		}
+		for range row.Len() {
+			q.bySeries[row.Series].count(row.First.Kind)
 		}
 	}
-	return q, nil
+	return nil
 }
 
 func (q *queues) rows(ticks trace.TickRange) iter.Seq2[*trace.Row, error] {
@@ -96,14 +119,20 @@ func (q *queues) turns() iter.Seq2[turn, error] {
 		if q.selection.marks == 0 {
 			return
 		}
-		err := q.eachTick(func(turns []turn) error {
-			for _, t := range turns {
-				q.selection.advance(t.arrivals + t.completions)
-				if !yield(t, nil) {
+		err := q.eachTick(q.selection.ticks, func(tick uint64, marks []mark) error {
+			q.selection.advance(int64(len(marks)))
+			var sum traffic
+			for i, m := range marks {
+				sum.count(m.kind)
+				if !endsTurn(marks, i) {
+					continue
+				}
+				if !yield(turn{tick, m.queue, sum}, nil) {
 					return errStopped
 				}
+				sum = traffic{}
 			}
-			return q.selection.ctx.Err()
+			return nil
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(turn{}, err)
@@ -111,43 +140,45 @@ func (q *queues) turns() iter.Seq2[turn, error] {
 	}
 }
 
-// eachTick sorts the selected arrivals and completions, and visits the turns of each tick.
-func (q *queues) eachTick(visit func([]turn) error) error {
+// eachTick sorts the marks of some ticks that the rest of the filter selects.
+// It visits those of each tick by queue, with arrivals before completions.
+func (q *queues) eachTick(ticks trace.TickRange, visit func(tick uint64, marks []mark) error) error {
 	sorter := spill.NewSorter(sortBudget)
 	defer sorter.Close()
 	var record []byte
-	for row, err := range q.rows(q.selection.ticks) {
+	for row, err := range q.rows(ticks) {
 		if err != nil {
 			return err
 		}
-		record = append(record[:0], byte(row.First.Kind))
-		record = binary.AppendUvarint(record, uint64(q.bySeries[row.Series].index))
-		record = binary.AppendUvarint(record, uint64(row.Len()))
-		if err := sorter.Add(row.First.Tick, record); err != nil {
-			return err
+		record = binary.AppendUvarint(record[:0], uint64(row.Series))
+		record = spill.AppendIDs(record, &row.First)
+		for range row.Len() {
+			if err := sorter.Add(row.First.Tick, record); err != nil {
+				return err
+			}
 		}
 	}
-	var turns []turn
-	places := make([]int, len(q.all)) // of each queue in turns, if it is there
+	var now uint64
+	var marks []mark
 	endTick := func() error {
-		slices.SortFunc(turns, func(a, b turn) int { return a.queue.index - b.queue.index })
-		err := visit(turns)
-		turns = turns[:0]
+		if len(marks) == 0 {
+			return nil
+		}
+		slices.SortStableFunc(marks, func(a, b mark) int { return cmp.Or(a.queue.index-b.queue.index, cmp.Compare(a.kind, b.kind)) })
+		err := cmp.Or(visit(now, marks), q.selection.ctx.Err())
+		marks = marks[:0]
 		return err
 	}
+	series := q.selection.reader.Series()
 	err := sorter.Each(func(tick uint64, record []byte) error {
-		if len(turns) > 0 && turns[0].tick != tick {
+		if tick != now {
 			if err := endTick(); err != nil {
 				return err
 			}
 		}
-		index, n := binary.Uvarint(record[1:])
-		events, _ := binary.Uvarint(record[1+n:])
-		if at := places[index]; at >= len(turns) || turns[at].queue != q.all[index] {
-			places[index] = len(turns)
-			turns = append(turns, turn{tick: tick, queue: q.all[index]})
-		}
-		turns[places[index]].add(trafficOf(trace.Kind(record[0]), int(events)))
+		now = tick
+		id, n := binary.Uvarint(record)
+		marks = append(marks, mark{q.bySeries[id], series[id].Kind, spill.ReadIDs(record[n:])})
 		return nil
 	})
 	if err != nil {

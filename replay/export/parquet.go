@@ -18,12 +18,22 @@ const (
 	parquetGroup = 1 << 18 // rows in a row group
 )
 
+// pandasTypes has pandas read the 64-bit integers as such. Otherwise it makes
+// floats of a column with a null, and so changes large ones.
+const pandasTypes = `{"index_columns":[],"columns":[` +
+	`{"name":"int_value","field_name":"int_value","pandas_type":"int64","numpy_type":"Int64","metadata":null},` +
+	`{"name":"uint_value","field_name":"uint_value","pandas_type":"uint64","numpy_type":"UInt64","metadata":null},` +
+	`{"name":"job","field_name":"job","pandas_type":"uint64","numpy_type":"UInt64","metadata":null},` +
+	`{"name":"parent","field_name":"parent","pandas_type":"uint64","numpy_type":"UInt64","metadata":null}]}`
+
 // Parquet writes one row for each event, with statistics on tick for each row group.
 //
 // The columns are tick, kind, domain, re, pe_0…, point_0…, element, element_0…,
-// to, to_0…, type, value, int_value, resource and resource_kind, null where they
-// do not apply. An integer is exact in int_value, and rounded in value. The
-// metadata systole.run and systole.caveats are JSON.
+// to, to_0…, type, value, int_value, resource, resource_kind, uint_value, unknown,
+// job and parent, null where they do not apply. An integer is rounded in value,
+// and exact in int_value if that holds it. A uint64 is also in uint_value. An
+// unknown value is in none of the three. The metadata systole.run and
+// systole.caveats are JSON.
 func Parquet(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) error {
 	s, err := survey(ctx, r, opts)
 	if err != nil {
@@ -49,6 +59,7 @@ func Parquet(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) er
 	}
 	t.writer.SetKeyValueMetadata("systole.run", string(run))
 	t.writer.SetKeyValueMetadata("systole.caveats", string(caveats))
+	t.writer.SetKeyValueMetadata("pandas", pandasTypes)
 	if err := t.writeBatch(); err != nil {
 		return err
 	}
@@ -115,6 +126,16 @@ func columnsFor(series []trace.Series) []column {
 			{name: "int_value", node: parquet.Optional(parquet.Int(64)), fill: fillIntValue},
 			textColumn("resource", func(r *trace.Row) string { return r.First.Resource.Name }),
 			textColumn("resource_kind", func(r *trace.Row) string { return r.First.Resource.Kind }),
+			{name: "uint_value", node: parquet.Optional(parquet.Uint(64)), fill: func(values []parquet.Value, row *trace.Row, offset int, at level) {
+				if series[row.Series].Type == trace.Uint64 {
+					fillIntegers(values, row, offset, at)
+				} else {
+					at.repeat(values, parquet.NullValue())
+				}
+			}},
+			{name: "unknown", node: parquet.Optional(parquet.Leaf(parquet.BooleanType)), fill: fillUnknown},
+			idColumn("job", func(e *trace.Event) (uint64, bool) { return e.Job, e.HasJob }),
+			idColumn("parent", func(e *trace.Event) (uint64, bool) { return e.Parent, e.HasParent }),
 		},
 	)
 }
@@ -126,6 +147,20 @@ func textColumn(name string, text func(*trace.Row) string) column {
 		fill: func(values []parquet.Value, row *trace.Row, _ int, at level) {
 			if s := text(row); s != "" {
 				at.repeat(values, parquet.ByteArrayValue([]byte(s)))
+			} else {
+				at.repeat(values, parquet.NullValue())
+			}
+		},
+	}
+}
+
+func idColumn(name string, idOf func(*trace.Event) (id uint64, present bool)) column {
+	return column{
+		name: name,
+		node: parquet.Optional(parquet.Uint(64)),
+		fill: func(values []parquet.Value, row *trace.Row, _ int, at level) {
+			if id, present := idOf(&row.First); present {
+				at.repeat(values, parquet.Int64Value(int64(id)))
 			} else {
 				at.repeat(values, parquet.NullValue())
 			}
@@ -161,7 +196,7 @@ func fillTick(values []parquet.Value, row *trace.Row, _ int, at level) {
 }
 
 func fillValue(values []parquet.Value, row *trace.Row, offset int, at level) {
-	if !row.First.Kind.HasValue() {
+	if !row.First.Kind.HasValue() || row.First.Value.IsUnknown() {
 		at.repeat(values, parquet.NullValue())
 		return
 	}
@@ -170,7 +205,25 @@ func fillValue(values []parquet.Value, row *trace.Row, offset int, at level) {
 	}
 }
 
+func fillUnknown(values []parquet.Value, row *trace.Row, _ int, at level) {
+	if row.First.Kind.HasValue() {
+		at.repeat(values, parquet.BooleanValue(row.First.Value.IsUnknown()))
+	} else {
+		at.repeat(values, parquet.NullValue())
+	}
+}
+
 func fillIntValue(values []parquet.Value, row *trace.Row, offset int, at level) {
+	fillIntegers(values, row, offset, at)
+	for i := range values {
+		if row.Value(offset+i).Type() == trace.Uint64 {
+			at.repeat(values[i:i+1], parquet.NullValue())
+		}
+	}
+}
+
+// fillIntegers gives the 64 bits of each value, if they are integers.
+func fillIntegers(values []parquet.Value, row *trace.Row, offset int, at level) {
 	ints := row.Ints()
 	if ints == nil {
 		at.repeat(values, parquet.NullValue())

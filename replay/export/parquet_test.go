@@ -34,6 +34,10 @@ type parquetRow struct {
 	IntValue     *int64   `parquet:"int_value"`
 	Resource     string   `parquet:"resource,optional"`
 	ResourceKind string   `parquet:"resource_kind,optional"`
+	UintValue    *uint64  `parquet:"uint_value"`
+	Unknown      *bool    `parquet:"unknown"`
+	Job          *uint64  `parquet:"job"`
+	Parent       *uint64  `parquet:"parent"`
 }
 
 func coordOf(columns ...*int32) trace.Coord {
@@ -66,14 +70,24 @@ func readParquet(t *testing.T, file []byte) (*parquet.File, []trace.Event) {
 			t.Fatal(err)
 		}
 		switch {
-		case r.Type == "int64" && *r.Value == float64(*r.IntValue):
+		case r.Unknown != nil && *r.Unknown && r.Value == nil && r.IntValue == nil && r.UintValue == nil:
+			e.Value = trace.Unknown()
+		case r.Type == "uint64" && *r.Value == float64(*r.UintValue) && (r.IntValue == nil) == (*r.UintValue > math.MaxInt64):
+			e.Value = trace.Uint(*r.UintValue)
+		case strings.Contains(r.Type, "int") && r.UintValue == nil && *r.Value == float64(*r.IntValue):
 			e.Value = trace.Int(*r.IntValue)
-		case r.Type == "float64" && r.IntValue == nil:
+		case r.Type != "" && r.IntValue == nil:
 			e.Value = trace.Float(*r.Value)
 		case r.Type == "" && r.Value == nil && r.IntValue == nil:
 			e.Resource = trace.Resource{Domain: r.Domain, Kind: r.ResourceKind, Name: r.Resource, PE: e.PE}
 		default:
 			t.Fatalf("the value of row %d contradicts its type: %+v", i, r)
+		}
+		if r.Job != nil {
+			e.Job, e.HasJob = *r.Job, true
+		}
+		if r.Parent != nil {
+			e.Parent, e.HasParent = *r.Parent, true
 		}
 		events[i] = e
 	}
@@ -89,7 +103,8 @@ func countParquet(t *testing.T, file []byte) (int, string) {
 func TestParquetReadsBack(t *testing.T) {
 	for i, filter := range someFilters {
 		placed := trace.Resource{Domain: "two", Kind: "pe", PE: trace.At(-1, 4)}
-		events := slices.Concat(randomValues(uint64(i), 3000), diskJobs(), marks(trace.Arrival, placed, 6, math.MaxUint64))
+		events := slices.Concat(randomValues(uint64(i), 3000), diskJobs(), marks(trace.Arrival, placed, 6, math.MaxUint64), visit(disk, math.MaxUint64, 3, 4))
+		events[len(events)-2].HasParent = true
 		f, got := readParquet(t, mustExport(t, Parquet, traceOf(t, events...), Options{Filter: filter}))
 		if want := selected(events, filter); !slices.Equal(got, want) {
 			t.Errorf("filter %v: %d events differ from the %d recorded", filter, len(got), len(want))
@@ -99,7 +114,7 @@ func TestParquetReadsBack(t *testing.T) {
 			names = append(names, field.Name())
 		}
 		wantText(t, "columns", strings.Join(names, " "),
-			"tick kind domain re pe_0 pe_1 point_0 point_1 point_2 element element_0 to to_0 to_1 type value int_value resource resource_kind")
+			"tick kind domain re pe_0 pe_1 point_0 point_1 point_2 element element_0 to to_0 to_1 type value int_value resource resource_kind uint_value unknown job parent")
 		if run, _ := f.Lookup("systole.run"); !strings.Contains(run, `"name":"top"`) {
 			t.Errorf("the run is %s", run)
 		}

@@ -6,44 +6,39 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/systole/systole/replay/internal/pegrid"
 	"github.com/systole/systole/trace"
 )
 
-// A tick is a microsecond, and Perfetto counts nanoseconds.
-const tickNanos = 1000
-
-// maxPerfettoTick keeps every nanosecond distinct in a JSON reader's float64.
-const maxPerfettoTick = 1 << 42
-
-// Perfetto writes Chrome's trace event JSON, in which a tick lasts a microsecond.
+// Perfetto writes Chrome's trace event JSON, in which a tick lasts
+// [trace.Run.TickLength], or else a microsecond.
 //
 // Each domain is a process with a counter of its active PEs, each PE a track,
 // and each job a slice that holds its values. Several jobs of one tick share it
 // equally. A resource of the host's has a counter of its jobs and a slice for
-// each, paired first in, first out. Operations and losses have tracks of their own.
+// each, paired by id, or else first in, first out. Operations and losses have
+// tracks of their own.
 //
-// Ticks too large for the format are counted from the first, which the
-// metadata gives as first_tick.
+// Ticks too large for the format are counted from the first, and PEs' ticks
+// shorter than a nanosecond are stretched. A slice among the caveats says so.
 func Perfetto(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) error {
 	s, err := survey(ctx, r, opts)
 	if err != nil {
 		return err
 	}
 	p := &perfetto{selection: s, out: output{w: w}, byDomain: map[string]*process{}}
-	if s.ticks.Last >= maxPerfettoTick {
-		p.origin = s.ticks.First
-	}
-	if s.ticks.Last-p.origin >= maxPerfettoTick {
-		return fmt.Errorf("ticks %d:%d are more than the %d that Perfetto can tell apart: %s",
-			s.ticks.First, s.ticks.Last, uint64(maxPerfettoTick), narrowHint)
+	p.clock, err = newClock(s)
+	if err != nil {
+		return err
 	}
 	if err := p.chooseFlows(); err != nil {
 		return err
 	}
 	p.out.b = append(p.out.b, `{"traceEvents":[`...)
+	p.numberDomains()
 	for _, write := range []func() error{p.writeOperations, p.writeLosses, p.writeJobs, p.writeQueues, p.writeMetadata} {
 		if err := write(); err != nil {
 			return err
@@ -54,10 +49,10 @@ func Perfetto(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) e
 
 type perfetto struct {
 	*selection
+	clock
 	out     output
-	origin  uint64 // the tick at time 0
-	started bool   // whether an event has been written
-	ids     int    // of processes, tracks and arrows, given out so far
+	started bool // whether an event has been written
+	ids     int  // of processes, tracks and arrows, given out so far
 
 	byDomain map[string]*process
 	flows    map[trace.Element]*flow // of the chosen elements
@@ -81,8 +76,6 @@ func (p *perfetto) nextID() int {
 	return p.ids
 }
 
-func (p *perfetto) nanos(tick uint64) int64 { return int64(tick-p.origin) * tickNanos }
-
 func (p *perfetto) newProcess(name string) int {
 	pid := p.nextID()
 	p.describe(thread{pid, pid}, "process", name, pid)
@@ -96,10 +89,20 @@ func (p *perfetto) newThread(pid int, name string) thread {
 }
 
 func (p *perfetto) describe(t thread, what, name string, place int) {
-	p.open('M', t, 0, what+"_name")
+	p.open('M', t, instant{}, what+"_name")
 	p.close(`,"args":{"name":%s}`, appendString(nil, name))
-	p.open('M', t, 0, what+"_sort_index")
+	p.open('M', t, instant{}, what+"_sort_index")
 	p.close(`,"args":{"sort_index":%d}`, place)
+}
+
+// numberDomains gives a pipeline's domains the process ids from 1, in their order.
+// Perfetto lists the busiest process first, whatever it is told, but shows each one's id.
+func (p *perfetto) numberDomains() {
+	for _, m := range p.reader.Info().Run.Mappings {
+		if slices.ContainsFunc(p.series, func(s selectedSeries) bool { return s.Kind.HasValue() && s.Domain == m.Domain }) {
+			p.domain(m.Domain)
+		}
+	}
 }
 
 func (p *perfetto) domain(name string) *process {
@@ -111,7 +114,7 @@ func (p *perfetto) domain(name string) *process {
 }
 
 // open writes the keys that every event has. The caller adds the rest, and the brace.
-func (p *perfetto) open(phase byte, t thread, nanos int64, name string) {
+func (p *perfetto) open(phase byte, t thread, at instant, name string) {
 	b := p.out.b
 	if p.started {
 		b = append(b, ',')
@@ -120,7 +123,7 @@ func (p *perfetto) open(phase byte, t thread, nanos int64, name string) {
 	b = append(append(b, "\n{\"ph\":\""...), phase)
 	b = strconv.AppendInt(append(b, `","pid":`...), int64(t.pid), 10)
 	b = strconv.AppendInt(append(b, `,"tid":`...), int64(t.tid), 10)
-	b = appendMicros(append(b, `,"ts":`...), nanos)
+	b = at.appendMicros(append(b, `,"ts":`...))
 	p.out.b = appendString(append(b, `,"name":`...), name)
 }
 
@@ -128,100 +131,11 @@ func (p *perfetto) close(format string, args ...any) {
 	p.out.b = append(fmt.Appendf(p.out.b, format, args...), '}')
 }
 
-// A period is the nanoseconds from begin up to end.
-type period struct{ begin, end int64 }
-
-// clearance is the nanoseconds by which a part of a tick ends early. Readers
-// round a fraction of a microsecond in a time and again in a duration, and must
-// not find that a slice overlaps the next or outlasts the one around it.
-const clearance = 2
-
-// part returns the ith of n equal parts.
-func (d period) part(i, n int) period {
-	length := d.end - d.begin
-	p := period{d.begin + length*int64(i)/int64(n), d.begin + length*int64(i+1)/int64(n)}
-	if n > 1 && p.end-p.begin > clearance {
-		p.end -= clearance
-	}
-	return p
-}
-
 // openSlice is open for a slice, up to the value of its args.
 func (p *perfetto) openSlice(t thread, during period, category, name string) {
-	p.open('X', t, during.begin, name)
-	b := appendMicros(append(p.out.b, `,"dur":`...), during.end-during.begin)
+	p.open('X', t, instant{nanos: during.begin}, name)
+	b := instant{nanos: during.end - during.begin}.appendMicros(append(p.out.b, `,"dur":`...))
 	p.out.b = append(appendString(append(b, `,"cat":`...), category), `,"args":`...)
-}
-
-// writeQueues writes the host's jobs as asynchronous slices, which may overlap.
-func (p *perfetto) writeQueues() error {
-	queues, err := newQueues(p.selection)
-	if err != nil {
-		return err
-	}
-	names, taken := make([]string, len(queues.all)), map[[2]string]bool{}
-	for i, q := range queues.all {
-		res := q.resource
-		name := res.String()
-		if taken[[2]string{res.Domain, name}] {
-			name = fmt.Sprintf("%s (%s %d)", name, res.Kind, i)
-		}
-		names[i] = name
-		taken[[2]string{res.Domain, name}] = true
-	}
-	begun := make([]traffic, len(queues.all)) // the slices begun and ended
-	write := func(t turn, present int64) error {
-		q, name := t.queue, names[t.queue.index]
-		pid := p.domain(q.resource.Domain).pid
-		at := thread{pid, pid}
-		p.writeTurn(at, name, t, present, &begun[q.index])
-		q.add(t.traffic)
-		if p.selects(trace.Arrival) && p.selects(trace.Completion) {
-			p.open('C', at, p.nanos(t.tick), name)
-			p.close(`,"args":{"jobs":%d}`, q.jobs())
-		}
-		return p.out.spill()
-	}
-	start := p.origin
-	if window := p.opts.Filter.Ticks; window != nil && window.First-p.origin < maxPerfettoTick {
-		start = window.First
-	}
-	for _, q := range queues.all {
-		if q.jobs() > 0 {
-			_ = write(turn{tick: start, queue: q}, q.jobs()) // the error is kept
-		}
-	}
-	for t, err := range queues.turns() {
-		if err == nil {
-			err = write(t, 0)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// writeTurn begins a slice for each job that arrives or was present already,
-// and ends the oldest for each that completes.
-func (p *perfetto) writeTurn(at thread, name string, t turn, present int64, begun *traffic) {
-	edge := func(phase byte, job int64) {
-		p.open(phase, at, p.nanos(t.tick), name)
-		p.close(`,"cat":"job","id2":{"local":"%d.%d"}`, t.queue.index, job)
-		_ = p.out.spill() // the error is kept
-	}
-	for range t.arrivals + present {
-		edge('b', begun.arrivals)
-		begun.arrivals++
-	}
-	for range t.completions {
-		if begun.jobs() == 0 { // its arrival was lost or filtered out
-			edge('n', -1)
-			continue
-		}
-		edge('e', begun.completions)
-		begun.completions++
-	}
 }
 
 func (p *perfetto) writeMetadata() error {
@@ -237,14 +151,6 @@ func (p *perfetto) writeMetadata() error {
 	}
 	p.out.b = fmt.Appendf(p.out.b, "\n],\n\"displayTimeUnit\":\"ns\",\n\"metadata\":%s}\n", text)
 	return p.out.flush()
-}
-
-func appendMicros(b []byte, nanos int64) []byte {
-	b = strconv.AppendInt(b, nanos/1000, 10)
-	if n := nanos % 1000; n > 0 {
-		b = append(b, '.', byte('0'+n/100), byte('0'+n/10%10), byte('0'+n%10))
-	}
-	return b
 }
 
 func appendString(b []byte, s string) []byte {

@@ -120,7 +120,7 @@ func TestPerfettoHoldsEveryValue(t *testing.T) {
 		var want []string
 		for _, e := range selected(events, filter) {
 			value := e.Value.String()
-			if !e.Value.IsFinite() || e.Value.IsInt() && len(value) > 15 {
+			if !e.Value.IsFinite() || e.Value.IsInt() && len(value) > 15 || value == "5e-324" {
 				value = `"` + value + `"`
 			}
 			want = append(want, fmt.Sprintln(e.Tick, e.Kind, e.Domain, "PE "+e.PE.PEString(), e.Name(), e.Element, value))
@@ -258,19 +258,60 @@ func TestPerfettoOperations(t *testing.T) {
 
 func TestPerfettoPairsAHostsJobs(t *testing.T) {
 	r := traceOf(t, diskJobs()...)
-	edges := func(e chromeEvent) string { return fmt.Sprint(e.Ph, e.ID2.Local, "@", e.Ts) }
 	c := parsePerfetto(t, mustExport(t, Perfetto, r, Options{}))
-	wantText(t, "jobs", c.describe("ben", edges), "b0.0@1; b0.1@2; b0.2@2; e0.0@4; e0.1@5; e0.2@7; b0.3@9; e0.3@12")
+	wantText(t, "jobs", c.jobs(), "1-4; 2-5; 2-7; 9-12")
 	wantText(t, "counter", c.describe("C", func(e chromeEvent) string { return string(e.Args["jobs"]) }), "1; 3; 2; 1; 0; 1; 0")
 
 	c = parsePerfetto(t, mustExport(t, Perfetto, r, Options{Filter: trace.Filter{Ticks: &trace.TickRange{First: 5, Last: 8}}}))
-	wantText(t, "jobs in a window", c.describe("ben", edges), "b0.0@5; b0.1@5; e0.0@5; e0.1@7")
+	wantText(t, "jobs in a window", c.jobs(), "5-5; 5-7")
+}
+
+// jobs describes a host's slices by their ids, if they have any, and their times.
+func (c *chromeTrace) jobs() string {
+	ends := map[string]string{}
+	for _, e := range c.with("e") {
+		ends[e.ID2.Local] = fmt.Sprint(e.Ts)
+	}
+	return c.describe("bn", func(e chromeEvent) string {
+		if e.Ph == "n" {
+			return strings.TrimSpace(fmt.Sprintf("%s at %v", e.Args["job"], e.Ts))
+		}
+		return strings.TrimSpace(fmt.Sprintf("%s %v-%s", e.Args["job"], e.Ts, ends[e.ID2.Local]))
+	})
+}
+
+func TestPerfettoPairsJobsByID(t *testing.T) {
+	dram := trace.Resource{Name: "dram"}
+	events := slices.Concat(visit(disk, 7, 1, 100), visit(disk, 8, 2, 4), visit(dram, 7, 3, 90), visit(disk, 9, 5, 0)[:1], visit(disk, 6, 0, 6)[1:])
+	for want, filter := range map[string]trace.Filter{
+		"7 1-100; 8 2-4; 7 3-90; 9 5-; 6 at 6": {},
+		"7 1-100; 7 3-90":                      {Jobs: []uint64{7}},
+		"7 3-90":                               {Resources: []string{"dr*"}},
+		"7 50-90; 7 50-; 9 50-":                {Ticks: &trace.TickRange{First: 50, Last: 95}},
+		"8 at 4; 6 at 6; 7 at 90; 7 at 100":    {Kinds: []trace.Kind{trace.Completion}},
+		"":                                     {Ticks: &trace.TickRange{First: 1 << 60, Last: 1 << 61}},
+	} {
+		wantText(t, filter.String(), parsePerfetto(t, mustExport(t, Perfetto, traceOf(t, events...), Options{Filter: filter})).jobs(), want)
+	}
+}
+
+func TestPerfettoUsesTheTickLength(t *testing.T) {
+	jobs := timedTrace(t, trace.Picosecond, visit(disk, 1, 1500, 2_000_001)...)
+	wantText(t, "a job", parsePerfetto(t, mustExport(t, Perfetto, jobs, Options{})).jobs(), "1 0.0015-2.000001")
+	for length, want := range map[trace.Femtoseconds]string{
+		10 * trace.Nanosecond:   "(1,1) 0.03+0.01",
+		2500 * trace.Picosecond: "(1,1) 0.007+0.003",
+		500 * trace.Picosecond:  "a tick of 500 ps is shown as 500 ns 1.5+0.5; (1,1) 1.5+0.5",
+	} {
+		c := parsePerfetto(t, mustExport(t, Perfetto, timedTrace(t, length, hopOf(3, trace.Compute, 1, 1, "a", "A")), Options{}))
+		wantText(t, length.String(), c.describe("X", func(e chromeEvent) string { return fmt.Sprint(e.Name, " ", e.Ts, "+", e.Dur) }), want)
+	}
 }
 
 func TestPerfettoCountsLargeTicksFromTheFirst(t *testing.T) {
 	const epoch = 1_700_000_000_000_000_001
 	c := parsePerfetto(t, mustExport(t, Perfetto, traceOf(t, hopOf(epoch, trace.Compute, 1, 1, "a", "A"), hopOf(epoch+1, trace.Compute, 1, 2, "a", "A")), Options{}))
-	wantText(t, "times", c.Metadata.FirstTick+": "+c.describe("X", func(e chromeEvent) string { return fmt.Sprint(e.Ts) }), "1700000000000000001: 0; 1")
+	wantText(t, "times", c.Metadata.FirstTick+": "+c.describe("X", func(e chromeEvent) string { return fmt.Sprint(e.Ts) }), "1700000000000000001: 0; 0; 1")
 
 	var out bytes.Buffer
 	err := Perfetto(t.Context(), &out, traceOf(t, hopOf(0, trace.Compute, 1, 1, "a", "A"), hopOf(epoch, trace.Compute, 1, 2, "a", "A")), Options{})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/systole/systole/replay/internal/pegrid"
@@ -208,14 +209,14 @@ func (p *perfetto) writeWavefront(f *wavefront) {
 
 func (p *perfetto) writeActive(d *process, tick uint64, count int) {
 	d.shown = count
-	p.open('C', thread{d.pid, d.pid}, p.nanos(tick), "active")
+	p.open('C', thread{d.pid, d.pid}, p.at(tick), "active")
 	p.close(`,"args":{"PEs":%d}`, count)
 }
 
 // writeTrack divides the tick among a PE's jobs. Ejections nest in the first
 // quarter of the first, and injections in the last quarter of the last.
 func (p *perfetto) writeTrack(f *wavefront, t *track) {
-	tick := period{p.nanos(f.tick), p.nanos(f.tick) + tickNanos}
+	tick := p.between(f.tick, f.tick+1)
 	f.jobs = splitJobs(f.jobs[:0], t.computes)
 	for i, job := range f.jobs {
 		p.writeSlice(f, t, tick.part(i, len(f.jobs)), job)
@@ -293,9 +294,13 @@ func sliceName(values []datum) string {
 }
 
 // appendValue writes a number, or a string where a reader's float64 would not do.
+// Perfetto drops a whole slice for a subnormal number.
 func appendValue(b []byte, v trace.Value) []byte {
 	const exact = 1 << 53
-	if !v.IsFinite() || v.IsInt() && (v.Int() > exact || v.Int() < -exact) {
+	const leastNormal = 0x1p-1022
+	isLong := v.IsInt() && (v.Int() > exact || v.Int() < -exact)
+	isSubnormal := v.Float() != 0 && math.Abs(v.Float()) < leastNormal
+	if !v.IsFinite() || isLong || isSubnormal {
 		return append(v.Append(append(b, '"')), '"')
 	}
 	return v.Append(b)
@@ -308,8 +313,8 @@ func (p *perfetto) writeArrow(tick uint64, to hop) {
 		return
 	}
 	id, name := p.nextID(), to.element.String()
-	p.open('s', from.thread, from.nanos, name)
+	p.open('s', from.thread, instant{nanos: from.nanos}, name)
 	p.close(`,"cat":"flow","id":%d`, id)
-	p.open('f', to.thread, to.nanos, name)
+	p.open('f', to.thread, instant{nanos: to.nanos}, name)
 	p.close(`,"cat":"flow","id":%d,"bp":"e"`, id)
 }

@@ -28,7 +28,7 @@ type sliceArgs struct {
 
 // clip returns the part of some ticks, the last of them left out, that the export covers.
 func (p *perfetto) clip(begin, end uint64) (period, bool) {
-	lo, hi := p.origin, p.origin+min(maxPerfettoTick, ^p.origin)
+	lo, hi := p.origin, p.origin+min(p.span, ^p.origin)
 	if window := p.opts.Filter.Ticks; window != nil {
 		lo, hi = max(lo, window.First), min(hi-1, window.Last)+1
 	}
@@ -36,7 +36,7 @@ func (p *perfetto) clip(begin, end uint64) (period, bool) {
 	if begin >= hi || end < lo || lo >= hi {
 		return period{}, false
 	}
-	return period{p.nanos(max(begin, lo)), p.nanos(min(end, hi))}, true
+	return p.between(max(begin, lo), min(end, hi)), true
 }
 
 // writeOperations places operations by their ticks, or by the clock if the
@@ -102,8 +102,9 @@ func (p *perfetto) writeLosses() error {
 			loose = append(loose, looseSlice{period: during, name: name, args: sliceArgs{Ticks: l.Ticks.String()}})
 		}
 	}
-	if during, ok := p.clip(p.ticks.First, p.ticks.Last+1); ok {
-		for _, caveat := range p.caveats() { // Perfetto shows metadata only to those who look for it
+	if during, ok := p.clip(p.ticks.First, p.ticks.Last+min(^p.ticks.Last, 1)); ok {
+		// Perfetto ignores the file's metadata.
+		for _, caveat := range slices.Concat(p.caveats(), p.notes(p.reader.Info().Run.TickLength)) {
 			loose = append(loose, looseSlice{period: during, name: caveat})
 		}
 	}
@@ -131,7 +132,7 @@ func (p *perfetto) writeLoose(title string, loose []looseSlice) error {
 			return err
 		}
 		if s.begin == s.end { // some readers end an empty slice before they begin it
-			p.open('i', stacks[i].thread, s.begin, s.name)
+			p.open('i', stacks[i].thread, instant{nanos: s.begin}, s.name)
 			p.close(`,"s":"t","cat":%s,"args":%s`, appendString(nil, title), args)
 		} else {
 			p.openSlice(stacks[i].thread, s.period, title, s.name)

@@ -32,9 +32,8 @@ func VCD(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) error 
 		return err
 	}
 	s.total += s.values // one pass to declare and one to dump
-	v := &vcd{selection: s, out: output{w: w}}
-	v.queues, err = newQueues(s)
-	if err != nil {
+	v := &vcd{selection: s, out: output{w: w}, queues: newQueues(s)}
+	if err := v.queues.countEarlier(); err != nil {
 		return err
 	}
 	if err := v.findSignals(); err != nil {
