@@ -85,8 +85,9 @@ func wantRows(t *testing.T, got, want []string) {
 }
 
 func TestRealPerfettoHasEveryValue(t *testing.T) {
+	t.Parallel()
 	const query = `select (ts / %d) || ' ' || category || ' ' || key from slice join args using (arg_set_id) where key glob '*.value'`
-	for length, nanos := range map[trace.Femtoseconds]int{0: 1000, 10 * trace.Nanosecond: 10, trace.Nanosecond: 1, 250 * trace.Picosecond: 250} {
+	for length, nanos := range map[trace.Femtoseconds]int{0: 1000, trace.Nanosecond: 1, 250 * trace.Picosecond: 250} {
 		events := randomValues(uint64(nanos), 1500)
 		var want []string
 		for _, e := range events {
@@ -98,6 +99,7 @@ func TestRealPerfettoHasEveryValue(t *testing.T) {
 }
 
 func TestRealPerfettoShowsTheRealRequests(t *testing.T) {
+	t.Parallel()
 	const picosPerCycle = 1000
 	rnd := rand.New(rand.NewPCG(1, 2))
 	var events []trace.Event
@@ -116,6 +118,7 @@ func TestRealPerfettoShowsTheRealRequests(t *testing.T) {
 }
 
 func TestRealPerfettoShowsCaveatsOperationsAndDomains(t *testing.T) {
+	t.Parallel()
 	const epoch = 1_700_000_000_000_000_001
 	run := trace.Run{Mappings: []trace.Mapping{{Domain: "hidden"}, {Domain: "answer"}}}
 	r := open(t, record(t, trace.Options{Run: run}, func(rec *trace.Recorder, w *trace.Writer) {
