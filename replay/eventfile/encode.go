@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/systole/systole/internal/sheet"
 	"github.com/systole/systole/trace"
 )
 
@@ -127,18 +128,25 @@ func appendCoordCell(b []byte, c *trace.Coord) []byte {
 	return appendArray(b, c)
 }
 
-func needsQuotes(name string) bool { return !isIdentifier(name) && strings.ContainsAny(name, `,;"`) }
-
 func appendNameCell(b []byte, name string) []byte {
-	if needsQuotes(name) {
-		return append(appendGuarded(append(b, '"'), name), '"')
+	if sheet.NeedsQuotes(name) {
+		return append(sheet.AppendGuarded(append(b, '"'), name), '"')
 	}
-	return appendGuarded(b, name)
+	return sheet.AppendGuarded(b, name)
 }
 
 func appendElementCell(b []byte, e *trace.Element) []byte {
-	if e.Index.Rank() > 1 || needsQuotes(e.Name) {
-		return append(appendElement(append(b, '"'), e.Name, &e.Index, appendGuarded), '"')
+	if e.Index.Rank() > 1 || sheet.NeedsQuotes(e.Name) {
+		return append(appendElement(append(b, '"'), e.Name, &e.Index, sheet.AppendGuarded), '"')
 	}
-	return appendElement(b, e.Name, &e.Index, appendGuarded)
+	return appendElement(b, e.Name, &e.Index, sheet.AppendGuarded)
+}
+
+// appendElement appends the text of [trace.Element.String], with the name as appendName spells it.
+func appendElement(b []byte, name string, index *trace.Coord, appendName func([]byte, string) []byte) []byte {
+	b = appendName(b, name)
+	if index.Rank() == 0 && !strings.ContainsAny(name, "([") {
+		return b
+	}
+	return index.AppendPoint(b)
 }

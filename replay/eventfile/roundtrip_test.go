@@ -206,7 +206,6 @@ func TestReplayThenImport(t *testing.T) {
 	for range 15 {
 		// Line protocol writes a PE with no coordinates as [0].
 		want := randomEvents(r, 1+r.IntN(80), carriedNames, 1)
-		want = slices.DeleteFunc(want, func(e trace.Event) bool { return e.HasJob || e.Value.IsUnknown() || e.Value.Type() == trace.Uint64 }) // which replay does not write
 		reader := must(record(t, want).Reader())
 		for _, opts := range []replay.Options{
 			{}, {Start: start}, {Schema: replay.Compact},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -49,7 +50,7 @@ var columnsByName = func() map[string]column {
 func columnNamed(name string) column {
 	c, ok := columnsByName[name]
 	if !ok {
-		words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == ' ' || isInvisible(r) })
+		words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == ' ' || !strconv.IsPrint(r) })
 		c, ok = columnsByName[strings.Join(words, "_")]
 		if !ok {
 			return colUnknown
@@ -205,7 +206,7 @@ func (p *fieldParser) checkName(c column, name string) string {
 		if name == "#NAME?" || name == "#REF!" || name == "#VALUE!" {
 			p.fail(c, errors.New("is a spreadsheet's error, not a name"))
 		}
-		name = unguard(name)
+		name = sheet.Unguard(name)
 	}
 	if len(name) > maxName {
 		p.fail(c, fmt.Errorf("is longer than %d bytes", maxName))

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/trace"
 )
 
@@ -61,6 +62,8 @@ func pad(b []byte, start int, width *int) []byte {
 	*width = max(*width, min(n, widestColumn))
 	return append(b, spaces[:max(*width-n, 0)+1]...)
 }
+
+func appendVisible(b []byte, name string) []byte { return append(b, terminal.Escape(name)...) }
 
 func appendResource(b []byte, r *trace.Resource) []byte {
 	if r.Kind != "" {
