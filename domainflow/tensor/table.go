@@ -47,7 +47,7 @@ func readTable(text *textFile, shape []int, notes *sheet.Notes) (*Tensor, error)
 		case otherErr != nil:
 		case err != nil:
 			notes.List = last.notes.List
-			return other, nil
+			return other, nil //nolint:nilerr // the other reading fits
 		case !sameValues(t, other):
 			return nil, chosen.rows[len(chosen.rows)-1].start.Errorf("the commas may separate cells or be decimal commas; " +
 				"add a first line sep=, for cells or sep=; for decimal commas")
@@ -299,7 +299,7 @@ func (t *table) eachCell(f frame, visit func(sheet.Cell) error) error {
 		case ordinal >= f.top && at < 0 && class == wordClass: // in the margin of the numbers
 			return notANumber(c)
 		case ordinal < f.top, at < f.left, at >= f.left+f.columns, blank != nil:
-			return nil
+			return nil //nolint:nilerr // an empty cell is reported at the end of its row
 		case class == emptyClass:
 			blank = emptyCell(c, at)
 			return nil

@@ -222,7 +222,7 @@ func TestLimits(t *testing.T) {
 		"more than 256 conditions":   "compute ((i) | " + strings.Repeat("i = 0, ", 300) + "i = 0) { a: 1 }",
 		"more than 1024 pieces":      "compute ((i) | 0 <= i < 2000) {" + numbered(1100, "a(i | i = %d) = %d;") + "}",
 		"program is too large":       "P = Q0" + numbered(3000, "\nQ%[2]d = Q%[1]d"+strings.Repeat("+1", 50)) + "\nQ3000 = 1 " + equation("1"),
-		"longer than 1024 bytes":                "compute ((i) | i = 0) { " + strings.Repeat("a", 1025) + ": 1 }",
+		"longer than 1024 bytes":     "compute ((i) | i = 0) { " + strings.Repeat("a", 1025) + ": 1 }",
 		"first 20 messages":          numbered(50, "P%d = Open%d;") + equation("1"),
 	} {
 		_, err := check.Program("test", []byte(text), check.Options{})

@@ -109,7 +109,7 @@ func (y *typer) allReads() []typedRead {
 
 // hasFraction reports whether a number outside any cast is no integer for type t.
 func (y *typer) hasFraction(t trace.Type) bool {
-	isFraction := func(n ir.Number) bool { return !n.IsInt && !(n.Large && t.IsUnsigned()) }
+	isFraction := func(n ir.Number) bool { return !n.IsInt && (!n.Large || !t.IsUnsigned()) }
 	casts := false
 	outside := needed(y.Nodes, func(n ir.Node) []int {
 		if n.Op == ir.OpCast {
@@ -262,7 +262,7 @@ func (y *typer) argumentType(cast int) trace.Type {
 		return to
 	}
 	reads := y.readsOf(arg)
-	all := append(reads, typedRead{typ: to})
+	all := slices.Concat(reads, []typedRead{{typ: to}})
 	if t, ok := number.Common(typesOf(all)...); ok {
 		return t
 	}
