@@ -105,7 +105,7 @@ func (p *points) pick(row *trace.Row, found func(node, *trace.Row, int)) {
 func (p *points) along(step trace.Coord) map[trace.Coord][]trace.Coord {
 	const maxIndexed = 1 << 18
 	lines, known := p.lines[step]
-	if known || len(p.lines) > 0 && len(p.lines)*len(p.nodes) > maxIndexed || vec(step).IsZero() {
+	if known || len(p.lines) > 0 && len(p.lines)*len(p.nodes) > maxIndexed || pointOf(&step) == (poly.Point{}) {
 		return lines
 	}
 	lines = map[trace.Coord][]trace.Coord{}

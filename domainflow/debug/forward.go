@@ -46,22 +46,23 @@ type reader struct {
 	domain *ir.Domain
 	rec    *ir.Recurrence // what the statement defines, unless it is an output
 	output *ir.Output
+
+	injects, copies bool
 }
 
-// readers lists the reads of each recurrence, input and ejected tensor, under a
-// node with no coordinates.
-type readers map[node][]reader
+// readers lists the reads of each recurrence, input and ejected tensor.
+type readers map[variable][]reader
 
 func (p *program) readers() readers {
 	all := readers{}
 	add := func(r reader, region poly.Poly, expr *ir.Expr) {
 		for _, read := range expr.Reads {
-			key := node{domain: r.domain, rec: read.Rec}
+			key := variable{domain: r.domain, rec: read.Rec}
 			r.preimage = newPreimage(region, read.Index)
 			all[key] = append(all[key], r)
 		}
 		for _, read := range expr.Tensors {
-			key := node{tensor: read.Tensor}
+			key := variable{tensor: read.Tensor}
 			if read.Tensor.Writer != r.domain {
 				key.domain = read.Tensor.Writer
 			}
@@ -70,8 +71,8 @@ func (p *program) readers() readers {
 		}
 	}
 	for _, d := range p.Domains {
-		for _, def := range slices.Concat(d.Injections, d.Equations) {
-			add(reader{domain: d, rec: def.Rec}, def.Region, def.Expr)
+		for i, def := range slices.Concat(d.Injections, d.Equations) {
+			add(reader{domain: d, rec: def.Rec, injects: i < len(d.Injections), copies: isPlainCopy(def.Expr, def.Rec)}, def.Region, def.Expr)
 		}
 		for _, out := range d.Outputs {
 			add(reader{domain: d, output: out}, out.Region, out.Expr)
@@ -80,35 +81,58 @@ func (p *program) readers() readers {
 	return all
 }
 
-// users yields the nodes that read n, some perhaps twice.
-func (p *program) users(all readers, n node) iter.Seq[node] {
-	key := n
-	key.at = trace.Coord{}
-	list := all[key]
-	if n.isInput() && n.tensor.Writer != nil {
-		// Later domains see the old contents wherever the writer left them.
-		key.domain = n.tensor.Writer
-		if !p.defines(node{domain: key.domain, tensor: n.tensor, at: n.at}) {
-			list = slices.Concat(list, all[key])
-		}
-	}
-	return func(yield func(node) bool) {
-		at := vec(n.at)
-		for _, r := range list {
-			for point := range r.all(at) {
-				m := node{domain: r.domain, rec: r.rec, at: r.domain.Coord(point)}
-				if out := r.output; out != nil {
-					m.tensor, m.at = out.Tensor, ir.Coord(out.Index.Apply(point), len(out.Index))
-					if stands, _ := p.rule(m); stands.output != out || stands.point != point {
-						continue
-					}
+// users yields the nodes that read n, some perhaps twice, each with its read.
+func (p *program) users(all readers, n node) iter.Seq2[node, *reader] {
+	return func(yield func(node, *reader) bool) {
+		at := pointOf(&n.at)
+		list := p.readersOf(all, n)
+		for i := range list {
+			r := &list[i]
+			switch {
+			case !r.image.Hold(&at):
+			case r.oneToOne:
+				if m, ok := p.user(r, r.only(&at)); ok && !yield(m, r) {
+					return
 				}
-				if !yield(m) {
+			default:
+				if !p.yieldEach(r, r.fiber(&at), yield) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func (p *program) readersOf(all readers, n node) []reader {
+	list := all[n.variable()]
+	if n.isInput() && n.tensor.Writer != nil {
+		// Later domains see the old contents wherever the writer left them.
+		n.domain = n.tensor.Writer
+		if !p.defines(n) {
+			return slices.Concat(list, all[n.variable()])
+		}
+	}
+	return list
+}
+
+func (p *program) yieldEach(r *reader, points poly.Poly, yield func(node, *reader) bool) bool {
+	for point := range points.Points() {
+		if m, ok := p.user(r, point.Point()); ok && !yield(m, r) {
+			return false
+		}
+	}
+	return true
+}
+
+// user returns what a statement defines at a point. It fails for an output that a later one overwrites.
+func (p *program) user(r *reader, point poly.Point) (node, bool) {
+	out := r.output
+	if out == nil {
+		return node{domain: r.domain, rec: r.rec, at: coordOf(&point, r.domain.Rank())}, true
+	}
+	m := node{domain: r.domain, tensor: out.Tensor, at: ir.Coord(out.Index.Apply(point.Vec()), len(out.Index))}
+	stands, _ := p.rule(m)
+	return m, stands.output == out && stands.point == point
 }
 
 // spread visits all that depends on start, breadth first, and keeps so many of the nearest.
@@ -120,26 +144,26 @@ func (p *program) spread(start node, keep int) *spread {
 		}
 		return false
 	}
-	for level := []node{start}; len(level) > 0; {
-		var next []node
+	level := []node{start}
+	var next []node
+	visit := func(m node, r *reader) bool {
+		// A set of scattered points costs a map entry for each.
+		s.Partial = s.Values+s.Ejections >= maxReach || len(seen)+len(next) >= maxReach/4
+		// An injection that nothing reads is no event.
+		if !s.Partial && seen.add(m) && (!r.injects || isRead(m)) {
+			s.count(m, r.copies, keep)
+			next = append(next, m)
+		}
+		return !s.Partial
+	}
+	for len(level) > 0 {
 		for _, n := range level {
-			for m := range p.users(all, n) {
-				// A set of scattered points costs a map entry for each.
-				s.Partial = s.Values+s.Ejections >= maxReach || len(seen)+len(next) >= maxReach/4
-				if s.Partial {
-					return s
-				}
-				if !seen.add(m) {
-					continue
-				}
-				// An injection that nothing reads is no event.
-				if r, _ := p.rule(m); !r.injects || isRead(m) {
-					s.count(m, r.copies(m), keep)
-					next = append(next, m)
-				}
+			p.users(all, n)(visit)
+			if s.Partial {
+				return s
 			}
 		}
-		level = next
+		level, next = next, level[:0]
 	}
 	return s
 }

@@ -1,10 +1,6 @@
 package debug
 
-import (
-	"iter"
-
-	"github.com/systole/systole/domainflow/internal/poly"
-)
+import "github.com/systole/systole/domainflow/internal/poly"
 
 // A preimage runs a subscript backwards: it finds the points of a region at
 // which the subscript has a given value.
@@ -12,32 +8,34 @@ type preimage struct {
 	region poly.Poly
 	index  poly.Map
 	// image holds every value of the subscript, and only those if it is one to one.
-	image    poly.Poly
+	image    poly.Affines
 	oneToOne bool
-	inverse  poly.Map
+	inverse  poly.Affines
 }
 
 func newPreimage(region poly.Poly, index poly.Map) *preimage {
 	p := &preimage{region: region, index: index}
-	p.image, p.inverse, p.oneToOne = region.Image(index)
-	if p.oneToOne {
+	image, inverse, oneToOne := region.Image(index)
+	if oneToOne {
+		p.image, p.inverse, p.oneToOne = image.Lean(), inverse.Lean(), true
 		return p
 	}
 	// The bounding box and the planes that hold the image spare most points a search.
 	lo, hi, _ := region.Box(index)
-	p.image = poly.NewBox(len(index), lo, hi)
+	image = poly.NewBox(len(index), lo, hi)
 	columns := make([]poly.Vec, region.Dim)
 	for axis := range columns {
 		columns[axis] = index.Step(poly.Unit(axis))
 	}
 	for _, normal := range poly.Kernel(len(index), columns...) {
 		plane := poly.Form{Coef: normal, Const: -normal.Dot(index.Apply(poly.Vec{}))}
-		p.image = p.image.And(plane, plane.Neg())
+		image = image.And(plane, plane.Neg())
 	}
+	p.image = image.Lean()
 	return p
 }
 
-func (p *preimage) fiber(value poly.Vec) poly.Poly {
+func (p *preimage) fiber(value *poly.Point) poly.Poly {
 	fiber := p.region
 	for i, f := range p.index {
 		f = f.Plus(-value[i])
@@ -46,31 +44,24 @@ func (p *preimage) fiber(value poly.Vec) poly.Poly {
 	return fiber
 }
 
-// all yields the points in lexicographic order.
-func (p *preimage) all(value poly.Vec) iter.Seq[poly.Vec] {
-	return func(yield func(poly.Vec) bool) {
-		switch {
-		case !p.image.Contains(value):
-		case p.oneToOne:
-			yield(p.inverse.Apply(value))
-		default:
-			p.fiber(value).Points()(yield)
-		}
-	}
+// only returns the point of a subscript that is one to one.
+func (p *preimage) only(value *poly.Point) (point poly.Point) {
+	p.inverse.Apply(&point, value)
+	return point
 }
 
 // last returns the lexicographically greatest point.
-func (p *preimage) last(value poly.Vec) (poly.Vec, bool) {
+func (p *preimage) last(value *poly.Point) (poly.Point, bool) {
 	switch {
-	case !p.image.Contains(value):
-		return poly.Vec{}, false
+	case !p.image.Hold(value):
+		return poly.Point{}, false
 	case p.oneToOne:
-		return p.inverse.Apply(value), true
+		return p.only(value), true
 	}
 	mirror := poly.Identity(p.region.Dim)
 	for i, f := range mirror {
 		mirror[i] = f.Neg()
 	}
 	point, ok := p.fiber(value).Preimage(mirror, p.region.Dim).Point()
-	return point.Neg(), ok
+	return point.Neg().Point(), ok
 }

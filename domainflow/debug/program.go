@@ -29,6 +29,7 @@ type program struct {
 
 type definition struct {
 	*ir.Definition
+	region  poly.Affines
 	injects bool
 }
 
@@ -54,7 +55,7 @@ func compile(run trace.Run) (*program, error) {
 	p := &program{checked, map[*ir.Recurrence][]definition{}, map[*ir.Output]*preimage{}}
 	for _, d := range p.Domains {
 		for i, def := range slices.Concat(d.Equations, d.Injections) {
-			p.definitions[def.Rec] = append(p.definitions[def.Rec], definition{def, i >= len(d.Equations)})
+			p.definitions[def.Rec] = append(p.definitions[def.Rec], definition{def, def.Region.Lean(), i >= len(d.Equations)})
 		}
 	}
 	return p, nil
@@ -68,6 +69,15 @@ type node struct {
 	tensor *ir.Tensor
 	at     trace.Coord
 }
+
+// A variable is a node without its coordinates.
+type variable struct {
+	domain *ir.Domain
+	rec    *ir.Recurrence
+	tensor *ir.Tensor
+}
+
+func (n node) variable() variable { return variable{n.domain, n.rec, n.tensor} }
 
 func (n node) isInput() bool    { return n.domain == nil }
 func (n node) isEjection() bool { return n.domain != nil && n.tensor != nil }
@@ -93,11 +103,19 @@ func qualify(domain string, e trace.Element) string {
 	return e.String()
 }
 
-func vec(c trace.Coord) (v poly.Vec) {
+func pointOf(c *trace.Coord) (p poly.Point) {
 	for i, x := range c.Slice() {
-		v[i] = int64(x)
+		p[i] = int64(x)
 	}
-	return v
+	return p
+}
+
+func coordOf(p *poly.Point, rank int) trace.Coord {
+	var coords [trace.MaxRank]int32
+	for i, x := range p[:rank] {
+		coords[i] = int32(x)
+	}
+	return trace.At(coords[:rank]...)
 }
 
 // A rule is the statement that gives a node its value, applied at one point.
@@ -105,7 +123,7 @@ type rule struct {
 	text     string
 	pos      source.Pos
 	expr     *ir.Expr
-	point    poly.Vec
+	point    poly.Point
 	output   *ir.Output     // nil for a recurrence
 	equation *ir.Definition // nil for an output and an injection
 	injects  bool
@@ -114,12 +132,12 @@ type rule struct {
 // read returns the value that n's rule reads in place i of its expression.
 func (r *rule) read(n node, i int) node {
 	read := &r.expr.Reads[i]
-	return node{domain: n.domain, rec: read.Rec, at: n.domain.Coord(read.Index.Apply(r.point))}
+	return node{domain: n.domain, rec: read.Rec, at: n.domain.Coord(read.Index.Apply(r.point.Vec()))}
 }
 
 // rule fails for an input, and for a node that the program does not define.
 func (p *program) rule(n node) (rule, bool) {
-	at := vec(n.at)
+	at := pointOf(&n.at)
 	if n.isEjection() {
 		for _, out := range slices.Backward(n.domain.Outputs) {
 			if out.Tensor != n.tensor {
@@ -128,13 +146,13 @@ func (p *program) rule(n node) (rule, bool) {
 			if p.writes[out] == nil {
 				p.writes[out] = newPreimage(out.Region, out.Index)
 			}
-			if point, ok := p.writes[out].last(at); ok {
+			if point, ok := p.writes[out].last(&at); ok {
 				return rule{text: out.Text, pos: out.Pos, expr: out.Expr, point: point, output: out}, true
 			}
 		}
 	}
 	for _, def := range p.definitions[n.rec] {
-		if def.Region.Contains(at) {
+		if def.region.Hold(&at) {
 			r := rule{text: def.Text, pos: def.Pos, expr: def.Expr, point: at, injects: def.injects}
 			if !def.injects {
 				r.equation = def.Definition
@@ -168,7 +186,7 @@ func (p *program) reads(n node, r *rule) []node {
 		nodes = append(nodes, r.read(n, i))
 	}
 	for _, read := range r.expr.Tensors {
-		m := node{domain: read.Tensor.Writer, tensor: read.Tensor, at: ir.Coord(read.Index.Apply(r.point), len(read.Index))}
+		m := node{domain: read.Tensor.Writer, tensor: read.Tensor, at: ir.Coord(read.Index.Apply(r.point.Vec()), len(read.Index))}
 		if m.domain == n.domain || !p.defines(m) {
 			m.domain = nil // the contents from before the run
 		}
@@ -179,7 +197,11 @@ func (p *program) reads(n node, r *rule) []node {
 
 // copies reports whether n's equation only passes a value on, in the same type.
 func (r *rule) copies(n node) bool {
-	return n.rec != nil && r.expr != nil && r.expr.IsCopy() && r.expr.Reads[0].Rec.Type == n.rec.Type
+	return n.rec != nil && r.expr != nil && isPlainCopy(r.expr, n.rec)
+}
+
+func isPlainCopy(e *ir.Expr, into *ir.Recurrence) bool {
+	return e.IsCopy() && e.Reads[0].Rec.Type == into.Type
 }
 
 // nodeOf returns the node that an event stands for.

@@ -39,8 +39,8 @@ func (w *walk) findStandIns(s search) {
 	readers := w.readers()
 	for operand := range w.chains {
 		looked := 0
-		for m := range w.users(readers, operand) {
-			if r, _ := w.rule(m); r.copies(m) {
+		for m, r := range w.users(readers, operand) {
+			if r.copies {
 				w.standIns[operand] = append(w.standIns[operand], m)
 				s.add(m)
 			}
@@ -126,6 +126,6 @@ func workOut(n node, r *rule, operands []trace.Value) (trace.Value, error) {
 		operandWords[i] = types[i].Convert(v).Bits()
 	}
 	result := n.typ()
-	word, err := eval.Once(r.expr, result, types[len(r.expr.Reads):], operandWords, new(r.point.Point()))
+	word, err := eval.Once(r.expr, result, types[len(r.expr.Reads):], operandWords, &r.point)
 	return result.Value(word), err
 }

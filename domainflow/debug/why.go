@@ -3,6 +3,7 @@ package debug
 import (
 	"cmp"
 	"fmt"
+	"sort"
 
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -192,9 +193,15 @@ func (w *walk) copied(n node) (node, bool) {
 }
 
 func (w *walk) fold(n node) chain {
-	c := chain{copies: -1}
-	for m := range chainFrom(n, w.copied) {
-		c = chain{m, c.copies + 1}
+	c := chain{source: n}
+	copies := 0 // from n to the node that next has come to
+	next := func(m node) (node, bool) {
+		source, leapt := w.leap(m)
+		copies += leapt
+		return source, leapt > 0
+	}
+	for m := range chainFrom(n, next) {
+		c = chain{m, copies}
 		if w.altered[m] {
 			break
 		}
@@ -205,6 +212,41 @@ func (w *walk) fold(n node) chain {
 	}
 	w.chains[n] = c
 	return c
+}
+
+// leap follows plain copies back from n for as long as one equation makes them,
+// but no further than a copy that is known to have altered its value.
+func (w *walk) leap(n node) (source node, copies int) {
+	const mostAltered = 64 // past which looking through them costs more than single steps
+	r, _ := w.rule(n)
+	if !r.copies(n) {
+		return node{}, 0
+	}
+	read := &r.expr.Reads[0]
+	offset, isShift := read.Index.Offset()
+	if r.equation == nil || read.Rec != n.rec || !isShift || offset.IsZero() || len(w.altered) > mostAltered {
+		return r.read(n, 0), 1
+	}
+	back := func(copies int) poly.Vec { return r.point.Vec().AddScaled(int64(copies), offset) }
+	// A region is convex, so a line leaves it once.
+	beyond := 1
+	for beyond < 1<<30 && r.equation.Region.Contains(back(beyond)) {
+		beyond *= 2
+	}
+	copies = sort.Search(beyond, func(i int) bool { return !r.equation.Region.Contains(back(i)) })
+	step := n.domain.Coord(offset)
+	line, place := locate(n.at, step)
+	for m := range w.altered {
+		if m.rec != n.rec {
+			continue
+		}
+		if mLine, mPlace := locate(m.at, step); mLine == line && mPlace > place {
+			copies = min(copies, int(mPlace-place))
+		}
+	}
+	source = n
+	source.at = n.domain.Coord(back(copies))
+	return source, copies
 }
 
 // injectedFrom reports whether n is injected with nothing to explain: a
