@@ -110,10 +110,12 @@ func (r *Recorder) callBack(g *ring, b *block, series seriesList) error {
 	if d.group != b.header.group {
 		d.startGroup(b.header.group)
 	}
-	d.load(&b.header, b.words[headerWords:], b.length)
-	for row := d.next(); row != nil; row = d.next() {
-		if err := r.onRow(row); err != nil {
-			return fmt.Errorf("trace: OnRow: %w", err)
+	d.load(&b.header, b.chunk()[headerSize:])
+	for t := d.next(); t != nil; t = d.next() {
+		for i := range t.Rows {
+			if err := r.onRow(t.Row(i)); err != nil {
+				return fmt.Errorf("trace: OnRow: %w", err)
+			}
 		}
 	}
 	return d.err

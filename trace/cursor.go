@@ -1,6 +1,9 @@
 package trace
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // A cursor walks the chunks of one writer that a filter needs, reading earlier
 // ones only where the memo calls for them.
@@ -16,11 +19,11 @@ type cursor struct {
 	next    int    // the first chunk not yet considered
 	loaded  *chunk // nil between chunks
 	replays int    // the first chunk that the memo has not seen
-	stored  uint64 // the values in the group's chunks before that one
+	stored  int64  // the bytes of values in the group's chunks before that one
 	spoilt  bool   // the group's memo cannot be rebuilt
 
-	row *Row   // the next to yield; nil before the first
-	key uint64 // its place in the merge
+	tile *Tile  // the next to yield; nil before the first
+	key  uint64 // its place in the merge
 }
 
 func (r *Reader) newCursor(index int, f *Filter, found *faults) *cursor {
@@ -68,8 +71,8 @@ func (c *cursor) catchUp(index int) bool {
 	}
 	for ; c.replays <= index && !c.spoilt; c.replays++ {
 		ch := chunks[c.replays]
-		c.stored += uint64(ch.values)
-		c.spoilt = ch.group != target.group || uint64(ch.memo) > memoPerValue*c.stored
+		c.stored += ch.valueBytes()
+		c.spoilt = ch.group != target.group || !ch.earned(c.stored)
 		if ch != target && ch.memo > 0 && !c.spoilt && c.load(ch) {
 			c.replay()
 		}
@@ -94,12 +97,14 @@ func (c *cursor) load(ch *chunk) bool {
 		return false
 	}
 	c.loaded = ch
-	c.decoder.load(&ch.header, words, int(ch.length))
+	c.decoder.load(&ch.header, bytesOf(words)[:ch.length])
 	return true
 }
 
 func (c *cursor) endChunk() {
-	if err := c.decoder.err; err != nil {
+	if unknown, ok := errors.AsType[unknownError](c.decoder.err); ok {
+		c.fail(c.loaded, c.r.fault(c.loaded.offset, ErrNewer, "%v", unknown))
+	} else if err := c.decoder.err; err != nil {
 		c.fail(c.loaded, c.r.fault(c.loaded.offset, ErrDamaged, "a chunk cannot be decoded: %v", err))
 	}
 	c.loaded = nil
@@ -110,7 +115,7 @@ func (c *cursor) fail(ch *chunk, err error) {
 	c.found.add(err)
 }
 
-// begin gives c a key that no row of its lane precedes, without reading any. It
+// begin gives c a key that no tile of its lane precedes, without reading any. It
 // returns false if the filter needs no chunk.
 func (c *cursor) begin() bool {
 	ch := c.seek()
@@ -121,14 +126,14 @@ func (c *cursor) begin() bool {
 	return ch != nil
 }
 
-// advance moves to the next row. Among values, an arrival or a completion keeps
+// advance moves to the next tile. Among values, an arrival or a completion keeps
 // its place in the writer's order whatever its tick.
 func (c *cursor) advance() bool {
 	for c.loaded != nil || c.loadNext() {
-		c.row = c.decoder.next()
-		if c.row != nil {
-			if e := &c.row.First; e.Kind.HasValue() || !c.lane.valued {
-				c.key = e.Tick
+		c.tile = c.decoder.next()
+		if c.tile != nil {
+			if !c.lane.valued || c.tile.state.series.Kind.HasValue() {
+				c.key = c.tile.Tick
 			}
 			return true
 		}

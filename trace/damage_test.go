@@ -242,7 +242,7 @@ func TestDamageToAShortTraceCostsAPart(t *testing.T) {
 func TestNewerFilesAreRefused(t *testing.T) {
 	s := newSample(t)
 	for want, data := range map[string][]byte{
-		"format version 2": slices.Concat(preamble(2), s.data[preambleSize:]),
+		"format version 3": slices.Concat(preamble(3), s.data[preambleSize:]),
 		"type 9":           forge(text(9, "")),
 		"codec 1":          forge(piece{head: head{Type: typeEvents, Codec: 1}}),
 	} {

@@ -1,11 +1,12 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
 
-// A decoder turns one writer's chunks into rows.
+// A decoder turns one writer's chunks into tiles.
 type decoder struct {
 	filter *Filter
 	lookup func(id uint64) *Series // nil for an unknown series
@@ -14,85 +15,106 @@ type decoder struct {
 	epoch  uint64 // counts the chunks loaded
 
 	group uint64
-	memo  []uint64
-	clock uint64 // the tick of the last value
+	memo  []byte
+	clock uint64   // the tick of the last value
+	words []uint64 // room to widen a row in
 
 	header  *header
-	values  []uint64 // not yet used
+	values  []byte // not yet used
 	records scanner
 	counts  [numKinds]int64 // of the events still to come
 	err     error
 
-	// The record last read, and the parts of it still to yield.
-	current *seriesState
-	bits    []uint64
-	spans   []span
+	// The record last read, and what a filter has still to cut from it.
+	tile      *Tile
+	rows      span
+	spans     []span // of the row before those
+	part      Tile
+	partStart [maxWidth]int32
 }
 
 const nearSeries = 1 << 8
 
 // seriesState mirrors the state that a Stream codes its records against.
 type seriesState struct {
-	epoch           uint64
-	tick, tickDelta uint64
-	at, delta, step []int32
-	address         int64
-	job, parent     uint64
-	coding          coding
+	epoch       uint64
+	tile        Tile // has the tick, the coordinates and the steps
+	tickDelta   uint64
+	delta       []int32
+	shape       shape
+	place       memoPlace
+	margins     margins
+	job, parent uint64
+	single      cell // of a single event; zero if its value is unknown
 
 	series   *Series
+	own      cell
 	wanted   bool
 	selector *selector
 	row      Row
-	newStep  bool // row.Step is out of date
+	newStep  bool      // row.Step is out of date
+	rowStart []int32   // room for the coordinates of row
+	words    *[]uint64 // and for its values
 }
 
-// noValue stands in for the value of an arrival or a completion.
-var noValue = []uint64{0}
-
-var unknownValue = []uint64{Unknown().bits}
+var errMalformed = errors.New("a record is malformed")
 
 func newDecoder(f *Filter) *decoder { return &decoder{filter: f} }
 
 func (d *decoder) startGroup(group uint64) { d.group, d.memo = group, d.memo[:0] }
 
-// load starts on a chunk whose payload fills the first length bytes of words.
-// The earlier chunks of its group that use the memo must have been decoded.
-func (d *decoder) load(h *header, words []uint64, length int) {
+// load starts on a chunk. The earlier chunks of its group that use the memo must have been decoded.
+func (d *decoder) load(h *header, payload []byte) {
 	d.epoch++
-	d.header, d.values, d.err, d.spans = h, words[:h.values], nil, nil
+	d.header, d.err = h, nil
+	d.rows, d.spans = span{}, nil
 	for kind, n := range h.counts {
 		d.counts[kind] = int64(n)
 	}
-	d.records = scanner{data: bytesOf(words)[8*h.values : length]}
-	swapOnBigEndian(d.values)
-	if more := int(h.memo) - len(d.memo); more > 0 {
-		d.memo = append(d.memo, make([]uint64, more)...)
+	d.values = payload[:h.valueBytes()]
+	d.records = scanner{data: payload[h.valueBytes():]}
+	if more := int(h.memoBytes()) - len(d.memo); more > 0 {
+		d.memo = append(d.memo, make([]byte, more)...)
 	}
 }
 
-// next returns the next row that the filter selects. It returns nil at the end
+// next returns the next tile that the filter selects. It returns nil at the end
 // of the chunk, and sets err if the chunk is malformed.
-func (d *decoder) next() *Row {
+func (d *decoder) next() *Tile {
 	for len(d.spans) == 0 {
+		if d.rows.lo < d.rows.hi {
+			t, r := d.tile, int(d.rows.lo)
+			d.spans = t.state.selector.cut(t.Tick, t.startOf(r, 0, d.partStart[:]), t.Step, t.shape().row(r))
+			d.rows.lo++
+			continue
+		}
 		if !d.record() {
 			return nil
 		}
-		switch s := d.current; {
-		case !s.wanted:
-		case s.selector == nil:
-			return s.fill(d.bits, 0)
-		case !s.series.Kind.HasValue():
-			if e := &s.row.First; s.selector.selectsMark(s.tick, e.Job, e.HasJob) {
-				return s.fill(d.bits, 0)
-			}
-		default:
-			d.spans = s.selector.cut(s.tick, s.at, s.step, len(d.bits))
+		if d.selectsWhole(d.tile) {
+			return d.tile
 		}
 	}
-	part := d.spans[0]
+	d.part.cut(d.tile, int(d.rows.lo)-1, d.spans[0], d.partStart[:])
 	d.spans = d.spans[1:]
-	return d.current.fill(d.bits[part.lo:part.hi], int32(part.lo))
+	return &d.part
+}
+
+// selectsWhole reports whether the filter selects all of a tile. If it may
+// select a part, that sets the rows to cut.
+func (d *decoder) selectsWhole(t *Tile) bool {
+	s := t.state
+	switch {
+	case !s.wanted || s.selector == nil:
+		return s.wanted
+	case !s.series.Kind.HasValue():
+		return s.selector.selectsMark(t.Tick, s.row.First.Job, s.row.First.HasJob)
+	}
+	rows, whole := s.selector.rows(t.Tick, t.shape(), t.Start, t.RowStep, t.Step)
+	if !whole {
+		d.rows = rows
+	}
+	return whole
 }
 
 // skip decodes the rest of the chunk only for its effect on the memo.
@@ -104,73 +126,203 @@ func (d *decoder) skip() error {
 	}
 }
 
-// record reads one row record into current and bits.
+// record reads the next record of events into tile.
 func (d *decoder) record() bool {
 	in := &d.records
-	if !in.more() {
-		if d.err == nil && (len(d.values) > 0 || d.counts != [numKinds]int64{}) {
-			d.err = errors.New("its rows do not add up to its header")
+	for in.more() {
+		head := in.uvarint()
+		s, form := d.state(head>>formBits), head&formMask
+		var err error
+		switch {
+		case s == nil:
+			err = fmt.Errorf("series %d is not defined", head>>formBits)
+		case !s.series.Kind.HasValue():
+			err = d.mark(s, form)
+		case form <= formSingle:
+			err = d.single(s, form)
+		case d.header.revision == 0:
+			err = d.rowOfFormat1(s, form)
+		case form == formBlock:
+			err = d.block(s)
+		case form == formCoding:
+			err = s.setCoding(in.uvarint())
+			if err == nil && !in.failed {
+				continue
+			}
+			err = cmp.Or(err, errMalformed)
+		default:
+			err = unknownError(fmt.Sprintf("a record of form %d", form))
 		}
-		return false
+		if err == nil {
+			err = d.accept(s)
+		}
+		if err != nil {
+			in.fail()
+			d.err = err
+		}
+		return err == nil
 	}
-	head := in.uvarint()
-	s := d.state(head >> formBits)
-	if s == nil {
-		return d.fail(fmt.Errorf("series %d is not defined", head>>formBits))
+	if d.err == nil && (len(d.values) > 0 || d.counts != [numKinds]int64{}) {
+		d.err = errors.New("its records do not add up to its header")
 	}
-	if head&(flagMemo|formMask) == formCoding {
-		s.setCoding(coding(in.uvarint()))
-		return d.record()
+	return false
+}
+
+// accept checks and counts the tile that a record has made.
+func (d *decoder) accept(s *seriesState) error {
+	t, kind := &s.tile, s.series.Kind
+	if d.records.failed || !d.header.ticks.Contains(t.Tick) {
+		return errMalformed
 	}
-	if !s.series.Kind.HasValue() {
-		return d.mark(s, head&(flagMemo|formMask))
+	if kind.HasValue() {
+		if t.Tick < d.clock {
+			return errors.New("its ticks go back")
+		}
+		d.clock = t.Tick
 	}
-	form := head & formMask
-	if form != formRepeat {
-		s.tickDelta = uint64(in.varint())
-		in.coords(s.delta)
+	d.tile = t
+	d.counts[kind] -= int64(t.Count())
+	return nil
+}
+
+// move takes a series to its next event, by a new move or by the last one.
+func (d *decoder) move(s *seriesState, isNew bool) {
+	if isNew {
+		s.tickDelta = uint64(d.records.varint())
+		d.records.coords(s.delta)
 	}
-	s.tick += s.tickDelta
+	s.tile.Tick += s.tickDelta
+	start := s.tile.Start[:len(s.delta)]
 	for i, x := range s.delta {
-		s.at[i] += x
+		start[i] += x
 	}
-	n := uint64(1)
-	if form >= formRow {
-		n = in.uvarint()
+}
+
+func (d *decoder) single(s *seriesState, form uint64) error {
+	d.move(s, form == formSingle)
+	s.setTile(shape{1, 1, 0}, s.single)
+	return d.take(&s.tile.cells, shape{1, s.single.size, 0})
+}
+
+func (d *decoder) block(s *seriesState) error {
+	in := &d.records
+	flags := in.uvarint()
+	if flags > knownFlags {
+		return unknownError(fmt.Sprintf("a block with the flags %#x", flags))
 	}
-	if form == formNewRow {
-		in.coords(s.step)
+	d.move(s, flags&hasMove != 0)
+	if flags&hasShape != 0 {
+		s.shape = shape{in.upTo(maxRows), in.upTo(maxRowEvents), in.within(maxRowEvents)}
+	}
+	if flags&hasStep != 0 {
+		in.coords(s.tile.Step)
 		s.newStep = true
 	}
-	ok := n >= 1 && n <= maxRowEvents && d.header.ticks.Contains(s.tick)
-	switch {
-	case !ok:
-	case s.tick < d.clock:
-		return d.fail(errors.New("its ticks go back"))
-	case s.coding == codingUnknown:
-		d.clock = s.tick
-		d.bits, ok = unknownValue, n == 1
-	case head&flagMemo != 0:
-		d.clock, ok = s.tick, form >= formRow && d.recall(s, n)
-	default:
-		d.clock = s.tick
-		d.bits, ok = d.take(n)
+	if flags&hasRowStep != 0 {
+		in.coords(s.tile.RowStep)
 	}
-	if !ok || in.failed {
-		return d.fail(errors.New("a row record is malformed"))
+	if flags&usesMemo != 0 {
+		s.place.address += in.within(maxMemo)
 	}
-	d.current = s
-	d.counts[s.series.Kind] -= int64(n)
-	return true
+	if flags&hasMargins != 0 {
+		s.place.pitch = in.upTo(maxMemo)
+		s.margins = margins{in.upTo(maxRows), in.upTo(maxRows), in.upTo(maxRowEvents), in.upTo(maxRowEvents)}
+	}
+	if flags&isWide != 0 {
+		return d.readValues(s, wideCell, flags&usesMemo != 0)
+	}
+	return d.readValues(s, s.own, flags&usesMemo != 0)
+}
+
+func (d *decoder) rowOfFormat1(s *seriesState, form uint64) error {
+	in, viaMemo := &d.records, form&rowViaMemo != 0
+	form &^= rowViaMemo
+	if form < formRow {
+		return errMalformed
+	}
+	d.move(s, true)
+	s.shape = shape{1, in.upTo(maxRowEvents), 0}
+	if form == formNewRow {
+		in.coords(s.tile.Step)
+		s.newStep = true
+	}
+	if viaMemo {
+		s.place.address += in.within(maxMemo)
+		s.margins = margins{front: in.upTo(maxRowEvents), back: in.upTo(maxRowEvents)}
+	}
+	return d.readValues(s, wideCell, viaMemo)
+}
+
+// readValues makes a tile of the series' shape, with values from the chunk or the memo.
+func (d *decoder) readValues(s *seriesState, c cell, viaMemo bool) error {
+	of := s.shape
+	if of.rows < 1 || of.shortest() < 1 || of.longest() > maxRowEvents || of.count() > maxBlockEvents {
+		return errMalformed
+	}
+	s.setTile(of, c)
+	if viaMemo {
+		return d.recall(s, c.size)
+	}
+	return d.take(&s.tile.cells, of.times(c.size))
+}
+
+func (s *seriesState) setTile(of shape, c cell) {
+	t := &s.tile
+	t.Rows, t.Len, t.Taper = of.rows, of.length, of.taper
+	if t.cell == c {
+		return
+	}
+	t.cell = c
+	s.row.First.Value = Value{isInt: s.series.Type.IsInt()}
+	if c.size == 0 {
+		s.row.First.Value = Unknown()
+	}
+}
+
+// take sets cells to the next stored values.
+func (d *decoder) take(cells *grid, bytes shape) error {
+	n := bytes.count()
+	if n > len(d.values) {
+		return errMalformed
+	}
+	*cells = packed(d.values, 0, bytes)
+	d.values = d.values[n:]
+	return nil
+}
+
+// recall patches the margins of a part of the memo, which then holds the tile's values.
+func (d *decoder) recall(s *seriesState, size int) error {
+	of, place := s.shape, s.place
+	end := int64(place.address) + int64(of.rows-1)*int64(place.pitch) + int64(of.row(of.rows-1))
+	inner := s.margins.inner(of)
+	if place.address < 0 || end*int64(size) > d.header.memoBytes() || of.rows > 1 && place.pitch < of.longest() ||
+		inner.rows < 0 || inner.rows > 0 && inner.shortest() < 0 {
+		return errMalformed
+	}
+	held := &s.tile.cells
+	*held = grid{d.memo, place.address * size, place.pitch * size, 0}
+	var all [4]margin
+	for _, m := range s.margins.list(&all, of, size) {
+		var src grid
+		if err := d.take(&src, m.bytes); err != nil {
+			return err
+		}
+		dst := held.part(m.row, m.skip, m.slant)
+		copyGrid(&dst, &src, m.bytes)
+	}
+	return nil
 }
 
 // mark reads the rest of the record of an arrival or a completion.
-func (d *decoder) mark(s *seriesState, form uint64) bool {
+func (d *decoder) mark(s *seriesState, form uint64) error {
 	in, e := &d.records, &s.row.First
-	if form != formRepeat {
-		s.tickDelta = uint64(in.varint())
+	switch {
+	case form > formSingle && d.header.revision == 0:
+		return errMalformed
+	case form > formChild:
+		return unknownError(fmt.Sprintf("a mark of form %d", form))
 	}
-	s.tick += s.tickDelta
+	d.move(s, form != formRepeat)
 	e.Job, e.Parent = 0, 0
 	e.HasJob, e.HasParent = form >= formJob, form == formChild
 	if e.HasJob {
@@ -181,52 +333,21 @@ func (d *decoder) mark(s *seriesState, form uint64) bool {
 		s.parent += uint64(in.varint())
 		e.Parent = s.parent
 	}
-	if form > formChild || in.failed || !d.header.ticks.Contains(s.tick) {
-		return d.fail(errors.New("a row record is malformed"))
-	}
-	d.current = s
-	d.bits = noValue
-	d.counts[s.series.Kind]--
-	return true
+	return nil
 }
 
-func (s *seriesState) setCoding(c coding) {
-	s.coding = c
-	s.row.First.Value = Value{isInt: s.series.Type.IsInt()}
-	if c == codingUnknown {
-		s.row.First.Value = Unknown()
+func (s *seriesState) setCoding(c uint64) error {
+	switch c {
+	case uint64(codingOwn):
+		s.single = s.own
+	case uint64(codingWide):
+		s.single = wideCell
+	case uint64(codingUnknown):
+		s.single = cell{}
+	default:
+		return unknownError(fmt.Sprintf("values in coding %d", c))
 	}
-}
-
-func (d *decoder) fail(err error) bool {
-	d.records.fail()
-	d.err = err
-	return false
-}
-
-func (d *decoder) take(n uint64) ([]uint64, bool) {
-	if n > uint64(len(d.values)) {
-		return nil, false
-	}
-	taken := d.values[:n:n]
-	d.values = d.values[n:]
-	return taken, true
-}
-
-// recall patches the ends of a stretch of the memo, which then is the row.
-func (d *decoder) recall(s *seriesState, n uint64) bool {
-	s.address += d.records.varint()
-	front, back := d.records.uvarint(), d.records.uvarint()
-	if s.address < 0 || s.address > int64(d.header.memo)-int64(n) || front > n || back > n-front {
-		return false
-	}
-	fresh, ok := d.take(front + back)
-	if ok {
-		d.bits = d.memo[s.address:][:n:n]
-		copy(d.bits, fresh[:front])
-		copy(d.bits[n-back:], fresh[front:])
-	}
-	return ok
+	return nil
 }
 
 // state returns a series' state in this chunk, or nil if it is not defined.
@@ -244,14 +365,26 @@ func (d *decoder) state(id uint64) *seriesState {
 		}
 	}
 	if s.epoch != d.epoch {
-		s.epoch, s.tick, s.tickDelta, s.address, s.newStep = d.epoch, 0, 0, 0, true
-		s.job, s.parent = 0, 0
-		s.setCoding(codingOwn)
-		clear(s.at)
-		clear(s.delta)
-		clear(s.step)
+		s.epoch = d.epoch
+		s.reset(d.header)
 	}
 	return s
+}
+
+// reset readies s for a chunk.
+func (s *seriesState) reset(h *header) {
+	s.tile.Tick, s.tickDelta = 0, 0
+	s.shape, s.place, s.margins = shape{}, memoPlace{}, margins{}
+	s.job, s.parent = 0, 0
+	s.single = s.own
+	if h.revision == 0 {
+		s.single = wideCell
+	}
+	s.newStep = true
+	clear(s.delta)
+	clear(s.tile.Start)
+	clear(s.tile.Step)
+	clear(s.tile.RowStep)
 }
 
 func (d *decoder) add(id uint64) *seriesState {
@@ -261,6 +394,8 @@ func (d *decoder) add(id uint64) *seriesState {
 	}
 	s := newSeriesState(int(id), series)
 	s.row.Writer = int(d.header.writer)
+	s.tile.Writer = s.row.Writer
+	s.words = &d.words
 	s.selector, s.wanted = d.filter.selector(series)
 	if id < nearSeries {
 		d.near = append(d.near, make([]*seriesState, max(int(id)+1-len(d.near), 0))...)
@@ -276,8 +411,10 @@ func (d *decoder) add(id uint64) *seriesState {
 
 func newSeriesState(id int, series *Series) *seriesState {
 	n := series.width()
-	coords := make([]int32, 3*n)
-	s := &seriesState{series: series, at: coords[:n], delta: coords[n : 2*n], step: coords[2*n:]}
+	coords := make([]int32, 5*n)
+	list := func(i int) []int32 { return coords[i*n:][:n:n] }
+	s := &seriesState{series: series, own: series.Type.cell(), delta: list(0), rowStart: list(1)}
+	s.tile = Tile{Series: id, Rows: 1, Len: 1, Start: list(2), RowStep: list(3), Step: list(4), state: s}
 	s.row.Series = id
 	s.row.unsigned = series.Type == Uint64
 	e, step := &s.row.First, &s.row.Step
@@ -285,6 +422,7 @@ func newSeriesState(id int, series *Series) *seriesState {
 		*e = Event{Kind: series.Kind, Domain: series.Resource.Domain, PE: series.Resource.PE, Resource: series.Resource}
 		return s
 	}
+	s.tile.cell = s.own
 	step.PE.rank, step.Point.rank = int32(series.PERank), int32(series.PointRank)
 	step.Element.rank, step.To.rank = int32(series.ElementRank), int32(series.ToRank)
 	*e = Event{
@@ -296,27 +434,6 @@ func newSeriesState(id int, series *Series) *seriesState {
 		e.Element, step.Element = e.Name(), step.Point
 	}
 	return s
-}
-
-// fill sets the series' row to the events from number from on.
-func (s *seriesState) fill(bits []uint64, from int32) *Row {
-	r := &s.row
-	e, step := &r.First, &r.Step
-	r.bits = bits
-	e.Tick = s.tick
-	r.setBits(&e.Value, bits[0])
-	if len(s.at) == 0 {
-		return r
-	}
-	if s.newStep {
-		s.newStep = false
-		s.spread(s.step, &step.PE, &step.Point, &step.Element, &step.To)
-	}
-	s.spread(s.at, &e.PE, &e.Point, &e.Element.Index, &e.To.Index)
-	if from > 0 {
-		e.advance(step, from)
-	}
-	return r
 }
 
 // spread deals a list of coordinates out to the four that an event has.

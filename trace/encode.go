@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -14,57 +15,59 @@ import (
 func (s *Stream) single(tick, word uint64, call int, coords *int32) {
 	w := s.w
 	n, at := w.nvalues, w.nbytes
-	if s.ready != call || tick < w.clock || 8*n+at >= w.limit {
+	if s.ready != call || tick < w.clock || int64(n+at) >= w.limit.Load() || word+s.bias > s.most {
 		s.checkedSingle(tick, word, call, coords)
 		return
 	}
-	*nth(unsafe.SliceData(w.values), n) = word // the limit leaves slack
-	w.nvalues, w.clock = n+1, tick
+	// The limit leaves slack, and the next value overwrites what lies past the cell.
+	le.PutUint64((*[8]byte)(unsafe.Pointer(nth(unsafe.SliceData(w.values), n)))[:], word)
+	w.nvalues, w.clock = n+s.size, tick
 	s.count++
-	switch a := &s.axes; uint8(call) {
+	axes := unsafe.SliceData(s.axes)
+	switch uint8(call) {
 	default:
-		for i := range s.step {
-			if *nth(coords, i) != a[i%len(a)].next {
+		for i := range s.axes {
+			if *nth(coords, i) != nth(axes, i).next {
 				goto moved
 			}
 		}
 	case 8:
-		if *nth(coords, 7) != a[7].next {
+		if *nth(coords, 7) != nth(axes, 7).next {
 			goto moved
 		}
 		fallthrough
 	case 7:
-		if *nth(coords, 6) != a[6].next {
+		if *nth(coords, 6) != nth(axes, 6).next {
 			goto moved
 		}
 		fallthrough
 	case 6:
-		if *nth(coords, 5) != a[5].next {
+		if *nth(coords, 5) != nth(axes, 5).next {
 			goto moved
 		}
 		fallthrough
 	case 5:
-		if *nth(coords, 4) != a[4].next {
+		if *nth(coords, 4) != nth(axes, 4).next {
 			goto moved
 		}
 		fallthrough
 	case 4:
-		if *nth(coords, 3) != a[3].next {
+		if *nth(coords, 3) != nth(axes, 3).next {
 			goto moved
 		}
 		fallthrough
 	case 3:
-		if *nth(coords, 2) != a[2].next {
+		if *nth(coords, 2) != nth(axes, 2).next {
 			goto moved
 		}
 		fallthrough
 	case 2:
-		if *nth(coords, 1) != a[1].next {
+		if *nth(coords, 1) != nth(axes, 1).next {
 			goto moved
 		}
 		fallthrough
 	case 1:
-		if *nth(coords, 0) != a[0].next {
+		if *nth(coords, 0) != nth(axes, 0).next {
 			goto moved
 		}
 	case 0:
@@ -72,31 +75,62 @@ func (s *Stream) single(tick, word uint64, call int, coords *int32) {
 	if tick == s.nextTick {
 		s.putRepeat(w, at)
 		for moving := s.moving; moving != 0; moving &= moving - 1 {
-			a := nth(&s.axes[0], bits.TrailingZeros32(moving))
+			a := nth(axes, bits.TrailingZeros32(moving))
 			a.next += a.delta
 		}
 		return
 	}
 moved:
-	s.putPlace(formSingle, tick, unsafe.Slice(coords, uint8(call)))
+	s.putSingle(tick, unsafe.Slice(coords, uint8(call)))
 }
 
 // nth is &array[i], for an i that is known to be in range.
-func nth[T byte | int32 | uint64 | axis](array *T, i int) *T {
+func nth[T byte | int32 | axis](array *T, i int) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(array), uintptr(i)*unsafe.Sizeof(*array)))
 }
 
 func (s *Stream) checkedSingle(tick, word uint64, call int, coords *int32) {
 	width := call % floatClass
-	if !s.admit(tick, 1, call-width, width, width) ||
-		s.selector != nil && len(s.selector.cut(tick, unsafe.Slice(coords, width), s.step, 1)) == 0 {
+	if !s.beginSingle(tick, call-width, unsafe.Slice(coords, width)) {
 		return
 	}
-	s.reserve(tick, 1)
-	ready := s.ready
-	s.ready = call
-	s.single(tick, word, call, coords)
-	s.ready = ready
+	// The event path has no time to convert a float, and stays wide for the rest of the chunk.
+	if s.size < wideSize && (s.class == floatClass || word+s.bias > s.most) {
+		s.setCoding(codingWide)
+	}
+	if s.selector == nil {
+		s.ready = call
+	}
+	s.putValue(tick, word, unsafe.Slice(coords, width))
+}
+
+// putValue is the event path without its haste. The word is the value's cell.
+func (s *Stream) putValue(tick, word uint64, coords []int32) {
+	w := s.w
+	le.PutUint64(w.values[w.nvalues:], word)
+	w.nvalues += s.size
+	w.clock = tick
+	s.count++
+	repeats := tick == s.nextTick
+	for i, x := range coords {
+		repeats = repeats && x == s.axes[i].next
+	}
+	if !repeats {
+		s.putSingle(tick, coords)
+		return
+	}
+	copy(w.records[w.nbytes:], s.head[:])
+	w.nbytes += s.headLen
+	s.repeatMove()
+}
+
+// beginSingle reports whether an event is to be recorded, and makes room for it.
+func (s *Stream) beginSingle(tick uint64, class int, coords []int32) bool {
+	if !s.admit(tick, 1, class, len(coords), len(coords)) || !s.selector.selects(tick, coords) {
+		return false
+	}
+	s.reserve(tick, wideSize)
+	return true
 }
 
 // putRepeat records that the last move was made again, at the end of the records.
@@ -106,58 +140,60 @@ func (s *Stream) putRepeat(w *Writer, at int) {
 	s.nextTick += s.tickDelta
 }
 
-// putPlace starts a record with the move to an event.
-func (s *Stream) putPlace(form, tick uint64, coords []int32) {
-	w, axes := s.w, s.axes[:len(coords)]
+// putSingle writes the record of one event.
+func (s *Stream) putSingle(tick uint64, coords []int32) {
+	w := s.w
+	out := (*[recordWindow]byte)(w.records[w.nbytes:])
+	le.PutUint32(out[:], le.Uint32(s.head[:])|formSingle)
+	w.nbytes += s.putMove(out, s.headLen, tick, coords)
+}
+
+// putMove writes the move to an event at out[at:], and returns the place after it.
+func (s *Stream) putMove(out *[recordWindow]byte, at int, tick uint64, coords []int32) int {
+	axes := s.axes[:len(coords)]
 	s.tickDelta += tick - s.nextTick
 	s.nextTick = tick + s.tickDelta
-	b := (*[recordSlack]byte)(w.records[w.nbytes:])
-	le.PutUint32(b[:], le.Uint32(s.head[:])|uint32(form))
-	at := putUvarint(b[:], s.headLen, zigzag(int64(s.tickDelta)))
+	at = putUvarint(out[:], at, zigzag(int64(s.tickDelta)))
 	var moving uint32
 	for i, x := range coords {
 		a := &axes[i]
 		delta := a.delta + x - a.next
 		a.delta, a.next = delta, x+delta
 		moving |= uint32(delta|-delta) >> 31 << (i & 31)
-		at = putLong(b, at, uint64(uint32(delta<<1^delta>>31)))
+		at = putLong(out, at, uint64(uint32(delta<<1^delta>>31)))
 	}
 	s.moving = moving
-	w.nbytes += at
+	return at
 }
 
-func (s *Stream) putRow(tick uint64, values []uint64, start, step []int32) {
-	w, form := s.w, uint64(formRow)
-	last := s.step[:len(step)]
-	for i, d := range step {
-		if last[i] != d {
-			last[i], form = d, formNewRow
-		}
+// repeatMove makes the last move again.
+func (s *Stream) repeatMove() {
+	s.nextTick += s.tickDelta
+	for moving := s.moving; moving != 0; moving &= moving - 1 {
+		a := &s.axes[bits.TrailingZeros32(moving)]
+		a.next += a.delta
 	}
-	known, viaMemo := w.memo.recall(s, values, start, step)
-	if viaMemo {
-		form |= flagMemo
+}
+
+// setCoding says how the next single events are stored.
+func (s *Stream) setCoding(c coding) {
+	out := (*[recordWindow]byte)(s.w.records[s.w.nbytes:])
+	le.PutUint32(out[:], le.Uint32(s.head[:])|formCoding)
+	out[s.headLen] = byte(c)
+	s.w.nbytes += s.headLen + 1
+	s.assumeCoding(c)
+}
+
+func (s *Stream) assumeCoding(c coding) {
+	s.size, s.bias, s.most = wideSize, 0, math.MaxUint64
+	if c != codingOwn {
+		return
 	}
-	b, begin := (*[recordSlack]byte)(w.records[w.nbytes:]), w.nbytes
-	s.putPlace(form, tick, start)
-	at := putLong(b, w.nbytes-begin, uint64(uint32(len(values))))
-	if form&formMask == formNewRow {
-		for _, d := range step {
-			at = putLong(b, at, uint64(uint32(d<<1^d>>31)))
-		}
+	s.size = s.typ.format().Bytes()
+	if s.class == intClass {
+		s.most >>= 64 - 8*s.size
 	}
-	if viaMemo {
-		at = putLong(b, at, uint64(uint32(zigzag(int64(known.address-s.address)))))
-		at = putLong(b, at, uint64(uint32(known.from)))
-		at = putLong(b, at, uint64(uint32(len(values)-known.to)))
-		s.address = known.address
+	if s.class == intClass && !s.typ.IsUnsigned() {
+		s.bias = s.most/2 + 1
 	}
-	if known.from > 0 {
-		w.nvalues += copy(w.values[w.nvalues:], values[:known.from])
-	}
-	if known.to < len(values) {
-		w.nvalues += copy(w.values[w.nvalues:], values[known.to:])
-	}
-	w.nbytes, w.clock = begin+at, tick
-	s.count += uint32(len(values))
 }

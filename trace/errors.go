@@ -38,6 +38,11 @@ func (e *FileError) Error() string {
 // Unwrap returns Err.
 func (e *FileError) Unwrap() error { return e.Err }
 
+// An unknownError names a part of a sound chunk that only a later version can have written.
+type unknownError string
+
+func (e unknownError) Error() string { return "it has " + string(e) + ", unknown to this reader" }
+
 // faults gathers the first few errors of a pass over a file.
 type faults struct {
 	first []error

@@ -117,11 +117,21 @@ const maxNameBytes = 1 << 10
 // width returns the number of coordinates of one event.
 func (s *Series) width() int { return s.PERank + s.PointRank + s.ElementRank + s.ToRank }
 
-func (s *Series) validate() error {
+func (s *Series) validateNumbers() error {
 	for _, rank := range []int{s.PERank, s.PointRank, s.ElementRank, s.ToRank} {
 		if rank < 0 || rank > MaxRank {
 			return fmt.Errorf("rank %d is not between 0 and %d", rank, MaxRank)
 		}
+	}
+	if !s.Servers.Valid() {
+		return fmt.Errorf("a resource cannot have %d servers", s.Servers)
+	}
+	return nil
+}
+
+func (s *Series) validate() error {
+	if err := s.validateNumbers(); err != nil {
+		return err
 	}
 	switch {
 	case !kindNames.valid(s.Kind):
@@ -130,8 +140,6 @@ func (s *Series) validate() error {
 		return fmt.Errorf("unknown %v", s.Type)
 	case !s.Kind.HasValue() && *s != Series{Kind: s.Kind, Resource: s.Resource, Servers: s.Servers}:
 		return fmt.Errorf("a series of kind %v has only a Resource", s.Kind)
-	case !s.Servers.Valid():
-		return fmt.Errorf("a resource cannot have %d servers", s.Servers)
 	case s.Kind.HasValue() && (s.Resource != Resource{} || s.Servers != 0):
 		return fmt.Errorf("a series of kind %v has no Resource", s.Kind)
 	case s.Kind.HasValue() && s.Re == "":

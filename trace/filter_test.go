@@ -96,7 +96,7 @@ func TestFilters(t *testing.T) {
 
 func TestFilterFollowsCoordinatesThatWrap(t *testing.T) {
 	series := &trace.Series{Kind: trace.Compute, Domain: domain(0), Re: "a", PERank: 1}
-	s := script{{series, 0, []uint64{1, 2, 3, 4}, []int32{math.MaxInt32 - 1}, []int32{1}}}
+	s := script{{series: series, bits: []uint64{1, 2, 3, 4}, start: []int32{math.MaxInt32 - 1}, step: []int32{1}}}
 	f := trace.Filter{PEs: []trace.CoordRange{{First: math.MinInt32, Last: 0}}}
 	if info := (sent{scripts: []script{s}, keep: selects(f)}).check(t, record(t, trace.Options{Filter: f}, s)); info.Events.Compute != 2 {
 		t.Errorf("%d events passed, want 2", info.Events.Compute)

@@ -3,7 +3,6 @@ package trace
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"math/bits"
 )
 
 // The bytes of a trace file are specified in docs/format.md.
@@ -17,12 +16,17 @@ const (
 	maxPayload = 1 << 26
 	endSize    = 16 // the payload of the last chunk
 
-	maxSeries    = 1 << 24
-	maxRowEvents = 1 << 12
-	// A group's memo holds at most maxMemo values, and at most memoPerValue for
-	// each value that the group has stored, so a small file cannot claim a large one.
-	maxMemo      = 1 << 22
-	memoPerValue = 8
+	maxSeries = 1 << 24
+	maxWidth  = 4 * MaxRank // the coordinates of an event
+
+	// The most that one record holds.
+	maxRows, maxRowEvents, maxBlockEvents = 1 << 12, 1 << 12, 1 << 16
+
+	// A group's memo has at most maxMemo bytes, and at most memoPerByte for each byte
+	// of values that the group has stored, so a small file cannot claim a large one.
+	maxMemo            = 1 << 25
+	memoPerByte        = 32
+	memoPerByteFormat1 = 8
 )
 
 type chunkType uint8
@@ -41,33 +45,46 @@ const (
 	chunkOptional chunkType = 128
 )
 
-// The low bits of a row record's first number; the rest is its series.
+// The low bits of a record's first number are its form; the rest is its series.
 const (
-	formRepeat = iota // one event, as far from the last as that was from the one before
-	formSingle        // one event
-	formRow           // several, with the steps of the series' last row
-	formNewRow        // several, with new steps
+	formRepeat = 0 // one event, as far from the last as that was from the one before
+	formSingle = 1 // one event
+	formJob    = 2 // a mark with a job
+	formChild  = 3 // a mark with a job and its parent
+	formBlock  = 4
+	formCoding = 5 // how the values of the series' next single events are stored
 
-	formMask = 3
-	flagMemo = 4 // the values pass through the memo
 	formBits = 3
+	formMask = 1<<formBits - 1
 )
 
-// The forms that format 2 adds.
+// Format 1 has only the first two forms, and these.
 const (
-	formJob   = 2 // of a mark: one with a job
-	formChild = 3 // of a mark: one with a job and its parent
-
-	formCoding = 5 // how the series' next values are stored
+	formRow    = 2 // several events, with the steps of the series' last row
+	formNewRow = 3 // several, with new steps
+	rowViaMemo = 4 // added to either
 )
 
-// A coding is how a series' values are stored.
+// The flags of a block say which fields follow them, and how its values are stored.
+const (
+	hasMove = 1 << iota
+	hasShape
+	hasStep
+	hasRowStep
+	isWide
+	usesMemo
+	hasMargins
+
+	knownFlags = 1<<iota - 1
+)
+
+// A coding is how the value of a single event is stored.
 type coding uint8
 
 const (
-	codingOwn     coding = iota // in the whole bytes of its type
+	codingOwn     coding = iota // in the cell of its type
 	codingWide                  // in 64 bits
-	codingUnknown               // not at all, since they are unknown
+	codingUnknown               // not at all, since it is unknown
 )
 
 var le = binary.LittleEndian
@@ -85,12 +102,32 @@ type header struct {
 	sum      uint32 // of the payload
 
 	writer uint32
-	memo   uint32 // the size of memo that the rows need; 0 if they stand alone
+	memo   uint32 // the size of memo that the records need; 0 if they stand alone
 	number uint64 // counts a writer's chunks from 0
 	group  uint64 // the number of the chunk at which the memo was last cleared
 	ticks  TickRange
 	counts [numKinds]uint32
-	values uint32 // stored in the payload
+	values uint32 // the size of those stored in the payload
+}
+
+// unit returns the bytes that memo and values count in.
+func (h *header) unit() int64 {
+	if h.revision == 0 {
+		return wideSize
+	}
+	return 1
+}
+
+func (h *header) memoBytes() int64 { return h.unit() * int64(h.memo) }
+
+func (h *header) valueBytes() int64 { return h.unit() * int64(h.values) }
+
+// earned reports whether a group that has stored so many bytes may have h's memo.
+func (h *header) earned(stored int64) bool {
+	if h.revision == 0 {
+		return h.memoBytes() <= memoPerByteFormat1*stored
+	}
+	return h.memoBytes() <= memoPerByte*stored
 }
 
 func (h *header) version() int { return min(int(h.revision)+1, formatVersion) }
@@ -105,9 +142,9 @@ func (h *header) marks() uint64 { return uint64(h.counts[Arrival]) + uint64(h.co
 
 // plausible reports whether the header of a chunk of events agrees with itself.
 func (h *header) plausible() bool {
-	records := int64(h.length) - 8*int64(h.values)
-	return records > 0 && h.events() > 0 && h.events() <= maxRowEvents*uint64(records) &&
-		h.group <= h.number && h.memo <= maxMemo && h.ticks.First <= h.ticks.Last
+	records := int64(h.length) - h.valueBytes()
+	return records > 0 && h.events() > 0 && h.events() <= maxBlockEvents*uint64(records) &&
+		h.group <= h.number && h.memoBytes() <= maxMemo && h.ticks.First <= h.ticks.Last
 }
 
 // follows reports whether h can come after an earlier chunk of its writer.
@@ -152,14 +189,4 @@ func parseHeader(b []byte) (h header, ok bool) {
 func preamble(version uint32) []byte {
 	b := le.AppendUint32([]byte(fileMagic), version)
 	return le.AppendUint32(b, checksum(b))
-}
-
-// swapOnBigEndian converts words between the machine's byte order and the file's.
-func swapOnBigEndian(words []uint64) {
-	if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
-		return
-	}
-	for i, w := range words {
-		words[i] = bits.ReverseBytes64(w)
-	}
 }

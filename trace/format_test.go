@@ -26,7 +26,7 @@ func checkBySpec(t *testing.T, data []byte, want sent) *specreader.File {
 		if series.Kind.UnmarshalText([]byte(s.Kind)) != nil || series.Type.UnmarshalText([]byte(s.Type)) != nil {
 			t.Fatalf("a series is %+v", s)
 		}
-		got := call{series: &series, tick: e.Tick, bits: []uint64{e.Value}, start: e.Coords}
+		got := call{series: &series, tick: e.Tick, bits: []uint64{e.Value}, start: e.Coords, ids: e.IDs, unknown: e.Unknown}
 		if writer := c.see(t, new(got.event(0))); writer != int(e.Writer) {
 			t.Fatalf("an event of writer %d is filed under %d", writer, e.Writer)
 		}
@@ -37,13 +37,18 @@ func checkBySpec(t *testing.T, data []byte, want sent) *specreader.File {
 
 func TestSpecCoversEveryRecord(t *testing.T) {
 	var forms [8]int
+	var flags [7]int
 	eachSeed(t, 30, func(t *testing.T, _ dice, opts trace.Options, scripts []script) {
-		for form, n := range checkBySpec(t, record(t, opts, scripts...), sent{scripts: scripts}).Forms {
+		f := checkBySpec(t, record(t, opts, scripts...), sent{scripts: scripts})
+		for form, n := range f.Forms {
 			forms[form] += n
 		}
+		for flag, n := range f.Flags {
+			flags[flag] += n
+		}
 	})
-	if slices.Contains(forms[:4], 0) || slices.Contains(forms[6:], 0) || forms[4]+forms[5] > 0 {
-		t.Errorf("the forms of record were met %v times", forms)
+	if slices.Contains(forms[:6], 0) || slices.Contains(flags[:], 0) {
+		t.Errorf("the forms of record were met %v times, and the flags of a block %v times", forms, flags)
 	}
 }
 

@@ -1,60 +1,74 @@
 package trace
 
-import "bytes"
+import (
+	"math/bits"
+	"slices"
+)
 
 // Most events of a systolic array only forward a value that the trace already
-// holds. The memo lets a row say so. It is an array of values that writer and
-// reader keep alike: a row names a stretch of it and stores only the values at
-// either end that differ.
+// holds. The memo lets a block say so. It is an array of bytes that writer and
+// reader keep alike: a block names where its rows lie in it, and stores only the
+// margins in which they differ.
 //
-// The writer gives each line of elements that rows run along a stretch of its
-// own, so an element stays at one address while its row moves over it. That is
-// only a guess at where equal values are. They are always compared, so a wrong
-// guess costs bytes and never correctness.
+// The elements of a block lie in a plane, or on a line if it has one row. The
+// writer gives each such plane a sheet of the memo, so that an element stays at
+// one address while blocks move over it. That is only a guess at where equal
+// values are. They are always compared, so a wrong guess costs bytes and never
+// correctness.
 //
 // The chunks from one clearing of the memo to the next are a group, and a chunk
 // that uses the memo needs the earlier ones of its group.
 type memo struct {
-	values []uint64
-	lines  []line   // in the order that rows come back to them
-	table  []uint16 // open-addressed by key: a place in lines, plus one
+	cells  []byte
+	sheets []sheet
+	table  []uint16 // open-addressed by key: a place in sheets, plus one
 
 	group  uint64 // the number of the group's first chunk
-	reach  uint32 // the size that the chunk's rows need
-	stored int    // values that the group has stored
-	seeded int    // of those, the ones that the memo had no place for
+	reach  uint32 // the size that the chunk's records need
+	stored int    // bytes of values that the group has stored
+	seeded int    // of those, the ones that filled new sheets
 }
 
-// A line is the stretch of memo for elements at positions along one direction.
-type line struct {
-	key         uint64
-	base        int64 // the address of position 0
-	lo, hi      int64 // the positions with room
-	from, to    int64 // those that the room was made for
-	first, last int64 // those with values, last excluded
+// A sheet lays the lines of a plane one after another, pitch cells apart, round
+// a ring of period cells. A plane has no end, but a block covers only a part
+// of each line, and by the time it slides onto the cells of the next line that
+// line has slid on too. A block that begins near the ring's end runs on into an
+// overhang, so its rows never wrap; the price is to store it once in each lap.
+type sheet struct {
+	key                     uint64
+	base                    int // the address of the ring, in cells
+	period, overhang, pitch int
+	origin                  int    // what is added to a position to give its place on the ring
+	shear                   int    // that of the block it was made for
+	born                    uint64 // the tick of that block
 }
+
+// A memoPlace is where a block's first row is, and how far apart its rows are, in cells.
+type memoPlace struct{ address, pitch int }
 
 const (
-	minMemoRow = 8 // shorter rows save less than they cost
-	lineBits   = 14
-	maxProbes  = 8
+	// Smaller blocks save less than they cost.
+	minMemoEvents, minMemoBytes = 8, 16
+
+	sheetBits = 14
+	maxProbes = 8
 
 	// A group ends when seeding it was this small a share of what it stored.
 	// That sets the cost of starting afresh against the cost of a seek.
-	seedShare      = 10
-	minGroupValues = 1 << 17
-	maxGroupValues = 1 << 23
+	seedShare     = 20
+	minGroupBytes = 1 << 20
+	maxGroupBytes = 1 << 26
 
-	firstCredit, maxCredit = 1 << 18, 1 << 22
-	firstPause, maxPause   = 1 << 12, 1 << 24
+	firstCredit, maxCredit = 1 << 20, 1 << 25
+	firstPause, maxPause   = 1 << 18, 1 << 30
 )
 
 // forwarding is a stream's record with the memo. A stream whose values do not
 // recur runs out of credit, and pauses for longer each time.
 type forwarding struct {
 	from, to int // where the element is among the coordinates; equal for never
-	credit   int // in values
-	pause    int // rows left
+	credit   int // in bytes
+	pause    int // events left
 	paused   int // the length of the last pause
 }
 
@@ -66,134 +80,161 @@ func newForwarding(s *Series, allowed bool) forwarding {
 	return forwarding{from: from, to: from + s.ElementRank, credit: firstCredit}
 }
 
-func (f *forwarding) earn(values int) {
-	f.credit = min(f.credit+values, maxCredit)
+// earn accounts for the bytes that the memo spared a part of b, and those it did not.
+func (f *forwarding) earn(spared, stored int, b *Block) {
+	gain := 2*spared - stored
+	// However large a block is, seeding a sheet with it must leave credit to use it.
+	if events := b.Rows * b.Len; events > 1<<14 {
+		gain /= events >> 13
+	}
+	f.credit = min(f.credit+gain, maxCredit)
 	if f.credit < 0 {
-		f.paused = min(max(4*f.paused, firstPause), maxPause)
+		f.paused = max(4*min(f.paused, maxPause/4), firstPause)
 		f.credit, f.pause = firstCredit, f.paused
 	}
 }
 
-// A recollection places a row in the memo, which already held its values from
-// from up to to.
-type recollection struct{ address, from, to int }
-
-// recall puts a row in the memo, if that seems worthwhile.
-func (m *memo) recall(s *Stream, values []uint64, start, step []int32) (recollection, bool) {
-	f := &s.forwards
-	if f.from == f.to || len(values) < minMemoRow {
-		return recollection{}, false
-	}
-	if f.pause > 0 {
-		f.pause--
-		return recollection{}, false
-	}
-	key, first, ok := locate(s.id, start[f.from:f.to], step[f.from:f.to])
-	if !ok {
-		return recollection{}, false
-	}
-	last := first + int64(len(values))
-	l := m.find(key)
-	if l == nil || (first < l.lo || last > l.hi) && !m.allot(l, first, last, s.w.nvalues) {
-		f.earn(-len(values))
-		return recollection{}, false
-	}
-	r := recollection{address: int(l.base + first)}
-	held := m.values[r.address:][:len(values)]
-	from, to := int(max(l.first, first)-first), int(min(l.last, last)-first)
-	switch {
-	case from >= to:
-		f.earn(-len(values))
-		m.seeded += len(values)
-	case bytes.Equal(bytesOf(held[from:to]), bytesOf(values[from:to])):
-		f.earn(to - from)
-		r.from, r.to = from, to
-		if from > 0 {
-			copy(held, values[:from])
-		}
-	default:
-		f.earn(-16 * len(values))
-	}
-	if r.to < len(values) {
-		copy(held[r.to:], values[r.to:])
-	}
-	if from > to || l.first == l.last {
-		l.first, l.last = first, last
-	}
-	l.first, l.last = min(l.first, first), max(l.last, last)
-	m.reach = uint32(len(m.values))
-	return r, true
+// A bearing locates a block's first element. Its plane is spanned by the step
+// along a row and by what the step between rows adds to that.
+type bearing struct {
+	key        uint64 // identifies the plane
+	line, lane int    // the element's coordinates in it
+	shear      int    // how many lanes further on each row begins
 }
 
-// locate identifies the line through start along step, and start's position on it.
-func locate(series uint64, start, step []int32) (key uint64, position int64, ok bool) {
-	for i, d := range step {
-		if d != 0 {
-			position, ok = int64(start[i])*int64(d), true
-			if d > 1 || d < -1 {
-				position = (int64(start[i]) + 1<<32) / int64(d)
-			}
-			break
-		}
+// locate returns the bearing of a block's elements, or false if they are all
+// one. It overwrites start and rowStep.
+func locate(key uint64, start, rowStep, step []int32) (bearing, bool) {
+	var at bearing
+	along := slices.IndexFunc(step, isNotZero)
+	if along >= 0 {
+		at.lane = reduce(start, step, along)
+		at.shear = reduce(rowStep, step, along)
+	}
+	across := slices.IndexFunc(rowStep, isNotZero)
+	if across >= 0 {
+		at.line = reduce(start, rowStep, across)
+	} else {
+		at.shear = 0 // the rows share a line of elements, but must not share cells
 	}
 	const mix = 0x9e3779b97f4a7c15
-	key = (series + 1) * mix
-	for i, d := range step {
-		key = (key ^ key>>29 ^ uint64(int64(start[i])-position*int64(d)) ^ uint64(d)<<40) * mix
+	at.key = key * mix
+	for i, x := range start {
+		at.key = (at.key ^ at.key>>29 ^ uint64(uint32(x)) ^ uint64(step[i])<<32 ^ uint64(rowStep[i])<<48) * mix
 	}
-	return key, position, ok
+	return at, along >= 0 || across >= 0
 }
 
-// find returns the line with a key, adding it if it is new, or nil if the table is crowded.
-func (m *memo) find(key uint64) *line {
-	if m.table == nil {
-		m.table = make([]uint16, 1<<lineBits+maxProbes)
+func isNotZero(x int32) bool { return x != 0 }
+
+// reduce takes from x the multiple of step that leaves least of coordinate i, and returns it.
+func reduce(x, step []int32, i int) int {
+	n := x[i] * step[i]
+	if d := int64(step[i]); d > 1 || d < -1 {
+		// The offset makes the division round the same way on both sides of 0.
+		n = int32((int64(x[i]) + max(d, -d)<<31) / d)
 	}
-	candidates := m.table[key>>(64-lineBits):][:maxProbes]
+	for j, d := range step {
+		x[j] -= n * d
+	}
+	return int(n)
+}
+
+// place finds the cells for the rows of b from first on, which have so many events.
+func (m *memo) place(s *Stream, tick uint64, b *Block, first, events, size int) (memoPlace, bool) {
+	f, whole := &s.blocks.forwards, b.shape()
+	var start, rowStep [MaxRank]int32
+	rank := copy(start[:], b.Start[f.from:f.to])
+	if whole.rows > 1 {
+		copy(rowStep[:], b.RowStep[f.from:f.to])
+	}
+	at, ok := locate(uint64(le.Uint32(s.head[:]))<<8|uint64(size), start[:rank], rowStep[:rank], b.Step[f.from:f.to])
+	if !ok {
+		return memoPlace{}, false
+	}
+	sh := m.find(at.key)
+	if sh == nil || !sh.holds(whole, at.shear) && !m.allot(sh, at, whole, size, s.w.nvalues+events*size, tick) {
+		f.earn(0, events*size, b)
+		return memoPlace{}, false
+	}
+	if sh.born == tick {
+		m.seeded += events * size
+	}
+	m.reach = uint32(len(m.cells))
+	pitch := sh.pitch + at.shear - sh.shear
+	return memoPlace{sh.base + (sh.position(at)+sh.origin)&(sh.period-1) + first*pitch, pitch}, true
+}
+
+func (sh *sheet) position(at bearing) int { return at.line*(sh.pitch-sh.shear) + at.lane }
+
+// holds reports whether the rows of a block would lie apart, and within the overhang.
+func (sh *sheet) holds(of shape, shear int) bool {
+	pitch := int64(sh.pitch) + int64(shear) - int64(sh.shear)
+	return pitch >= int64(of.longest()) && int64(of.rows)*pitch <= int64(sh.overhang)
+}
+
+// find returns the sheet with a key, adding it if it is new, or nil if the table is crowded.
+func (m *memo) find(key uint64) *sheet {
+	if m.table == nil {
+		m.table = make([]uint16, 1<<sheetBits+maxProbes)
+	}
+	candidates := m.table[key>>(64-sheetBits):][:maxProbes]
 	for i := range candidates {
 		if candidates[i] == 0 {
-			m.lines = append(m.lines, line{key: key})
-			candidates[i] = uint16(len(m.lines))
+			m.sheets = append(m.sheets, sheet{key: key})
+			candidates[i] = uint16(len(m.sheets))
 		}
-		if l := &m.lines[candidates[i]-1]; l.key == key {
-			return l
+		if sh := &m.sheets[candidates[i]-1]; sh.key == key {
+			return sh
 		}
 	}
 	return nil
 }
 
-// allot gives l an empty stretch with room to either side of the given positions,
-// and of those it had if they are near. The chunk has stored so many values.
-func (m *memo) allot(l *line, first, last int64, stored int) bool {
-	from, to := first, last
-	if l.lo < l.hi && first <= l.hi && last >= l.lo {
-		from, to = min(from, l.from), max(to, l.to)
-	}
-	margin := (to-from)/2 + 2*minMemoRow
-	lo, hi := from-margin, to+margin
-	if len(m.values)+int(hi-lo) > min(maxMemo, memoPerValue*(m.stored+stored+int(last-first))) {
+// allot gives a sheet new cells, for a block, for those it held before, and for
+// some growth. The chunk will have stored so many bytes.
+func (m *memo) allot(sh *sheet, at bearing, of shape, size, stored int, tick uint64) bool {
+	const spareLanes = 4 // for the same rows, cut at another slant
+	if of.rows > maxMemo/of.longest() {
 		return false
 	}
-	l.base, l.lo, l.hi, l.first, l.last = int64(len(m.values))-lo, lo, hi, first, first
-	l.from, l.to = from, to
-	m.values = append(m.values, make([]uint64, hi-lo)...)
+	pitch, rows := sh.pitch, 1
+	if pitch > 0 {
+		rows = sh.overhang / (pitch + spareLanes)
+	}
+	if pitch < of.longest()+spareLanes {
+		pitch = ceilPowerOfTwo(of.longest()) + 2*spareLanes
+	}
+	rows = max(rows, ceilPowerOfTwo(of.rows))
+	overhang := int64(rows) * int64(pitch+spareLanes)
+	period := int64(2) << bits.Len64(uint64(overhang))
+	base := (len(m.cells) + size - 1) / size
+	end := (int64(base) + period + overhang) * int64(size)
+	if end > min(maxMemo, memoPerByte*int64(m.stored+stored)) {
+		return false
+	}
+	m.cells = append(m.cells, make([]byte, int(end)-len(m.cells))...)
+	*sh = sheet{key: sh.key, base: base, period: int(period), overhang: int(overhang), pitch: pitch, shear: at.shear, born: tick}
+	sh.origin = sh.period/2 - sh.position(at)
 	return true
 }
 
-// endChunk ends a chunk that stored so many values, and the group if that is
-// long enough or has stored the most it may.
+func ceilPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
+
+// endChunk ends a chunk that stored so many bytes of values, and the group if
+// that is long enough or has stored the most it may.
 func (m *memo) endChunk(stored int, next uint64, most int64) {
 	m.reach = 0
 	m.stored += stored
-	if int64(m.stored) >= min(int64(max(seedShare*m.seeded, minGroupValues)), most, maxGroupValues) {
+	if int64(m.stored) >= min(max(seedShare*int64(m.seeded), minGroupBytes), most, maxGroupBytes) {
 		m.clear(next)
 	}
 }
 
 // clear starts a group at the chunk with the given number.
 func (m *memo) clear(number uint64) {
-	if len(m.lines) > 0 {
+	if len(m.sheets) > 0 {
 		clear(m.table)
 	}
-	*m = memo{values: m.values[:0], lines: m.lines[:0], table: m.table, group: number}
+	*m = memo{cells: m.cells[:0], sheets: m.sheets[:0], table: m.table, group: number}
 }

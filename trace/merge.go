@@ -13,8 +13,27 @@ import (
 // the chunks that f's ticks and kinds need are read, and memory is bounded for
 // each writer.
 func (r *Reader) Rows(f Filter) iter.Seq2[*Row, error] {
-	f = f.clone()
+	tiles := r.Tiles(f)
 	return func(yield func(*Row, error) bool) {
+		for t, err := range tiles {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range t.Rows {
+				if !yield(t.Row(i), nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Tiles is [Reader.Rows] a tile at a time. A block of which f selects only a
+// part comes as tiles of one row.
+func (r *Reader) Tiles(f Filter) iter.Seq2[*Tile, error] {
+	f = f.clone()
+	return func(yield func(*Tile, error) bool) {
 		found := r.openingFaults()
 		var cursors merge
 		for i := range r.lanes {
@@ -26,7 +45,7 @@ func (r *Reader) Rows(f Filter) iter.Seq2[*Row, error] {
 		heap.Init(&cursors)
 		for len(cursors) > 0 {
 			c := cursors[0]
-			if c.row != nil && !yield(c.row, nil) {
+			if c.tile != nil && !yield(c.tile, nil) {
 				return
 			}
 			if !c.advance() {

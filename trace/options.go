@@ -34,9 +34,7 @@ type Options struct {
 const (
 	defaultBlockBytes = 256 << 10
 	minBlockBytes     = 64
-	// A byte of row records stands for at most 512 events, so in a block of this
-	// size their counts fit the header's 32 bits.
-	maxBlockBytes = 8 << 20
+	maxBlockBytes     = 8 << 20
 )
 
 // prepare checks the options and fills in the run's identity. It returns the

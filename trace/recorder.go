@@ -142,13 +142,13 @@ func (r *Recorder) Writer() *Writer {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	w := &Writer{rec: r, id: r.writers, streams: map[Series]*Stream{}}
+	w := &Writer{rec: r, id: r.writers, streams: map[string]*Stream{}}
 	r.writers++
 	if r.closed {
 		w.closed, w.err = true, fmt.Errorf("trace: new writer: recorder %w", ErrClosed)
 		return w
 	}
-	w.ring, w.records = &ring{freed: make(chan struct{}, 1)}, make([]byte, r.blockBytes+recordSlack)
+	w.ring = &ring{freed: make(chan struct{}, 1)}
 	r.rings = append(r.rings, w.ring)
 	r.active[w.ring] = w
 	if r.flight != nil {
@@ -282,10 +282,15 @@ func (r *Recorder) loseLate(writer int, tick, events uint64) {
 	r.counts.Lost += events
 }
 
-func (r *Recorder) intern(s Series) (uint64, error) {
+// intern returns the id of a valid series, and its packed form.
+func (r *Recorder) intern(s *Series) (id uint64, packed string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.series.intern(&s)
+	id, err = r.series.intern(s)
+	if err != nil {
+		return 0, "", err
+	}
+	return id, r.series.list[id], nil
 }
 
 // seriesSoFar returns the series that have ids.

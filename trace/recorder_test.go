@@ -135,7 +135,11 @@ func TestEventPathDoesNotAllocate(t *testing.T) {
 					floats.Floats(tick, make([]float64, 64), []int32{0, 0}, []int32{1, 1})
 					ints.Int(tick, 1, i, i)
 					ints.Ints(tick, make([]int64, 64), []int32{0, i}, []int32{1, 1})
+					trace.RecordBlock(ints, tick, &trace.Block{
+						Rows: 8, Len: 8, Start: []int32{i, 0}, RowStep: []int32{1, 0}, Step: []int32{0, 1}, RowStride: 1, Stride: 8,
+					}, make([]int32, 64))
 					marks.Mark(tick)
+					marks.MarkChild(tick, tick, 7)
 					w.Record(&trace.Event{Tick: tick, Re: "r", Point: trace.At(i)})
 				}
 			})

@@ -50,10 +50,12 @@ func seeRow(t *testing.T, c *checker, row *trace.Row) {
 	i := 0
 	for e := range row.Events() {
 		c.see(t, e)
-		typed := trace.Value{}
-		if floats, ints := row.Floats(), row.Ints(); floats != nil && ints == nil {
+		typed := trace.Unknown()
+		if floats, ints := row.Floats(), row.Ints(); floats != nil && ints == nil && !e.Value.IsUnknown() {
 			typed = trace.Float(floats[i])
-		} else if floats == nil {
+		} else if ints != nil && e.Value.Type() == trace.Uint64 {
+			typed = trace.Uint(uint64(ints[i]))
+		} else if ints != nil {
 			typed = trace.Int(ints[i])
 		}
 		if row.Event(i) != *e || row.Value(i) != e.Value || row.Bits()[i] != e.Value.Bits() || typed != e.Value || i == 0 && row.First != *e {

@@ -46,7 +46,7 @@ func (r *Row) setBits(v *Value, bits uint64) {
 // Bits returns [Value.Bits] of every event.
 func (r *Row) Bits() []uint64 { return r.bits }
 
-// Floats returns the values, or nil if they are integers.
+// Floats returns the values, or nil if they are integers. An unknown one is NaN.
 func (r *Row) Floats() []float64 {
 	if r.First.Value.isInt {
 		return nil
@@ -115,9 +115,4 @@ func unroll(r *Row, e *Event, yield func(*Event, error) bool) bool {
 // reinterpret views 64-bit numbers as another 64-bit type.
 func reinterpret[To, From uint64 | int64 | float64](s []From) []To {
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), len(s))
-}
-
-// bytesOf views words as their bytes in memory.
-func bytesOf(words []uint64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }

@@ -4,16 +4,22 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/systole/systole/trace"
 )
 
-// A call is one use of a stream: a row if it has a step, else a single event or a mark.
+// A call is one use of a stream: a block if it has one, else a row if it has a
+// step, else a single event or a mark.
 type call struct {
 	series      *trace.Series
 	tick        uint64
 	bits        []uint64 // one for each event
 	start, step []int32
+	block       *blockCall
+	ids         []uint64 // of a mark: its job, and then its parent
+	byValue     bool     // a single event goes through Stream.Value
+	unknown     bool     // and has no known value
 }
 
 // A script is the calls of one writer. The series of writer i are in domain(i),
@@ -26,12 +32,23 @@ func domain(writer int) string { return fmt.Sprint("w", writer) }
 func (c *call) event(i int) trace.Event {
 	s := c.series
 	if s.Kind == trace.Arrival || s.Kind == trace.Completion {
-		return trace.Event{Tick: c.tick, Kind: s.Kind, Domain: s.Resource.Domain, PE: s.Resource.PE, Resource: s.Resource}
+		ids := append(slices.Clone(c.ids), 0, 0)
+		return trace.Event{
+			Tick: c.tick, Kind: s.Kind, Domain: s.Resource.Domain, PE: s.Resource.PE, Resource: s.Resource,
+			Job: ids[0], Parent: ids[1], HasJob: len(c.ids) > 0, HasParent: len(c.ids) > 1,
+		}
 	}
 	var all [4 * trace.MaxRank]int32
 	copy(all[:], c.start)
+	column := i
+	for r := 0; c.block != nil && column >= c.block.rowLen(r); r++ {
+		column -= c.block.rowLen(r)
+		for j, d := range c.block.rowStep {
+			all[j] += d
+		}
+	}
 	for j, d := range c.step {
-		all[j] += int32(i) * d
+		all[j] += int32(column) * d
 	}
 	rest := all[:]
 	take := func(rank int) trace.Coord {
@@ -45,9 +62,15 @@ func (c *call) event(i int) trace.Event {
 	if s.Element == "" {
 		e.Element = trace.Element{Name: s.Re, Index: e.Point}
 	}
-	e.Value = trace.Float(math.Float64frombits(c.bits[i]))
-	if s.Type.IsInt() {
+	switch {
+	case c.unknown:
+		e.Value = trace.Unknown()
+	case s.Type == trace.Uint64:
+		e.Value = trace.Uint(c.bits[i])
+	case s.Type.IsInt():
 		e.Value = trace.Int(int64(c.bits[i]))
+	default:
+		e.Value = trace.Float(math.Float64frombits(c.bits[i]))
 	}
 	return e
 }
@@ -58,8 +81,16 @@ func (c *call) send(w *trace.Writer) {
 		ints[i], floats[i] = int64(bits), math.Float64frombits(bits)
 	}
 	switch s, isInt := w.Stream(*c.series), c.series.Type.IsInt(); {
+	case len(c.ids) == 2:
+		s.MarkChild(c.tick, c.ids[0], c.ids[1])
+	case len(c.ids) == 1:
+		s.MarkJob(c.tick, c.ids[0])
 	case !c.series.Kind.HasValue():
 		s.Mark(c.tick)
+	case c.block != nil:
+		c.sendBlock(s)
+	case c.byValue:
+		s.Value(c.tick, c.event(0).Value, c.start...)
 	case c.step == nil && isInt:
 		s.Int(c.tick, ints[0], c.start...)
 	case c.step == nil:
@@ -130,7 +161,7 @@ func (d dice) series(writer int, marksOnly bool) *trace.Series {
 	}
 	s := &trace.Series{
 		Kind: pick(d, trace.Inject, trace.Compute, trace.Compute, trace.Eject), Domain: domain(writer),
-		Re: pick(d, "a", "b", "\"é\\,{\n"), Type: trace.Type(d.IntN(int(trace.Int64) + 1)),
+		Re: pick(d, "a", "b", "\"é\\,{\n"), Type: d.numberType(),
 		Element: pick(d, "", "A", "B"), PERank: d.rank(), PointRank: d.rank(),
 	}
 	if s.Element != "" {
@@ -161,22 +192,60 @@ func (d dice) mixed(writer, calls int) script {
 		switch {
 		case !c.series.Kind.HasValue():
 			c.bits, c.tick = []uint64{0}, pick(d, tick, tick, tick+9, tick-9, d.Uint64())
-		case c.bits != nil && d.IntN(2) == 0:
+			c.ids = []uint64{pick(d, d.Uint64N(4), d.Uint64()), pick(d, d.Uint64N(4), d.Uint64())}[:d.IntN(3)]
+		case c.block != nil && d.IntN(4) > 0:
+			d.slideBlock(c)
+		case c.block == nil && c.bits != nil && d.IntN(2) == 0:
 			d.slide(c)
-		case d.IntN(2) == 0:
-			c.bits, c.start, c.step = d.values(1), d.coords(len(c.start)), nil
 		default:
-			c.bits, c.start, c.step = d.values(pick(d, 1, 2, 8, 9, 20, 70)), d.coords(len(c.start)), d.coords(len(c.start))
+			*c = d.freshCall(c.series, tick, len(c.start))
 		}
 		out = append(out, *c)
 	}
 	return out
 }
 
+// freshCall returns a single event, a row or a block of a series with so many coordinates.
+func (d dice) freshCall(s *trace.Series, tick uint64, width int) call {
+	c := call{series: s, tick: tick, start: d.coords(width), step: d.coords(width)}
+	switch d.IntN(5) {
+	case 0, 1:
+		c.bits, c.step = d.valuesOf(s.Type, 1), nil
+		c.byValue = d.IntN(2) == 0
+		c.unknown = c.byValue && d.IntN(3) == 0
+	case 2, 3:
+		c.bits = d.valuesOf(s.Type, pick(d, 1, 2, 8, 9, 20, 70))
+	default:
+		c.block = d.block(width)
+		c.bits = d.valuesOf(s.Type, c.block.count())
+	}
+	return c
+}
+
+func (d dice) numberType() trace.Type {
+	named := trace.Type(d.IntN(int(trace.Posit32) + 1))
+	return pick(d, named, named, trace.Int8, trace.Uint64, trace.IntType(2+d.IntN(63)), trace.UintType(1+d.IntN(64)))
+}
+
+// valuesOf mostly returns values that a type holds.
+func (d dice) valuesOf(t trace.Type, n int) []uint64 {
+	list := d.values(n)
+	if d.IntN(8) == 0 {
+		return list
+	}
+	for i, bits := range list {
+		list[i] = t.Decode(bits).Bits()
+	}
+	if d.IntN(8) == 0 && n > 0 {
+		list[d.IntN(n)] = d.Uint64() >> d.IntN(64)
+	}
+	return list
+}
+
 // slide moves a row along its own line, keeping the values that stay in it.
 func (d dice) slide(c *call) {
 	by := d.IntN(7) - 3
-	bits, start := d.values(len(c.bits)), make([]int32, len(c.start))
+	bits, start := d.valuesOf(c.series.Type, len(c.bits)), make([]int32, len(c.start))
 	for i := range bits {
 		if j := i + by; j >= 0 && j < len(bits) && d.IntN(100) > 0 {
 			bits[i] = c.bits[j]
@@ -216,9 +285,9 @@ func (d dice) forwarding(writer, ticks, width int) script {
 				line[at+d.IntN(width)]++
 			}
 			bits := append([]uint64(nil), line[at:at+width]...)
-			out = append(out, call{passed, uint64(tick), bits, []int32{0, int32(i), stride * int32(at)}, []int32{1, 0, stride}})
+			out = append(out, call{series: passed, tick: uint64(tick), bits: bits, start: []int32{0, int32(i), stride * int32(at)}, step: []int32{1, 0, stride}})
 		}
-		out = append(out, call{summed, uint64(tick), d.values(width), []int32{0}, []int32{1}})
+		out = append(out, call{series: summed, tick: uint64(tick), bits: d.values(width), start: []int32{0}, step: []int32{1}})
 	}
 	return out
 }

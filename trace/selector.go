@@ -1,6 +1,9 @@
 package trace
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A selector is what remains of a filter once the series is known: the
 // conditions on ticks and coordinates. It cuts rows by arithmetic, without
@@ -15,7 +18,7 @@ type selector struct {
 	spans     []span  // scratch
 }
 
-// A span is the events of a row from lo up to but not including hi.
+// A span is the events of a row, or the rows of a block, from lo up to but not including hi.
 type span struct{ lo, hi int64 }
 
 // selector returns false if f selects no event of s, and nil if it selects them all.
@@ -70,6 +73,84 @@ func (s *selector) selectsMark(tick, job uint64, hasJob bool) bool {
 	return s == nil || s.ticks.Contains(tick) && selectsJob(s.jobs, job, hasJob)
 }
 
+// rows returns the rows of a block that may hold a selected event, and whether
+// it is sure that every event is selected. A nil selector selects all.
+func (s *selector) rows(tick uint64, of shape, start, rowStep, step []int32) (rows span, whole bool) {
+	all := span{0, int64(of.rows)}
+	switch {
+	case s == nil:
+		return all, true
+	case !s.ticks.Contains(tick):
+		return span{}, false
+	case of.rows == 1:
+		return all, len(s.tested) == 0
+	}
+	rows, whole = all, s.elements == nil
+	for i, r := range s.pes {
+		e := edgesOf(of, start[i], rowStep[i], step[i])
+		rows = e.meeting(rows, r)
+		whole = whole && e.least >= int64(r.First) && e.greatest <= int64(r.Last)
+	}
+	if s.elements == nil {
+		return rows, whole
+	}
+	var edges [MaxRank]edges
+	for j := range s.elements[0].Rank() {
+		i := s.elementAt + j
+		edges[j] = edgesOf(of, start[i], rowStep[i], step[i])
+	}
+	hull := span{all.hi, 0}
+	for i := range s.elements {
+		part := rows
+		for j, x := range s.elements[i].Slice() {
+			part = edges[j].meeting(part, CoordRange{x, x})
+		}
+		if part.lo < part.hi {
+			hull = span{min(hull.lo, part.lo), max(hull.hi, part.hi)}
+		}
+	}
+	return hull, false
+}
+
+// The edges of a block bound one coordinate: in row r it runs from
+// low + r·lowSlope to high + r·highSlope.
+type edges struct {
+	low, lowSlope, high, highSlope int64
+	least, greatest                int64 // in any row
+}
+
+func edgesOf(of shape, start, rowStep, step int32) edges {
+	e := edges{low: int64(start), lowSlope: int64(rowStep)}
+	e.high = e.low + int64(of.length-1)*int64(step)
+	e.highSlope = e.lowSlope + int64(of.taper)*int64(step)
+	if step < 0 {
+		e.low, e.lowSlope, e.high, e.highSlope = e.high, e.highSlope, e.low, e.lowSlope
+	}
+	last := int64(of.rows - 1)
+	e.least = min(e.low, e.low+last*e.lowSlope)
+	e.greatest = max(e.high, e.high+last*e.highSlope)
+	return e
+}
+
+// meeting keeps the rows in which the coordinate may be in r.
+func (e *edges) meeting(rows span, r CoordRange) span {
+	switch {
+	case e.least < math.MinInt32 || e.greatest > math.MaxInt32:
+		return rows // it wraps around
+	case e.least > int64(r.Last) || e.greatest < int64(r.First):
+		return span{}
+	}
+	rows = rows.solve(e.lowSlope, e.least-e.low, int64(r.Last)-e.low)
+	return rows.solve(e.highSlope, int64(r.First)-e.high, e.greatest-e.high)
+}
+
+// selects reports whether one event passes. A nil selector selects all.
+func (s *selector) selects(tick uint64, coords []int32) bool {
+	return s == nil || len(s.cut(tick, coords, noStep[:], 1)) > 0
+}
+
+var noStep [maxWidth]int32
+
 // cut returns the selected parts of a row of n events, in order. The result is
 // good until the next call.
 func (s *selector) cut(tick uint64, start, step []int32, n int) []span {
@@ -97,12 +178,12 @@ func (s *selector) wraps(start, step []int32, n int) bool {
 
 // cutEach tests a row's events one by one, where arithmetic cannot.
 func (s *selector) cutEach(start, step []int32, n int) {
-	var at, still [4 * MaxRank]int32
+	var at [maxWidth]int32
 	for k := range int64(n) {
 		for _, i := range s.tested {
 			at[i] = start[i] + int32(k)*step[i]
 		}
-		s.cutSpan(span{k, k + 1}, at[:], still[:])
+		s.cutSpan(span{k, k + 1}, at[:], noStep[:])
 	}
 }
 
@@ -133,7 +214,11 @@ func (s *selector) cutSpan(all span, start, step []int32) {
 
 // narrow keeps the i for which start + i·step is in r.
 func (s span) narrow(start, step int32, r CoordRange) span {
-	lo, hi, d := int64(r.First)-int64(start), int64(r.Last)-int64(start), int64(step)
+	return s.solve(int64(step), int64(r.First)-int64(start), int64(r.Last)-int64(start))
+}
+
+// solve keeps the i for which i·d is from lo through hi.
+func (s span) solve(d, lo, hi int64) span {
 	if d < 0 {
 		lo, hi, d = -hi, -lo, -d
 	}

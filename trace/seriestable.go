@@ -59,8 +59,9 @@ func packSeries(b []byte, s *Series) []byte {
 	return b
 }
 
-func (l seriesList) at(id int) Series {
-	rest := l[id]
+func (l seriesList) at(id int) Series { return unpackSeries(l[id]) }
+
+func unpackSeries(rest string) Series {
 	take := func(n int) string {
 		taken := rest[:n]
 		rest = rest[n:]
@@ -77,7 +78,7 @@ func (l seriesList) at(id int) Series {
 		pe.at[i] = int32(le.Uint32([]byte(take(4))))
 	}
 	for _, text := range s.texts() {
-		length, n := binary.Uvarint([]byte(rest[:min(len(rest), binary.MaxVarintLen16)]))
+		length, n := binary.Uvarint([]byte(rest[:min(len(rest), binary.MaxVarintLen32)]))
 		*text = take(n + int(length))[n:]
 	}
 	return s

@@ -23,21 +23,23 @@ type Stream struct {
 	count   uint32  // events in the chunk
 	head    [4]byte // a formRepeat record
 	headLen int
+	// The cell of a single event has size bytes, and holds the words for which word+bias ≤ most.
+	size       int
+	bias, most uint64
 
 	// What the next record is coded against. All are zero when a chunk starts.
 	nextTick, tickDelta uint64
-	axes                [4 * MaxRank]axis
-	moving              uint32 // a bit for each axis with a delta
-	step                []int32
-	address             int // in the memo
+	axes                []axis // one for each coordinate
 	job, parent         uint64
+	moving              uint32 // a bit for each axis with a delta
 
-	id       uint64
+	kind     Kind
+	typ      Type
 	class    int
-	series   Series
+	packed   string // the series
 	invalid  error
 	selector *selector
-	forwards forwarding
+	blocks   *blockState // nil before the first row or block
 }
 
 // An axis is how far a coordinate last moved, and where the same move would take it next.
@@ -50,18 +52,21 @@ const (
 	markClass
 )
 
-func newStream(w *Writer, series Series) *Stream {
-	s := &Stream{w: w, series: series, class: floatClass}
+// newStream returns nil if the recorder's filter selects no event of a series.
+func newStream(w *Writer, series *Series) *Stream {
+	s := &Stream{w: w, kind: series.Kind, typ: series.Type, class: floatClass}
+	var id uint64
 	s.invalid = series.validate()
 	if s.invalid == nil {
 		var wanted bool
-		s.selector, wanted = w.rec.run.Filter.selector(&series)
+		s.selector, wanted = w.rec.run.Filter.selector(series)
 		if !wanted {
 			return nil
 		}
-		s.id, s.invalid = w.rec.intern(series)
+		id, s.packed, s.invalid = w.rec.intern(series)
 	}
 	if s.invalid != nil {
+		s.packed = string(packSeries(nil, series))
 		w.fail(fmt.Errorf("%s: %w", series.label(), s.invalid))
 		return s
 	}
@@ -70,11 +75,15 @@ func newStream(w *Writer, series Series) *Stream {
 	} else if !series.Kind.HasValue() {
 		s.class = markClass
 	}
-	s.headLen = putUvarint(s.head[:], 0, s.id<<formBits+formRepeat)
-	s.step = make([]int32, series.width())
-	s.forwards = newForwarding(&series, w.rec.flight == nil)
+	s.headLen = putUvarint(s.head[:], 0, id<<formBits+formRepeat)
+	s.axes = make([]axis, series.width())
+	s.assumeCoding(codingOwn)
 	return s
 }
+
+func (s *Stream) series() Series { return unpackSeries(s.packed) }
+
+func (s *Stream) label() string { return new(s.series()).label() }
 
 // Float records one event of a series of floats.
 func (s *Stream) Float(tick uint64, value float64, coords ...int32) {
@@ -94,15 +103,27 @@ func (s *Stream) Int(tick uint64, value int64, coords ...int32) {
 // the coordinates start + i·step, in int32 arithmetic. No slice is kept.
 func (s *Stream) Floats(tick uint64, values []float64, start, step []int32) {
 	if s != nil {
-		s.row(tick, reinterpret[uint64](values), floatClass, start, step)
+		s.floats(tick, values, start, step)
 	}
 }
 
 // Ints is [Stream.Floats] for a series of integers.
 func (s *Stream) Ints(tick uint64, values []int64, start, step []int32) {
 	if s != nil {
-		s.row(tick, reinterpret[uint64](values), intClass, start, step)
+		s.ints(tick, values, start, step)
 	}
+}
+
+// Inlined in another package, a generic call would send the caller's slices to the heap.
+//
+//go:noinline
+func (s *Stream) floats(tick uint64, values []float64, start, step []int32) {
+	RecordBlock(s, tick, &Block{Rows: 1, Len: len(values), Start: start, Step: step, Stride: 1}, values)
+}
+
+//go:noinline
+func (s *Stream) ints(tick uint64, values []int64, start, step []int32) {
+	RecordBlock(s, tick, &Block{Rows: 1, Len: len(values), Start: start, Step: step, Stride: 1}, values)
 }
 
 // Mark records one arrival or completion. Its tick may be earlier or later than
@@ -129,16 +150,19 @@ func (s *Stream) MarkChild(tick, job, parent uint64) {
 }
 
 // Value records one event whose value may be unsigned or [Unknown]. Any other
-// must be an integer or a float, as the series' type is.
+// must be an integer or a float, as the series' type is. It is slower than
+// [Stream.Float], but stores a narrow float in its own width, as rows and blocks do.
 func (s *Stream) Value(tick uint64, v Value, coords ...int32) {
 	switch {
 	case s == nil:
 	case v.isUnknown:
 		s.unknown(tick, coords)
-	case v.isInt && s.class == intClass && v != s.series.Type.Value(v.bits):
-		s.w.refuse(tick, 1, fmt.Errorf("%s at tick %d: a series of %v cannot hold %v", s.series.label(), tick, s.series.Type, v))
+	case v.isInt && s.class == intClass && v != s.typ.Value(v.bits):
+		s.w.refuse(tick, 1, fmt.Errorf("%s at tick %d: a series of %v cannot hold %v", s.label(), tick, s.typ, v))
 	case v.isInt:
 		s.single(tick, v.bits, intClass+len(coords), unsafe.SliceData(coords))
+	case s.class == floatClass && s.size < wideSize && s.typ.format().Fits(v.bits):
+		s.narrowFloat(tick, v.bits, coords)
 	default:
 		s.single(tick, v.bits, floatClass+len(coords), unsafe.SliceData(coords))
 	}
@@ -149,27 +173,26 @@ func (s *Stream) unknown(tick uint64, coords []int32) {
 	if class == markClass {
 		class = floatClass
 	}
-	if !s.admit(tick, 1, class, len(coords), len(coords)) || s.selector != nil && len(s.selector.cut(tick, coords, s.step, 1)) == 0 {
+	if !s.beginSingle(tick, class, coords) {
 		return
 	}
-	s.reserve(tick, 1)
-	s.putCoding(codingUnknown)
-	s.putPlace(formSingle, tick, coords)
-	s.putCoding(codingOwn)
+	s.setCoding(codingUnknown)
+	s.putSingle(tick, coords)
+	s.setCoding(codingOwn)
+	s.ready = 0 // the event path may need another coding
 	s.w.clock = tick
 	s.count++
 }
 
-func (s *Stream) putCoding(c coding) {
-	b := (*[recordSlack]byte)(s.w.records[s.w.nbytes:])
-	le.PutUint32(b[:], le.Uint32(s.head[:])|formCoding)
-	b[s.headLen] = byte(c)
-	s.w.nbytes += s.headLen + 1
+func (s *Stream) narrowFloat(tick, word uint64, coords []int32) {
+	if s.beginSingle(tick, floatClass, coords) {
+		s.putValue(tick, s.typ.format().Encode(word), coords)
+	}
 }
 
 func (s *Stream) markJob(form uint32, tick, job, parent uint64) {
 	w := s.w
-	if s.ready != markClass || w.size() >= w.limit {
+	if s.ready != markClass || !w.hasRoom(0) {
 		if !s.admit(tick, 1, markClass, 0, 0) || !s.selector.selectsMark(tick, job, true) {
 			return
 		}
@@ -179,7 +202,7 @@ func (s *Stream) markJob(form uint32, tick, job, parent uint64) {
 	s.count++
 	s.tickDelta += tick - s.nextTick
 	s.nextTick = tick + s.tickDelta
-	b := (*[recordSlack]byte)(w.records[w.nbytes:])
+	b := (*[recordWindow]byte)(w.records[w.nbytes:])
 	le.PutUint32(b[:], le.Uint32(s.head[:])|form)
 	at := putLong(b, s.headLen, zigzag(int64(s.tickDelta)))
 	at = putLong(b, at, zigzag(int64(job-s.job)))
@@ -193,7 +216,7 @@ func (s *Stream) markJob(form uint32, tick, job, parent uint64) {
 
 func (s *Stream) mark(tick uint64) {
 	w := s.w
-	if s.ready != markClass || w.size() >= w.limit {
+	if s.ready != markClass || !w.hasRoom(0) {
 		if !s.admit(tick, 1, markClass, 0, 0) || !s.selector.selectsMark(tick, 0, false) {
 			return
 		}
@@ -204,38 +227,7 @@ func (s *Stream) mark(tick uint64) {
 	if tick == s.nextTick {
 		s.putRepeat(w, w.nbytes)
 	} else {
-		s.putPlace(formSingle, tick, nil)
-	}
-}
-
-func (s *Stream) row(tick uint64, values []uint64, class int, start, step []int32) {
-	w := s.w
-	if len(values) == 0 {
-		return
-	}
-	if s.ready == class+len(start) && len(step) == len(start) && tick >= w.clock &&
-		len(values) <= maxRowEvents && w.size()+8*len(values) <= w.limit {
-		s.putRow(tick, values, start, step)
-		return
-	}
-	if !s.admit(tick, len(values), class, len(start), len(step)) {
-		return
-	}
-	spans := []span{{0, int64(len(values))}}
-	if s.selector != nil {
-		spans = s.selector.cut(tick, start, step, len(values))
-	}
-	most := int64(min(maxRowEvents, w.limit/8))
-	for _, part := range spans {
-		for ; part.lo < part.hi; part.lo += most {
-			var from [4 * MaxRank]int32
-			for i := range start {
-				from[i] = start[i] + int32(part.lo)*step[i]
-			}
-			piece := values[part.lo:min(part.lo+most, part.hi)]
-			s.reserve(tick, len(piece))
-			s.putRow(tick, piece, from[:len(start)], step)
-		}
+		s.putSingle(tick, nil)
 	}
 }
 
@@ -248,8 +240,8 @@ func (s *Stream) admit(tick uint64, n, class, starts, steps int) bool {
 		err = ErrClosed
 	case class != s.class:
 		err = fmt.Errorf("the series takes %s, not %s", callsOf(s.class), callsOf(class))
-	case starts != len(s.step):
-		err = fmt.Errorf("%d coordinates, but the series has %d", starts, len(s.step))
+	case starts != len(s.axes):
+		err = fmt.Errorf("%d coordinates, but the series has %d", starts, len(s.axes))
 	case steps != starts:
 		err = fmt.Errorf("%d steps for %d coordinates", steps, starts)
 	case class != markClass && tick < w.clock:
@@ -257,7 +249,7 @@ func (s *Stream) admit(tick uint64, n, class, starts, steps int) bool {
 	default:
 		return true
 	}
-	w.refuse(tick, n, fmt.Errorf("%s at tick %d: %w", s.series.label(), tick, err))
+	w.refuse(tick, n, fmt.Errorf("%s at tick %d: %w", s.label(), tick, err))
 	return false
 }
 
@@ -265,17 +257,20 @@ func callsOf(class int) string {
 	return map[int]string{floatClass: "floats", intClass: "integers", markClass: "marks"}[class]
 }
 
-// reserve makes room for a record and n values, and opens the stream in the chunk.
+// reserve makes room for a record and n bytes of values, and opens the stream in the chunk.
 func (s *Stream) reserve(tick uint64, n int) {
 	w := s.w
-	if w.size()+8*max(n, 1) > w.limit {
+	if !w.hasRoom(n) && w.size() > 0 {
 		w.seal(w.rec.dropWhenFull)
 	}
 	if s.count == 0 {
 		w.used = append(w.used, s)
-		if s.selector == nil {
-			s.ready = s.class + len(s.step)
-		}
+	}
+	if s.selector == nil && s.class == markClass {
+		s.ready = markClass
+	}
+	if s.selector == nil && s.blocks != nil {
+		s.blocks.ready = s.class + len(s.axes)
 	}
 	w.ticks.First = min(w.ticks.First, tick)
 	w.valued = w.valued || n > 0
@@ -283,9 +278,12 @@ func (s *Stream) reserve(tick uint64, n int) {
 
 // rest closes the stream in the chunk.
 func (s *Stream) rest() {
-	s.ready, s.count, s.nextTick, s.tickDelta, s.address = 0, 0, 0, 0, 0
-	s.moving = 0
+	s.ready, s.count = 0, 0
+	s.nextTick, s.tickDelta, s.moving = 0, 0, 0
 	s.job, s.parent = 0, 0
-	clear(s.axes[:len(s.step)])
-	clear(s.step)
+	clear(s.axes)
+	s.assumeCoding(codingOwn)
+	if s.blocks != nil {
+		s.blocks.rest()
+	}
 }

@@ -16,6 +16,7 @@ type Tail struct {
 	next    int                // in r.events
 	cursors map[uint32]*cursor // by writer; each one's lane ends at the last chunk reached
 	current *cursor            // nil between chunks
+	row     int                // the next of its tile
 }
 
 // Tail starts on the events that f selects, from the first.
@@ -27,8 +28,8 @@ func (r *Reader) Tail(f Filter) *Tail {
 func (t *Tail) Rows() iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
 		for t.current != nil || t.reach() {
-			for c := t.current; c.advance(); {
-				if !yield(c.row) {
+			for row := t.nextRow(); row != nil; row = t.nextRow() {
+				if !yield(row) {
 					return
 				}
 			}
@@ -39,6 +40,19 @@ func (t *Tail) Rows() iter.Seq[*Row] {
 		}
 		maps.DeleteFunc(t.cursors, t.finished)
 	}
+}
+
+// nextRow returns nil at the end of the current chunk.
+func (t *Tail) nextRow() *Row {
+	c := t.current
+	if c.tile == nil || t.row == c.tile.Rows {
+		t.row = 0
+		if !c.advance() {
+			return nil
+		}
+	}
+	t.row++
+	return c.tile.Row(t.row - 1)
 }
 
 // reach shows the next chunk to its writer's cursor.

@@ -14,13 +14,13 @@ func putUvarint(b []byte, at int, x uint64) int {
 
 // putLong is putUvarint for a record. Whether a number takes one byte or two is
 // hard to predict, so it writes both and does not branch.
-func putLong(b *[recordSlack]byte, at int, x uint64) int {
+func putLong(b *[recordWindow]byte, at int, x uint64) int {
 	for ; x >= 1<<14; x >>= 7 {
-		b[at&(recordSlack-1)] = byte(x) | 0x80
+		b[at&(recordWindow-1)] = byte(x) | 0x80
 		at++
 	}
 	more := (0x7f - x) >> 63
-	b[at&(recordSlack-1)], b[(at+1)&(recordSlack-1)] = byte(x|more<<7), byte(x>>7)
+	b[at&(recordWindow-1)], b[(at+1)&(recordWindow-1)] = byte(x|more<<7), byte(x>>7)
 	return at + 1 + int(more)
 }
 
@@ -54,6 +54,22 @@ func (s *scanner) uvarint() uint64 {
 func (s *scanner) varint() int64 {
 	x := s.uvarint()
 	return int64(x>>1) ^ -int64(x&1)
+}
+
+// upTo reads a uvarint that must not be above limit.
+func (s *scanner) upTo(limit uint64) int {
+	x := s.uvarint()
+	if x > limit {
+		s.fail()
+		return 0
+	}
+	return int(x)
+}
+
+// within reads a varint that must not be further than limit from 0.
+func (s *scanner) within(limit uint64) int {
+	x := s.upTo(2 * limit)
+	return x>>1 ^ -(x & 1)
 }
 
 // coords fills dst with signed numbers, most of which take one byte.

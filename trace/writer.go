@@ -5,12 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	// recordSlack is room past a block's limit for one more row record and value.
-	recordSlack = 512
+	// A record is written through a window of recordWindow bytes, which holds the
+	// longest. Past its limit a block has room for the records and value of one more call.
+	recordWindow = 1 << 10
+	recordSlack  = 2 * recordWindow
+
+	// maxChunkEvents ends a chunk before its counts outgrow the header's 32 bits.
+	maxChunkEvents = 1 << 30
 
 	// Chunks and groups start small and grow with the trace, to about this share
 	// of it at most, so that damage to a short trace also costs only a part.
@@ -25,26 +31,32 @@ type Writer struct {
 	_ [cacheLine]byte
 
 	// The chunk being filled. An event that needs no more than these is the fast path.
-	values  []uint64
-	records []byte
-	nvalues int
-	nbytes  int    // of records
-	limit   int    // on the payload
-	clock   uint64 // the tick of the last value
+	values      []byte
+	records     []byte
+	nvalues     int          // bytes of values
+	nbytes      int          // of records
+	limit       atomic.Int64 // on the payload: capacity, or 0 once the chunk is due
+	clock       uint64       // the tick of the last value
+	blockEvents int          // in the chunk's rows and blocks
 
-	ticks   TickRange // of the chunk, but for clock
-	valued  bool      // whether the chunk has a value, and so reaches clock
-	used    []*Stream // by the chunk
-	number  uint64    // of the chunk
-	written int64     // bytes in the chunks before
-	memo    memo
+	capacity int
+	ticks    TickRange // of the chunk, but for clock
+	valued   bool      // whether the chunk has a value, and so reaches clock
+	used     []*Stream // by the chunk
+	number   uint64    // of the chunk
+	written  int64     // bytes in the chunks before
+	memo     memo
+
+	// Room to convert a block in, and to pack a series in.
+	cells, words []uint64
+	key          []byte
 
 	rec       *Recorder
 	ring      *ring
 	id        int
-	streams   map[Series]*Stream
-	losses    [Refused + 1]Loss // not yet published
-	published time.Time         // when a block last was
+	streams   map[string]*Stream // by packed series
+	losses    [Refused + 1]Loss  // not yet published
+	published time.Time          // when a block last was
 	closed    bool
 	err       error
 
@@ -58,10 +70,19 @@ func (w *Writer) Stream(series Series) *Stream {
 	if w == nil {
 		return nil
 	}
-	s, ok := w.streams[series]
-	if !ok {
-		s = newStream(w, series)
-		w.streams[series] = s
+	if series.validateNumbers() != nil {
+		return newStream(w, &series) // packed, it might pass for another
+	}
+	w.key = packSeries(w.key[:0], &series)
+	s, ok := w.streams[string(w.key)]
+	if ok {
+		return s
+	}
+	s = newStream(w, &series)
+	if s == nil {
+		w.streams[string(w.key)] = nil
+	} else {
+		w.streams[s.packed] = s
 	}
 	return s
 }
@@ -131,7 +152,7 @@ func (w *Writer) Close() error {
 		w.await(0)
 		w.rec.retire(w.ring)
 		w.closed, w.values, w.records, w.memo = true, nil, nil, memo{}
-		w.ring = nil
+		w.ring, w.cells, w.words = nil, nil, nil
 	}
 	return w.Err()
 }
@@ -170,7 +191,12 @@ func (w *Writer) lose(cause Cause, ticks TickRange, events uint64) {
 }
 
 // size returns the bytes in the chunk so far.
-func (w *Writer) size() int { return 8*w.nvalues + w.nbytes }
+func (w *Writer) size() int { return w.nvalues + w.nbytes }
+
+// hasRoom reports whether the chunk takes a record with n bytes of values.
+func (w *Writer) hasRoom(n int) bool {
+	return int64(w.size()+n) <= w.limit.Load() && w.blockEvents < maxChunkEvents
+}
 
 // seal ends the chunk and starts the next. If mayDrop is set and the ring is
 // full, it drops the chunk rather than wait.
@@ -183,7 +209,7 @@ func (w *Writer) seal(mayDrop bool) {
 		h.ticks.Last = max(h.ticks.Last, w.clock)
 	}
 	for _, s := range w.used {
-		h.counts[s.series.Kind] += s.count
+		h.counts[s.kind] += s.count
 		s.rest()
 	}
 	w.used = w.used[:0]
@@ -205,11 +231,10 @@ func (w *Writer) publish(h header) {
 		}
 	}
 	if b.length > 0 {
-		swapOnBigEndian(w.values[:w.nvalues])
-		copy(bytesOf(w.values[w.nvalues:]), w.records[:w.nbytes])
+		copy(w.values[w.nvalues:], w.records[:w.nbytes])
 		w.number++
 		w.written += int64(b.length)
-		w.memo.endChunk(w.nvalues, w.number, max(w.written/damageShare, 2*firstChunkBytes)/8)
+		w.memo.endChunk(w.nvalues, w.number, max(w.written/damageShare, 2*firstChunkBytes))
 	} else if len(b.losses) == 0 {
 		return
 	}
@@ -227,7 +252,7 @@ func (w *Writer) shouldWake() bool {
 	const fullSpeed = time.Millisecond // for a block
 	before := w.published
 	w.published = time.Now()
-	return w.rec.dropWhenFull || w.ring.backlog() >= ringBlocks/2 || w.limit < defaultBlockBytes || w.published.Sub(before) > fullSpeed
+	return w.rec.dropWhenFull || w.ring.backlog() >= ringBlocks/2 || w.capacity < defaultBlockBytes || w.published.Sub(before) > fullSpeed
 }
 
 // await waits until the consumer holds at most backlog blocks.
@@ -246,10 +271,15 @@ func (w *Writer) await(backlog uint64) {
 // open starts an empty chunk in the ring's current block.
 func (w *Writer) open() {
 	b := w.ring.current()
-	if b.words == nil {
-		b.words = make([]uint64, headerWords+(w.rec.blockBytes+recordSlack)/8+1)
+	w.capacity = int(min(max(w.written/damageShare, firstChunkBytes), w.rec.chunkBytes.Load()))
+	if len(w.records) < w.capacity+recordSlack {
+		w.records = make([]byte, min(ceilPowerOfTwo(w.capacity), w.rec.blockBytes)+recordSlack)
 	}
-	w.limit = int(min(max(w.written/damageShare, firstChunkBytes), w.rec.chunkBytes.Load()))
-	w.values, w.nvalues, w.nbytes = b.words[headerWords:], 0, 0
+	if words := headerWords + len(w.records)/8 + 1; len(b.words) < words {
+		b.words = make([]uint64, words)
+	}
+	w.values = bytesOf(b.words[headerWords:])
+	w.nvalues, w.nbytes, w.blockEvents = 0, 0, 0
+	w.limit.Store(int64(w.capacity))
 	w.ticks, w.valued = TickRange{math.MaxUint64, 0}, false
 }

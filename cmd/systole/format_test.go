@@ -157,14 +157,14 @@ func TestFormatOfABaseline(t *testing.T) {
 }
 
 func TestFormatOfANewerVersionIsRefused(t *testing.T) {
-	// refused also fails once this release writes version 2, which then needs samples of its own.
-	refused := func(command, name string, data []byte) {
+	// refused also fails once this release writes that version, which then needs samples of its own.
+	refused := func(command, name string, data []byte, version string) {
 		path := filepath.Join(t.TempDir(), name)
 		if err := os.WriteFile(path, data, 0o666); err != nil {
 			t.Fatal(err)
 		}
 		out := requireExit(t, exitUsage, command, path)
-		for _, want := range []string{name, "written by a newer version of systole", "version 2"} {
+		for _, want := range []string{name, "written by a newer version of systole", version} {
 			if !strings.Contains(out, want) {
 				t.Errorf("%s does not say %q:\n%s", command, want, out)
 			}
@@ -172,13 +172,13 @@ func TestFormatOfANewerVersionIsRefused(t *testing.T) {
 	}
 	for _, name := range []string{"host.dft", "product.dft"} {
 		data := readSample(t, name)
-		binary.LittleEndian.PutUint32(data[8:], 2)
+		binary.LittleEndian.PutUint32(data[8:], 3)
 		binary.LittleEndian.PutUint32(data[12:], crc32.Checksum(data[:12], crc32.MakeTable(crc32.Castagnoli)))
-		refused("info", name, data)
-		refused("dump", name, data)
+		refused("info", name, data, "version 3")
+		refused("dump", name, data, "version 3")
 	}
 	version := func(n int) []byte { return fmt.Appendf(nil, `"systole_baseline": %d`, n) }
-	refused("check", "product.json", bytes.Replace(readSample(t, "product.json"), version(1), version(2), 1))
+	refused("check", "product.json", bytes.Replace(readSample(t, "product.json"), version(1), version(2), 1), "version 2")
 }
 
 // TestFormatSampleHasEveryChunk walks the headers by the offsets in docs/format.md.

@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"hash/crc32"
 	"slices"
-	"strings"
 )
 
 // A Series is an entry of a series chunk.
@@ -36,7 +35,10 @@ type Event struct {
 	Writer uint32
 	Tick   uint64
 	Coords []int32
-	Value  uint64
+	// Value is the bits of a float64, or a 64-bit two's complement integer.
+	Value   uint64
+	Unknown bool
+	IDs     []uint64 // of a mark: its job, and then its parent
 }
 
 // Counts are one entry of a tally.
@@ -72,19 +74,19 @@ type File struct {
 	Status     byte
 
 	writers map[uint32]*writer
-	Forms   [8]int // how often each form of record was met, with the memo and without
+	Forms   [8]int // how often each form of record was met
+	Flags   [7]int // and each flag of a block
 	Groups  int
 }
 
 type writer struct {
 	group, stored uint64
-	memo          []uint64
+	memo          []byte
 }
 
 type header struct {
 	Magic                      [4]byte
-	Type, Codec                uint8
-	_                          uint16
+	Type, Codec, Revision, _   uint8
 	File, Sequence             uint64
 	Length, Sum, Writer, Memo  uint32
 	Number, Group, First, Last uint64
@@ -166,88 +168,6 @@ func (f *File) readSeries(payload []byte) {
 	for i, s := range record.Series {
 		f.series[record.First+uint64(i)] = s
 	}
-}
-
-type state struct {
-	tick, tickDelta uint64
-	address         int64
-	at, delta, step []int32
-}
-
-// readPlace reads a record up to its use of the memo, and returns n.
-func (s *state) readPlace(in *bytes.Buffer, form uint64) uint64 {
-	n := uint64(1)
-	if form >= 1 {
-		s.tickDelta = uint64(varint(in))
-		for i := range s.delta {
-			s.delta[i] = int32(varint(in))
-		}
-	}
-	if form >= 2 {
-		n = uvarint(in)
-	}
-	for i := range s.at {
-		s.at[i] += s.delta[i]
-		if form == 3 {
-			s.step[i] = int32(varint(in))
-		}
-	}
-	s.tick += s.tickDelta
-	return n
-}
-
-func (f *File) memoFor(h *header) []uint64 {
-	w := f.writers[h.Writer]
-	if w == nil || w.group != h.Group {
-		w = &writer{group: h.Group}
-		f.writers[h.Writer] = w
-		f.Groups++
-	}
-	w.stored += uint64(h.Values)
-	need(h.Memo <= 1<<22 && uint64(h.Memo) <= 8*w.stored && h.Group <= h.Number, "the memo")
-	for len(w.memo) < int(h.Memo) {
-		w.memo = append(w.memo, 0)
-	}
-	return w.memo[:h.Memo:h.Memo]
-}
-
-func (f *File) readEvents(h *header, payload []byte) {
-	values, in := bytes.NewBuffer(payload[:8*h.Values]), bytes.NewBuffer(payload[8*h.Values:])
-	take := func(into []uint64) { need(binary.Read(values, le, into) == nil, "values") }
-	memo, states := f.memoFor(h), map[uint64]*state{}
-	var byKind [5]uint32
-	for in.Len() > 0 {
-		head := uvarint(in)
-		f.Forms[head&7]++
-		of, defined := f.series[head>>3]
-		width := of.PERank + of.PointRank + of.ElementRank + of.ToRank
-		if states[head>>3] == nil {
-			states[head>>3] = &state{at: make([]int32, width), delta: make([]int32, width), step: make([]int32, width)}
-		}
-		s := states[head>>3]
-		n := s.readPlace(in, head&3)
-		need(defined && n >= 1 && n <= 4096 && h.First <= s.tick && s.tick <= h.Last, "records")
-		kind := slices.Index(strings.Fields("inject compute eject arrival completion"), of.Kind)
-		byKind[kind] += uint32(n)
-
-		row := make([]uint64, n)
-		if head&4 != 0 {
-			s.address += varint(in)
-			row = memo[s.address:][:n]
-			take(row[:uvarint(in)])
-			take(row[n-uvarint(in):])
-		} else if kind < 3 {
-			take(row)
-		}
-		for i, value := range row {
-			e := Event{of, h.Writer, s.tick, slices.Clone(s.at), value}
-			for j := range e.Coords {
-				e.Coords[j] += int32(i) * s.step[j]
-			}
-			f.Events = append(f.Events, e)
-		}
-	}
-	need(values.Len() == 0 && byKind == h.Counts, "counts")
 }
 
 func (f *File) readTally(in *bytes.Buffer) {
