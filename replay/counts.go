@@ -142,10 +142,7 @@ func (p *plan) intervalCounts() (counts []count) {
 	if starts == noTicks {
 		return nil
 	}
-	var resources []trace.Resource
-	for series := range p.intervals.series {
-		resources = append(resources, series.resource)
-	}
+	resources := slices.Collect(maps.Keys(p.intervals.resources))
 	for _, selected := range p.atResources(resources, perfmonitor.Label) {
 		statement := "SELECT count(busy) FROM " + intervalTable + where(p.isRun(), p.inSchema(), p.isInterval(),
 			oneOf(keyDomain, f.Domains), onPEs(keyPE, f.PEs), selected, p.amongTicks(fieldFirstTick, starts))

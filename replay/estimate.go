@@ -137,7 +137,7 @@ func (e *estimator) load() load {
 	l.series = e.series.count() + int64(len(e.intervals.series)) + summarySeries
 	l.tables = e.tables.count()
 	l.noteTag(e.Tag.String(), e.tagValues.count())
-	l.noteTag(keyResource, max(e.resources.count(), int64(len(e.intervals.series))))
+	l.noteTag(keyResource, max(e.resources.count(), int64(len(e.intervals.resources))))
 	return l
 }
 
@@ -232,10 +232,11 @@ func (e *estimator) checkRoom(ctx context.Context) error {
 
 func (p *plan) overLimit(need string) error {
 	advice := "use --schema compact, a filter"
-	if p.Tag != NoTag {
-		advice = "use --schema compact without --tag, a filter"
-	} else if p.Schema == Compact {
+	switch {
+	case p.NoEvents, p.Schema == Compact && p.Tag == NoTag:
 		advice = "use a filter, another database"
+	case p.Tag != NoTag:
+		advice = "use --schema compact without --tag, a filter"
 	}
 	return refuse("the %v schema needs %s; %s, or --force to go on", p.Schema, need, advice)
 }

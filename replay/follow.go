@@ -14,7 +14,7 @@ import (
 )
 
 // roundEvery is the least time between looks at a growing trace, each of which
-// ends a batch and reads some chunks again. Tests shorten it.
+// ends a batch and reads some chunks again. A test shortens it.
 var roundEvery = 100 * time.Millisecond
 
 // A watch is told how following goes.
@@ -34,11 +34,11 @@ type watch interface {
 // reading all writers, and passes on only what is new.
 type follower struct {
 	walker
-	out       *batcher
-	tail      *trace.Tail
-	intervals *intervalWriter // nil if there are none
-	writers   map[int]*writerProgress
-	open      int // no earlier writer is open
+	out         *batcher
+	tail        *trace.Tail
+	intervalOut *intervalWriter // nil if there are none
+	writers     map[int]*writerProgress
+	open        int // no earlier writer is open
 }
 
 // writerProgress is how far one writer's values have been read and replayed.
@@ -60,7 +60,7 @@ func follow(out *batcher, p *plan) error {
 	f := &follower{walker: walker{plan: p, ctx: out.ctx}, out: out, tail: p.reader.Tail(trace.Filter{}), writers: map[int]*writerProgress{}}
 	f.visit = f.pass
 	if p.Interval > 0 {
-		f.intervals = newIntervalWriter(f.ctx, p.surveyor(out.addLine))
+		f.intervalOut = newIntervalWriter(f.ctx, p.surveyor(out.addLine))
 	}
 	err := f.rounds()
 	if errors.Is(err, trace.ErrDamaged) && f.reader.Growing() {
@@ -113,7 +113,7 @@ func (f *follower) rounds() error {
 
 func (f *follower) round() error {
 	f.info = f.reader.Info()
-	if f.intervals != nil {
+	if f.intervalOut != nil {
 		if err := f.checkIntervals(); err != nil {
 			return err
 		}
@@ -153,8 +153,8 @@ func (f *follower) checkDamage() error {
 // read takes a row that is new in the file.
 func (f *follower) read(row *trace.Row) error {
 	e := &row.First
-	if f.intervals != nil && slices.Contains(intervalKinds, e.Kind) {
-		if err := f.intervals.add(row); err != nil {
+	if f.intervalOut != nil && slices.Contains(intervalKinds, e.Kind) {
+		if err := f.intervalOut.add(row); err != nil {
 			return err
 		}
 	}
@@ -289,15 +289,15 @@ func (f *follower) finish() error {
 			return err
 		}
 	}
-	if f.intervals != nil {
-		if err := f.intervals.close(); err != nil {
+	if f.intervalOut != nil {
+		if err := f.intervalOut.close(); err != nil {
 			return err
 		}
 	}
 	if err := f.out.flush(); err != nil {
 		return err
 	}
-	f.plan.fault = f.walker.fault
+	f.fault = f.readFault
 	if err := f.surveySummary(); err != nil {
 		return err
 	}

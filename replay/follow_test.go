@@ -71,7 +71,8 @@ func trickle(t tester, data []byte) *trace.Reader {
 func sortedLines(text []byte) []string { return slices.Sorted(strings.Lines(string(text))) }
 
 func TestFollowingGivesTheLinesOfALaterReplay(t *testing.T) {
-	t.Parallel()
+	defer func(usual time.Duration) { roundEvery = usual }(roundEvery)
+	roundEvery = 0
 	rapid.Check(t, func(t *rapid.T) {
 		h, data := drawLiveTrace(t)
 		if rapid.Bool().Draw(t, "killed") {
@@ -96,11 +97,16 @@ func TestFollowingGivesTheLinesOfALaterReplay(t *testing.T) {
 	})
 }
 
-// A liveRun is a trace being recorded to a file.
-type liveRun struct {
-	*trace.Recorder
+// A liveFile is a trace that is being recorded.
+type liveFile struct {
 	t    *testing.T
 	path string
+}
+
+// A liveRun is a liveFile that this process records.
+type liveRun struct {
+	*trace.Recorder
+	liveFile
 }
 
 func startRun(t *testing.T, opts trace.Options) *liveRun {
@@ -109,7 +115,7 @@ func startRun(t *testing.T, opts trace.Options) *liveRun {
 	rec, err := trace.Create(path, opts)
 	must(t, err)
 	t.Cleanup(func() { _ = rec.Close() })
-	return &liveRun{rec, t, path}
+	return &liveRun{rec, liveFile{t, path}}
 }
 
 // compute records a row of eight values in each of some ticks.
@@ -121,39 +127,38 @@ func compute(w *trace.Writer, domain string, first, last uint64) {
 }
 
 // follow sends the run to a server, and returns a function that waits for the outcome.
-func (run *liveRun) follow(ctx context.Context, server Server, opts Options) func() (*Report, error) {
-	r, err := trace.Follow(ctx, run.path)
-	must(run.t, err)
+func (f liveFile) follow(ctx context.Context, server Server, opts Options) func() (*Report, error) {
+	r, err := trace.Follow(ctx, f.path)
+	must(f.t, err)
 	var report *Report
 	var done sync.WaitGroup
 	done.Go(func() {
 		defer r.Close()
 		report, err = Send(ctx, server, r, opts)
 	})
-	run.t.Cleanup(done.Wait)
+	f.t.Cleanup(done.Wait)
 	return func() (*Report, error) {
 		done.Wait()
 		return report, err
 	}
 }
 
-func (run *liveRun) reader() *trace.Reader {
-	data, err := os.ReadFile(run.path)
-	must(run.t, err)
-	return open(run.t, data)
+func (f liveFile) reader() *trace.Reader {
+	data, err := os.ReadFile(f.path)
+	must(f.t, err)
+	return open(f.t, data)
 }
 
-// awaitEvents returns how long the compact schema took to have n events.
-func awaitEvents(t *testing.T, d *influxtest.Daemon, n int) time.Duration {
+// awaitPoints waits until a measurement of the database d has n points.
+func awaitPoints(t *testing.T, d *influxtest.Daemon, table string, n int) {
 	t.Helper()
 	began := time.Now()
-	for len(d.Query("d", "SELECT tick FROM ev")) < n {
+	for len(d.Query("d", "SELECT * FROM "+table)) < n {
 		if time.Since(began) > time.Minute {
-			t.Fatalf("the server never had %d events", n)
+			t.Fatalf("%s never had %d points", table, n)
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return time.Since(began)
 }
 
 // checkAsReplayed requires that the database d holds just what a replay of r gives another.
@@ -184,7 +189,7 @@ func TestFollowAPipeline(t *testing.T) {
 		w := run.Writer()
 		compute(w, domain, 0, 9)
 		must(t, w.Flush())
-		awaitEvents(t, d, 160*i+80)
+		awaitPoints(t, d, eventTable, 160*i+80)
 		compute(w, domain, 9, 18)
 		must(t, w.Close())
 	}
@@ -197,7 +202,7 @@ func TestFollowAPipeline(t *testing.T) {
 	checkAsReplayed(t, d, run.reader(), opts)
 }
 
-func TestFollowAWriterThatDies(t *testing.T) {
+func TestValuesThatWaitAreSentWhenTheWriterDies(t *testing.T) {
 	d, server, opts := startWatching(t)
 	run := startRun(t, runNamed("r"))
 	outcome := run.follow(t.Context(), server, opts)
@@ -205,50 +210,12 @@ func TestFollowAWriterThatDies(t *testing.T) {
 	compute(slow, "", 0, 4)
 	compute(fast, "", 0, 9)
 	must(t, errors.Join(slow.Flush(), fast.Flush()))
-	awaitEvents(t, d, 40+32)
+	awaitPoints(t, d, eventTable, 40+32)
 	wantError(t, run.Close(), "writers open") // which leaves the file as a kill does
 	report, err := outcome()
 	if !isOnlyCut(err) || errors.Is(err, ErrMiscount) || report.Stored.Events != 120 {
 		t.Errorf("got %+v and %v", report, err)
 	}
-	checkAsReplayed(t, d, run.reader(), opts)
-}
-
-func TestFollowerAndServerKilledMidway(t *testing.T) {
-	d, server, opts := startWatching(t)
-	opts.Start = time.Now()
-	opts.KeepStart = true
-	run := startRun(t, runNamed("r"))
-	w := run.Writer()
-	advance := func(first, last uint64) {
-		compute(w, "", first, last)
-		must(t, w.Flush())
-	}
-	ctx, kill := context.WithCancel(t.Context())
-	outcome := run.follow(ctx, server, opts)
-	advance(0, 9)
-	awaitEvents(t, d, 80)
-	advance(10, 19)
-	kill()
-	if _, err := outcome(); !errors.Is(err, context.Canceled) {
-		t.Fatalf("the first follower ended with %v", err)
-	}
-
-	later := opts
-	later.Start = opts.Start.Add(time.Hour)
-	retrying := make(chan struct{})
-	retried := sync.OnceFunc(func() { close(retrying) })
-	server.Log = func(string) { retried() }
-	outcome = run.follow(t.Context(), server, later)
-	advance(20, 29)
-	awaitEvents(t, d, 240)
-	d.Kill()
-	advance(30, 39) // which a dead server does not hold up
-	<-retrying
-	must(t, d.Run())
-	must(t, errors.Join(w.Close(), run.Close()))
-	_, err := outcome()
-	must(t, err)
 	checkAsReplayed(t, d, run.reader(), opts)
 }
 

@@ -18,8 +18,9 @@ const maxIntervals = 10_000_000
 
 // An intervalSurvey describes the points of the intervals that a plan selects.
 type intervalSurvey struct {
-	starts trace.TickRange
-	series map[intervalSeries]bool
+	starts    trace.TickRange
+	series    map[intervalSeries]bool
+	resources map[trace.Resource]bool
 }
 
 type intervalSeries struct {
@@ -62,7 +63,7 @@ func (p *plan) eachInterval(ctx context.Context, s *summarizer) error {
 	if err := w.eachNewRow(p.reader.Tail(trace.Filter{Kinds: intervalKinds}), intervals.add); err != nil {
 		return err
 	}
-	p.fault = cmp.Or(p.fault, w.fault)
+	p.fault = cmp.Or(p.fault, w.readFault)
 	return intervals.close()
 }
 
@@ -153,7 +154,9 @@ func (w *intervalWriter) write(r *trace.Resource, writer int, i *perfmonitor.Int
 func (s *intervalSurvey) note(start uint64, series intervalSeries) {
 	if s.series == nil {
 		s.series = map[intervalSeries]bool{}
+		s.resources = map[trace.Resource]bool{}
 	}
 	s.starts = including(s.starts, start)
 	s.series[series] = true
+	s.resources[series.resource] = true
 }

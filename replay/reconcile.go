@@ -171,7 +171,7 @@ func fingerprintOf(ctx context.Context, r *trace.Reader) (fingerprint, error) {
 		return nil
 	})
 	hasJobs := w.info.Events.Arrival+w.info.Events.Completion > 0
-	settled := isOnlyCut(w.fault) && firstOpenWriter(r, 0, lastWriter) == lastWriter && (!hasJobs || w.jobsAsWritten())
+	settled := isOnlyCut(w.readFault) && firstOpenWriter(r, 0, lastWriter) == lastWriter && (!hasJobs || w.jobsAsWritten())
 	return fingerprint{fmt.Sprintf("%016x", sum), settled}, err
 }
 

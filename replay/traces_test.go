@@ -3,6 +3,7 @@ package replay
 import (
 	"errors"
 	"flag"
+	"log"
 	"math"
 	"os"
 	"slices"
@@ -15,11 +16,16 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if role := os.Getenv(roleVariable); role != "" {
+		if err := play(role); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	// These are defaults, since m.Run parses the command line.
 	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
-	roundEvery = 0
 	os.Exit(m.Run())
 }
 

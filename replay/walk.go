@@ -44,10 +44,10 @@ func (s *segment) slice(lo, hi int, scratch *[maxWidth]int32) segment {
 // A walker makes one pass over the events that a plan selects.
 type walker struct {
 	*plan
-	ctx   context.Context
-	visit func(*segment) error // the segment is good only during the call
-	rows  int
-	fault error // of the trace
+	ctx       context.Context
+	visit     func(*segment) error // the segment is good only during the call
+	rows      int
+	readFault error // the first that the trace gave
 
 	seen repeats
 	// Series that differ only in their servers are one in InfluxDB, and share lanes.
@@ -67,7 +67,7 @@ func (p *plan) walk(ctx context.Context, numbered bool, visit func(*segment) err
 	if err == nil {
 		err = w.jobs()
 	}
-	return w.fault, err
+	return w.readFault, err
 }
 
 // values visits the selected values in some ticks, which the filter allows.
@@ -85,7 +85,7 @@ func (w *walker) values(ticks *trace.TickRange, numbered bool) error {
 func (w *walker) eachRow(f trace.Filter, each func(*trace.Row) error) error {
 	for row, fault := range w.reader.Rows(f) {
 		if fault != nil {
-			w.fault = cmp.Or(w.fault, fault)
+			w.readFault = cmp.Or(w.readFault, fault)
 			break
 		}
 		if err := w.take(row, each); err != nil {
@@ -102,7 +102,7 @@ func (w *walker) eachNewRow(tail *trace.Tail, each func(*trace.Row) error) error
 			return err
 		}
 	}
-	w.fault = cmp.Or(w.fault, tail.Err())
+	w.readFault = cmp.Or(w.readFault, tail.Err())
 	return nil
 }
 
