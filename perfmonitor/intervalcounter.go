@@ -79,7 +79,7 @@ func (c *IntervalCounter) handle(number int, series *trace.Series) *Handle {
 	return c.bySeries[number]
 }
 
-// Anomalies returns how many arrivals and completions so far were an [Anomaly].
+// Anomalies returns the number of arrivals and completions that were an [Anomaly].
 // Those of a resource that several writers recorded may be so only because of the
 // order they were read in.
 func (c *IntervalCounter) Anomalies() (n uint64) {

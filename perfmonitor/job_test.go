@@ -195,7 +195,7 @@ func monitor(t testing.TB, workloads []workload, window *trace.TickRange, writer
 }
 
 // eachWorkload tries short workloads, and some long enough to be settled many times.
-func eachWorkload(t *testing.T, try func(rng *rand.Rand, workloads []workload, window *trace.TickRange)) {
+func eachWorkload(try func(rng *rand.Rand, workloads []workload, window *trace.TickRange)) {
 	for seed := range uint64(300) {
 		rng := rand.New(rand.NewPCG(seed, 9))
 		jobs, window := 1+rng.IntN(60), randomWindow(rng)
@@ -210,7 +210,7 @@ func eachWorkload(t *testing.T, try func(rng *rand.Rand, workloads []workload, w
 }
 
 func TestJobsAgainstTickByTickCount(t *testing.T) {
-	eachWorkload(t, func(rng *rand.Rand, workloads []workload, window *trace.TickRange) {
+	eachWorkload(func(rng *rand.Rand, workloads []workload, window *trace.TickRange) {
 		live := monitor(t, workloads, window, nil)
 		for i := range workloads {
 			workloads[i].check(t, live, &live.Resources[i])
@@ -225,7 +225,7 @@ func TestJobsAgainstTickByTickCount(t *testing.T) {
 }
 
 func TestIntervalsAndOtherServersAgainstTickByTickCount(t *testing.T) {
-	eachWorkload(t, func(rng *rand.Rand, workloads []workload, window *trace.TickRange) {
+	eachWorkload(func(rng *rand.Rand, workloads []workload, window *trace.TickRange) {
 		file := record(t, smallRing, func(rec *trace.Recorder, w *trace.Writer) {
 			if s := monitor(t, workloads, nil, w); rng.IntN(2) == 0 {
 				rec.SetTally(s.Tally())
@@ -233,7 +233,8 @@ func TestIntervalsAndOtherServersAgainstTickByTickCount(t *testing.T) {
 		})
 		length := 1 + rng.Uint64N(30) + uint64(len(workloads[0].calls)/100)
 		workloads[1].servers = []trace.Servers{trace.Delay, 1, 3}[rng.IntN(3)]
-		s, err := Analyze(open(t, file), AnalyzeOptions{Ticks: window, Interval: length, Servers: []ServerOverride{{"b", workloads[1].servers}}})
+		opts := AnalyzeOptions{Ticks: window, Interval: length, Servers: []ServerOverride{{"b", workloads[1].servers}}}
+		s, err := Analyze(open(t, file), opts)
 		must(t, err)
 		for i, w := range workloads {
 			w.check(t, s, &s.Resources[i])
@@ -245,6 +246,10 @@ func TestIntervalsAndOtherServersAgainstTickByTickCount(t *testing.T) {
 			}
 			equal(t, "the end", next, s.Start+s.Cycles)
 		}
+		opts.Resources = []string{"b*"}
+		part, err := Analyze(open(t, file), opts)
+		must(t, err)
+		equal(t, "the selected resource", part.Resources, s.Resources[1:])
 	})
 }
 
@@ -272,7 +277,7 @@ func stream(t testing.TB, file []byte, opts IntervalOptions) (intervals map[stri
 
 func TestIntervalCounterAgainstTickByTickCount(t *testing.T) {
 	allEarly := 0
-	eachWorkload(t, func(rng *rand.Rand, workloads []workload, window *trace.TickRange) {
+	eachWorkload(func(rng *rand.Rand, workloads []workload, window *trace.TickRange) {
 		file := record(t, smallRing, func(_ *trace.Recorder, w *trace.Writer) { monitor(t, workloads, nil, w) })
 		length := 1 + rng.Uint64N(30) + uint64(len(workloads[0].calls)/100)
 		intervals, early := stream(t, file, IntervalOptions{length, window})
@@ -321,7 +326,7 @@ func TestIntervalsOfComputeEventsAreWindows(t *testing.T) {
 }
 
 func TestVisitsAreTheRequests(t *testing.T) {
-	eachWorkload(t, func(rng *rand.Rand, workloads []workload, _ *trace.TickRange) {
+	eachWorkload(func(rng *rand.Rand, workloads []workload, _ *trace.TickRange) {
 		w := workloads[0]
 		split := rng.IntN(2) == 0
 		file := record(t, smallRing, func(rec *trace.Recorder, first *trace.Writer) {
@@ -355,6 +360,26 @@ func TestVisitsAreTheRequests(t *testing.T) {
 		}
 		s := analyse(t, file, nil)
 		w.check(t, s, &s.Resources[0])
+	})
+}
+
+func TestPairerKeepsWhatItCannotPair(t *testing.T) {
+	var p Pairer
+	for _, e := range []trace.Event{
+		{Tick: 1, Kind: trace.Completion},
+		{Tick: 2, Kind: trace.Completion, Job: 7, HasJob: true},
+		{Tick: 3, Kind: trace.Arrival, Job: 7, HasJob: true}, // too late to be that job's
+		{Tick: 4, Kind: trace.Completion, Job: 8, HasJob: true},
+	} {
+		if v, whole := p.Add(&e); whole {
+			t.Errorf("%+v is paired", v)
+		}
+	}
+	equal(t, "unpaired", p.Unpaired(), []Visit{
+		{Completion: 1, Completed: true},
+		{Job: 7, HasJob: true, Completion: 2, Completed: true},
+		{Job: 7, HasJob: true, Arrival: 3, Arrived: true},
+		{Job: 8, HasJob: true, Completion: 4, Completed: true},
 	})
 }
 

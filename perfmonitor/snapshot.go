@@ -63,7 +63,8 @@ type ResourceStats struct {
 	// Latency and Jobs are set for a resource whose jobs have ids.
 	Latency *Latency         `json:"latency,omitempty"`
 	Jobs    *trace.JobCounts `json:"jobs,omitempty"`
-	// Intervals is set by [Analyze] on request.
+	// Intervals is set by [Analyze] on request. It is a pointer so that
+	// ResourceStats can be compared with ==.
 	Intervals *Intervals `json:"intervals,omitempty"`
 }
 

@@ -98,9 +98,10 @@ func TestTrialOrderAndFailures(t *testing.T) {
 		calls := ""
 		step := func(name string) error {
 			calls += name + " "
-			if name == test.cancel {
+			switch name {
+			case test.cancel:
 				cancel()
-			} else if name == test.fail {
+			case test.fail:
 				return broken
 			}
 			return nil

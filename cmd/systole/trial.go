@@ -230,8 +230,8 @@ func (c *trialCommand) print(result *perfmonitor.TrialResult, outcome *speed.Out
 	case outcome.Updated:
 		printOutcome("\nwrote %s\n", path)
 	case outcome.Failed:
-		printOutcome("\nthe run is worse than %s:\n%v\n", path, outcome)
-		err = cmp.Or(err, errFailed)
+		printOutcome("\n%v\n", outcome)
+		err = cmp.Or(err, failed(fmt.Errorf("the run is worse than %s; if that is intended, run it with --update", c.baselinePath)))
 	default:
 		printOutcome("\nthe run passes %s:\n%v\n", path, outcome)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // simulate serves requests in 2 ticks, and every sixteenth in 102.
-func simulate() (*perfmonitor.Snapshot, error) {
+func simulate() *perfmonitor.Snapshot {
 	m := perfmonitor.NewPerfMonitor("cache")
 	system := m.System()
 	for request := range uint64(100_000) {
@@ -20,19 +20,17 @@ func simulate() (*perfmonitor.Snapshot, error) {
 		system.JobArrival(request, request)
 		system.JobCompletion(request+latency, request)
 	}
-	return m.Snapshot(), nil
+	return m.Snapshot()
 }
 
 func BenchmarkCache(b *testing.B) {
 	speed.Gate(b, "testdata/cache.speed.json", speed.Options{Reference: speed.Standard},
 		func() (speed.Figures, error) {
-			snapshot, err := simulate()
-			return speed.FiguresOf(snapshot), err
+			return speed.FiguresOf(simulate()), nil
 		})
 }
 
 func ExampleFiguresOf() {
-	snapshot, _ := simulate()
-	fmt.Println(speed.FiguresOf(snapshot))
+	fmt.Println(speed.FiguresOf(simulate()))
 	// Output: map[cycles:100086 cycles/job:8.25 jobs:100000 p99-cycles:102]
 }

@@ -51,7 +51,7 @@ func (b *batch) time() (c cost, err error) {
 	c.nanoseconds = float64(took) / float64(b.runs)
 	c.allocations = float64(after.Mallocs-before.Mallocs) / float64(b.runs)
 	c.bytes = float64(after.TotalAlloc-before.TotalAlloc) / float64(b.runs)
-	return c, nil
+	return c, c.figures.validate()
 }
 
 // scheduled is how long the threads of the process have run, and how long they have
@@ -114,7 +114,7 @@ func measure(ctx context.Context, opts Options, work Workload) (*record, error) 
 			return nil, err
 		}
 	}
-	return r, r.Figures.validate()
+	return r, nil
 }
 
 // addSample times the workload and the reference, if there is one, in turns.

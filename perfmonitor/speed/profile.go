@@ -64,13 +64,24 @@ func runProfiled(ctx context.Context, data *bytes.Buffer, work Workload) error {
 	return nil
 }
 
+// running returns the function that a sample found at work, if it is known. On a
+// busy machine many samples land in the runtime's preemption of that function.
+func running(s *profile.Sample) string {
+	for _, place := range s.Location {
+		if len(place.Line) > 0 && place.Line[0].Function.Name != "runtime.asyncPreempt" {
+			return place.Line[0].Function.Name
+		}
+	}
+	return ""
+}
+
 func hottest(p *profile.Profile) []Function {
 	samples := map[string]int64{}
 	var total int64
 	for _, s := range p.Sample {
 		total += s.Value[0]
-		if len(s.Location) > 0 && len(s.Location[0].Line) > 0 {
-			samples[s.Location[0].Line[0].Function.Name] += s.Value[0]
+		if name := running(s); name != "" {
+			samples[name] += s.Value[0]
 		}
 	}
 	names := slices.SortedFunc(maps.Keys(samples), func(a, b string) int {
