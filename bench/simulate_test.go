@@ -2,7 +2,9 @@ package bench
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,15 +16,16 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// BenchmarkMatmul256 is the headline: 50.3 million compute events.
+// BenchmarkMatmul256 has a PE for each of the 256×256 sums, and 50.3 million compute
+// events. The channels and our recorder write from a second goroutine.
 func BenchmarkMatmul256(b *testing.B) {
 	w := matmul(256)
 	b.Run("hand", w.benchHand)
 	b.Run("bare-values", w.benchBareValues)
-	b.Run("channel", func(b *testing.B) { benchChannelToFile(b, w, 256) })
+	b.Run("channel", func(b *testing.B) { benchRelayToFile(b, w, 256, byChannel) })
+	b.Run("channel-of-batches", func(b *testing.B) { benchRelayToFile(b, w, 256, byBatches) })
 	b.Run("counters", w.benchCounters)
 	b.Run("traced", w.benchTraced)
-	b.Run("traced-two-workers", w.withWorkers(2).benchTraced)
 	b.Run("folded-32x32", w.mapped(domainflow.Mapping{Array: []int{32, 32}}).benchCounters)
 	b.Run("filtered-element", func(b *testing.B) {
 		benchFiltered(b, w, trace.Filter{Elements: []trace.Element{{Name: "A", Index: trace.At(1, 1)}}}, 257)
@@ -39,7 +42,6 @@ func BenchmarkMatmul512(b *testing.B) {
 	w := matmul(512)
 	b.Run("hand", w.benchHand)
 	b.Run("counters", w.benchCounters)
-	b.Run("counters-two-workers", w.withWorkers(2).benchCounters)
 }
 
 // BenchmarkKernels traces other programs of about 50 million events.
@@ -78,32 +80,79 @@ func BenchmarkExplore(b *testing.B) {
 	}
 }
 
-// benchChannelToFile is the hand-written loop sending each compute event to a goroutine that writes it.
-func benchChannelToFile(b *testing.B, w *workload, n int) {
+// A relay takes records to a goroutine that writes them. It returns the way to
+// send one, and the way to finish.
+type relay func(out io.Writer) (send func(record), finish func() error)
+
+func bytesOf(records []record) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&records[0])), len(records)*int(unsafe.Sizeof(record{})))
+}
+
+// byChannel sends each record by itself.
+func byChannel(file io.Writer) (func(record), func() error) {
+	events := make(chan record, queueLength)
+	var group errgroup.Group
+	group.Go(func() error {
+		out, one := bufio.NewWriterSize(file, 256<<10), make([]record, 1)
+		for one[0] = range events {
+			_, _ = out.Write(bytesOf(one)) // Flush repeats it
+		}
+		return out.Flush()
+	})
+	return func(r record) { events <- r }, func() error {
+		close(events)
+		return group.Wait()
+	}
+}
+
+// byBatches sends 4,096 records at a time, in eight batches that it reuses.
+func byBatches(file io.Writer) (func(record), func() error) {
+	const batches, length = 8, 4096
+	full, empty := make(chan []record, batches), make(chan []record, batches)
+	for range batches {
+		empty <- make([]record, 0, length)
+	}
+	var group errgroup.Group
+	group.Go(func() (failure error) {
+		for batch := range full {
+			_, err := file.Write(bytesOf(batch))
+			failure = cmp.Or(failure, err)
+			empty <- batch[:0]
+		}
+		return failure
+	})
+	batch := <-empty
+	send := func(r record) {
+		if len(batch) == length {
+			full <- batch
+			batch = <-empty
+		}
+		batch = append(batch, r)
+	}
+	return send, func() error {
+		full <- batch
+		close(full)
+		return group.Wait()
+	}
+}
+
+// benchRelayToFile is the hand-written loop sending each compute event to a goroutine that writes it.
+func benchRelayToFile(b *testing.B, w *workload, n int, start relay) {
 	const size = int64(unsafe.Sizeof(record{}))
 	path := withFile(b, func(path string) {
 		file, err := os.Create(path)
 		must(b, err)
-		events := make(chan record, queueLength)
-		var group errgroup.Group
-		group.Go(func() error {
-			out, r := bufio.NewWriterSize(file, 256<<10), new(record)
-			for *r = range events {
-				_, _ = out.Write(unsafe.Slice((*byte)(unsafe.Pointer(r)), size)) // Flush repeats it
-			}
-			return out.Flush()
-		})
+		send, finish := start(file)
 		handMatmul(n, w.config.Inputs["A"].Floats, w.config.Inputs["B"].Floats, func(tick, row, column int, as, bs, cs []float64) {
 			for x := range cs {
 				i, j := int32(row+1), int32(column+x+1)
 				k := int32(tick) + 2 - i - j
-				events <- record{uint64(tick), as[x], 0, [2]int32{i, j}, [3]int32{i, j, k}, [2]int32{i, k}}
-				events <- record{uint64(tick), bs[x], 1, [2]int32{i, j}, [3]int32{i, j, k}, [2]int32{k, j}}
-				events <- record{uint64(tick), cs[x], 2, [2]int32{i, j}, [3]int32{i, j, k}, [2]int32{i, j}}
+				send(record{uint64(tick), as[x], 0, [2]int32{i, j}, [3]int32{i, j, k}, [2]int32{i, k}})
+				send(record{uint64(tick), bs[x], 1, [2]int32{i, j}, [3]int32{i, j, k}, [2]int32{k, j}})
+				send(record{uint64(tick), cs[x], 2, [2]int32{i, j}, [3]int32{i, j, k}, [2]int32{i, j}})
 			}
 		})
-		close(events)
-		must(b, group.Wait())
+		must(b, finish())
 		must(b, file.Close())
 	})
 	info, err := os.Stat(path)

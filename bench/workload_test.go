@@ -59,8 +59,7 @@ func matmul(n int) *workload {
 }
 
 func matmulInt8(n int) *workload {
-	draw := func(r *rand.Rand) int8 { return int8(r.Int()) }
-	a, b := random(1, n*n, draw), random(2, n*n, draw)
+	a, b := randomBytes(1, n*n), randomBytes(2, n*n)
 	w := matmul(n)
 	w.kernel, w.config = "matmul_int8", inputs("A", floats(a), "B", floats(b))
 	w.hand = func(f *valueFile) []float64 { return floats(handMatmul(n, a, b, putProduct[int8, int32](f))) }
@@ -117,36 +116,36 @@ func (w workload) withWorkers(n int) *workload {
 // withFile times write, giving it a new path each time. The last file stays.
 func withFile(b *testing.B, write func(path string)) string {
 	path := filepath.Join(b.TempDir(), "out")
-	for b.Loop() {
-		b.StopTimer()
-		_ = os.Remove(path) // there is none at first
-		b.StartTimer()
-		write(path)
-	}
+	timed(b, func() { write(path) }, func() { _ = os.Remove(path) }) // there is none at first
 	return path
 }
 
 func (w *workload) benchHand(b *testing.B) {
-	for b.Loop() {
-		w.want = w.hand(nil)
-	}
+	timed(b, func() { w.want = w.hand(nil) })
 	w.check(b, w.simulate(b, "", trace.Options{}))
 	report(b, w.work)
 }
 
 func (w *workload) benchBareValues(b *testing.B) {
-	withFile(b, func(path string) {
-		file, err := os.Create(path)
-		must(b, err)
-		f := newValueFile(file)
-		w.want = w.hand(f)
-		must(b, f.flush())
-		must(b, file.Close())
-		if f.values != w.work {
-			b.Fatalf("the loop wrote %d values, want %d", f.values, w.work)
-		}
-	})
+	withFile(b, func(path string) { w.writeBareValues(b, path) })
 	report(b, w.work)
+}
+
+func (w *workload) benchBareValuesToNull(b *testing.B) {
+	timed(b, func() { w.writeBareValues(b, os.DevNull) })
+	report(b, w.work)
+}
+
+func (w *workload) writeBareValues(b *testing.B, path string) {
+	file, err := os.Create(path)
+	must(b, err)
+	f := newValueFile(file)
+	w.want = w.hand(f)
+	must(b, f.flush())
+	must(b, file.Close())
+	if f.values != w.work {
+		b.Fatalf("the loop wrote %d values, want %d", f.values, w.work)
+	}
 }
 
 // simulate does all that `systole run` does: it loads, plans and runs, and traces to path unless that is empty.
@@ -179,11 +178,16 @@ func (w *workload) check(b *testing.B, result *domainflow.Result) {
 
 func (w *workload) benchCounters(b *testing.B) {
 	var result *domainflow.Result
-	for b.Loop() {
-		result = w.simulate(b, "", trace.Options{})
-	}
+	timed(b, func() { result = w.simulate(b, "", trace.Options{}) })
 	w.check(b, result)
-	report(b, w.work, "hand")
+	report(b, w.work, "hand", "counters")
+}
+
+func (w *workload) benchTracedToNull(b *testing.B) {
+	var result *domainflow.Result
+	timed(b, func() { result = w.simulate(b, os.DevNull, trace.Options{}) })
+	w.check(b, result)
+	report(b, w.work, "bare-values-to-null")
 }
 
 func (w *workload) benchTraced(b *testing.B) {
@@ -195,7 +199,7 @@ func (w *workload) benchTraced(b *testing.B) {
 		b.Fatalf("the trace holds %+v, want %+v", info.Events, result.Events)
 	}
 	b.ReportMetric(float64(info.Bytes)/float64(info.Events.Total()), "B/event")
-	report(b, w.work, "bare-values", "channel")
+	report(b, w.work, "bare-values", "channel", "channel-of-batches")
 }
 
 func verify(b *testing.B, path string) trace.Info {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/systole/systole/domainflow/internal/accuracy"
 	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
-	"github.com/systole/systole/domainflow/internal/sim"
 	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/trace"
 )
@@ -157,8 +157,8 @@ func (p *Plan) runWatched(ctx context.Context, faults []Fault, rewrite func(*ir.
 
 // tickOf returns the tick of a value, whose recurrence is given by its place in the domain.
 func (d *domainPlan) tickOf(recurrence int, at *poly.Point) int64 {
-	var place sim.Place
-	d.Engine.Locate(&place, d.Domain.Recurrences[recurrence], at)
+	var place mapping.Place
+	d.Locate(&place, d.Domain.Recurrences[recurrence], at)
 	return d.Start + place.Tick
 }
 

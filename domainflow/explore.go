@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
@@ -52,7 +51,7 @@ func (p *Program) ExploreWith(ctx context.Context, fixed Mapping) ([]Design, err
 		return nil, errors.New("exploring chooses among linear schedules, so none can be fixed")
 	}
 	fixed.Schedule = Linear
-	x := &explorer{program: p}
+	x := &explorer{program: p, shapes: map[*ir.Domain]*mapping.Shape{}}
 	candidates, err := x.candidates(fixed)
 	if err != nil {
 		return nil, err
@@ -98,14 +97,13 @@ func (d *Design) isBeatenBy(other Design) bool {
 
 type explorer struct {
 	program *Program
-	shape   *mapping.Shape // of the first domain
-	ejected int64          // the words that outputs move, which no mapping changes
+	shapes  map[*ir.Domain]*mapping.Shape // which no mapping changes
 }
 
 // candidates returns the mappings to compare, the program's own among them.
 func (x *explorer) candidates(fixed Mapping) (candidates []Mapping, err error) {
 	defer poly.Recover(&err)
-	if err := fixed.validate(); err != nil {
+	if err := fixed.validate(x.program.ir); err != nil {
 		return nil, err
 	}
 	domains := x.program.ir.Domains
@@ -113,10 +111,10 @@ func (x *explorer) candidates(fixed Mapping) (candidates []Mapping, err error) {
 		if !d.Regular() {
 			return nil, newMapper(x.program.ir, d, fixed).nonUniform("exploring")
 		}
-	}
-	x.shape, err = mapping.NewShape(domains[0])
-	if err != nil {
-		return nil, err
+		x.shapes[d], err = mapping.NewShape(d)
+		if err != nil {
+			return nil, err
+		}
 	}
 	// A mapping names indices, so it cannot be given to domains whose indices differ.
 	if !slices.ContainsFunc(domains, func(d *ir.Domain) bool { return !slices.Equal(d.Indices, domains[0].Indices) }) {
@@ -128,20 +126,12 @@ func (x *explorer) candidates(fixed Mapping) (candidates []Mapping, err error) {
 	if own := x.own(fixed); !slices.ContainsFunc(candidates, own.sameChoice) {
 		candidates = append(candidates, own)
 	}
-	for _, m := range candidates {
-		if plan, err := x.plan(m); err == nil {
-			for _, d := range plan.domains {
-				x.ejected += d.EjectionTraffic()
-			}
-			break
-		}
-	}
 	return candidates, nil
 }
 
 // survey returns the usual mappings of the first domain. A pipeline's others must suit them too.
 func (x *explorer) survey(fixed Mapping) ([]Mapping, error) {
-	first := newMapper(x.program.ir, x.shape.Domain, fixed)
+	first := newMapper(x.program.ir, x.program.ir.Domains[0], fixed)
 	if err := first.resolvePE(); err != nil {
 		return nil, err
 	}
@@ -163,7 +153,7 @@ func (x *explorer) survey(fixed Mapping) ([]Mapping, error) {
 	}
 	var candidates []Mapping
 	for _, m := range found {
-		if candidate := fixed.choosing(m, x.shape.Domain); !slices.ContainsFunc(candidates, candidate.sameChoice) {
+		if candidate := fixed.choosing(m, first.domain); !slices.ContainsFunc(candidates, candidate.sameChoice) {
 			candidates = append(candidates, candidate)
 		}
 	}
@@ -198,68 +188,35 @@ func (m Mapping) sameChoice(other Mapping) bool {
 	return m.PE == other.PE && slices.Equal(m.Tau, other.Tau)
 }
 
-// plan plans a run in full, but for its data.
-func (x *explorer) plan(m Mapping) (plan *Plan, err error) {
-	defer poly.Recover(&err)
-	plan = &Plan{program: x.program, config: Config{Mapping: m}}
-	b := &budget.Budget{Limit: defaultMemoryLimit}
-	for _, t := range x.program.ir.Tensors {
-		if t.Writer != nil {
-			if err := b.Claim("tensor "+t.Name, 8*float64(t.Size())); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return plan, plan.mapDomains(b)
-}
-
 func (x *explorer) evaluate(m Mapping) (design Design, err error) {
 	defer poly.Recover(&err)
-	design = Design{Mapping: m, Traffic: x.ejected, Stationary: []string{}}
-	var busy int64
-	add := func(t *mapping.Timetable, start int64) {
-		design.Cycles = max(design.Cycles, start+t.Cycles)
-		design.PEs += t.PEs
-		busy += t.Busy
-		design.Traffic += t.Traffic()
-		design.describe(t)
+	plan, err := x.program.planFigures(Config{Mapping: m}, x.shapes)
+	if err != nil {
+		return Design{}, err
 	}
-	if len(x.program.ir.Domains) > 1 || x.ejected == 0 { // when each domain starts depends on every hand-over
-		plan, err := x.plan(m)
-		if err != nil {
-			return Design{}, err
+	design = Design{Mapping: m, Stationary: []string{}}
+	var busy int64
+	for _, d := range plan.domains {
+		t := d.Timetable
+		if t == nil {
+			return Design{}, poly.ErrTooLarge
 		}
-		for _, d := range plan.domains {
-			if d.timetable == nil {
-				return Design{}, poly.ErrTooLarge
-			}
-			add(d.timetable, d.Start)
-		}
-	} else {
-		t, err := x.timetable(x.shape.Domain, m)
-		if err != nil {
-			return Design{}, err
-		}
-		add(t, 0)
+		design.Cycles = max(design.Cycles, d.Start+t.Cycles)
+		design.PEs += t.PEs
+		design.Traffic += d.Traffic()
+		design.describe(t)
+		busy += t.Busy
 	}
 	design.Utilization = share(busy, design.PEs*design.Cycles)
 	return design, nil
 }
 
-func (x *explorer) timetable(d *ir.Domain, asked Mapping) (*mapping.Timetable, error) {
-	m := newMapper(x.program.ir, d, asked)
-	if err := m.resolve(); err != nil {
-		return nil, err
-	}
-	return mapping.NewTimetable(x.shape, m.Mapping, &budget.Budget{Limit: defaultMemoryLimit})
-}
-
 // describe adds a domain's registers and stationary recurrences.
 func (d *Design) describe(t *mapping.Timetable) {
+	for _, f := range t.Flows() {
+		d.Registers += t.Tau.Dot(f.Dependence)
+	}
 	for _, rec := range t.Domain.Recurrences {
-		for _, dependence := range mapping.Flows(t.Domain, rec, t.Tau) {
-			d.Registers += t.Tau.Dot(dependence)
-		}
 		if t.Stationary[rec.Index] {
 			d.Stationary = append(d.Stationary, strings.TrimPrefix(t.Domain.Name+"."+rec.Name, "."))
 		}

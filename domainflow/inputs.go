@@ -13,6 +13,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/lanes"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
 	"github.com/systole/systole/domainflow/tensor"
@@ -31,7 +32,7 @@ func (p *Plan) checkInputs(b *budget.Budget) error {
 			elementBytes = 8
 		}
 		if t.Writer != nil {
-			elementBytes += 8 + 1 + 8 // value, whether written, and when
+			elementBytes += 8 + 1 // the value, and whether it is written
 		}
 		if err := b.Claim("tensor "+t.Name, elementBytes*float64(t.Size())); err != nil {
 			return err
@@ -214,7 +215,7 @@ func listedData(t *ir.Tensor) *tensor.Tensor {
 
 func (p *Plan) computedData(t *ir.Tensor) (*tensor.Tensor, error) {
 	data := sim.NewTensor(t, t.Data.Formula.Type)
-	machine := eval.Compile(t.Data.Formula, data.Type, nil).Machine(sim.Width)
+	machine := eval.Compile(t.Data.Formula, data.Type, nil).Machine(lanes.Width)
 	words := sim.WordsOf(data)
 	rank := max(len(t.Shape), 1)
 	last := t.Origin
@@ -224,12 +225,12 @@ func (p *Plan) computedData(t *ir.Tensor) (*tensor.Tensor, error) {
 	step := poly.Unit(rank - 1).Point()
 	for first, n := range poly.NewBox(rank, t.Origin, last).Lines() {
 		at := first.Point()
-		for part := range slices.Chunk(words[:n], sim.Width) {
+		for part := range slices.Chunk(words[:n], lanes.Width) {
 			if lane := machine.Run(part, &at, &step); lane >= 0 {
 				at.Advance(&step, int64(lane))
 				return nil, p.program.ir.File.Errorf(t.Data.Pos, "%s in the data for %s%v", machine.Cause(), t.Name, ir.Coord(at.Vec(), len(t.Shape)))
 			}
-			at.Advance(&step, sim.Width)
+			at.Advance(&step, lanes.Width)
 		}
 		words = words[n:]
 	}

@@ -115,6 +115,26 @@ var kernelTrials = map[string]func(c *kernelTrial){
 		c.in["X"], c.in["W"] = x, c.reals(c.m, 1)
 		c.want["Y"] = newGrid(c.n, c.m, func(i, tap int) float64 { return x.at(i+c.m-1-tap, 0) }).times(c.in["W"])
 	},
+	"conv_layer": func(c *kernelTrial) {
+		taps, stride, padding, filters := 1+c.IntN(3), 1+c.IntN(3), c.IntN(3), 1+c.IntN(4)
+		height, width, channels := c.n+taps-1, c.m+taps-1, c.k
+		for name, size := range map[string]int{"H": height, "WIDTH": width, "C": channels, "F": filters, "R": taps, "S": stride, "P": padding} {
+			c.params[name] = float64(size)
+		}
+		image, weights := c.integers(height, width*channels, -128, 127), c.integers(taps, taps*channels*filters, -128, 127)
+		c.in["X"], c.in["W"] = image, weights
+		rows, columns := (height+2*padding-taps)/stride+1, (width+2*padding-taps)/stride+1
+		c.want["Y"] = newGrid(rows, columns*filters, func(y, rest int) (sum float64) {
+			x, filter := rest/filters, rest%filters
+			for tap := range taps * taps * channels {
+				r, s, k := tap/channels/taps, tap/channels%taps, tap%channels
+				if row, column := stride*y+r-padding, stride*x+s-padding; row >= 0 && row < height && column >= 0 && column < width {
+					sum += image.at(row, column*channels+k) * weights.at(r, (s*channels+k)*filters+filter)
+				}
+			}
+			return sum
+		})
+	},
 	"conv2d": func(c *kernelTrial) {
 		c.sizes("N", "M", "K")
 		x, w := c.reals(c.m+c.k-1, c.n+c.k-1), c.reals(c.k, c.k)
@@ -237,7 +257,11 @@ func (c *kernelTrial) run(t *testing.T, name string) {
 	inputs := map[string]*tensor.Tensor{}
 	for _, in := range program.Inputs() {
 		g := c.in[in.Name]
-		inputs[in.Name] = tensor.FromFloats(g.values, []int{g.rows, g.cols}[:len(in.Shape)]...)
+		shape := in.Shape // a grid holds the later subscripts of a larger tensor in its columns
+		if len(shape) <= 2 {
+			shape = []int{g.rows, g.cols}[:len(shape)]
+		}
+		inputs[in.Name] = tensor.FromFloats(g.values, shape...)
 	}
 	mappings := []domainflow.Mapping{{}, {Schedule: domainflow.Free}}
 	if name != "lu" {

@@ -27,23 +27,51 @@ const (
 var scheduleNames = []string{"auto", "linear", "free"}
 
 // String returns "auto", "linear" or "free".
-func (s Schedule) String() string {
-	if int(s) >= len(scheduleNames) {
-		return fmt.Sprintf("schedule %d", uint8(s))
-	}
-	return scheduleNames[s]
-}
+func (s Schedule) String() string { return nameOf("schedule", scheduleNames, uint8(s)) }
 
 // MarshalText writes the name of s.
 func (s Schedule) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalText reads the name of a schedule.
 func (s *Schedule) UnmarshalText(text []byte) error {
-	at := slices.Index(scheduleNames, strings.ToLower(string(text)))
-	if at < 0 {
-		return fmt.Errorf("unknown schedule %q; use one of %s", text, strings.Join(scheduleNames, ", "))
+	return parseName("schedule", scheduleNames, text, (*uint8)(s))
+}
+
+// A FoldOrder is the order in which a fixed array takes the tiles of the PEs.
+type FoldOrder uint8
+
+// The orders. In either, a fold comes after those that it reads from.
+const (
+	ByRows    FoldOrder = iota // the first PE coordinate outermost
+	ByColumns                  // the last one outermost
+)
+
+var foldOrderNames = []string{"rows", "columns"}
+
+// String returns "rows" or "columns".
+func (o FoldOrder) String() string { return nameOf("fold order", foldOrderNames, uint8(o)) }
+
+// MarshalText writes the name of o.
+func (o FoldOrder) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads the name of an order.
+func (o *FoldOrder) UnmarshalText(text []byte) error {
+	return parseName("fold order", foldOrderNames, text, (*uint8)(o))
+}
+
+func nameOf(what string, names []string, n uint8) string {
+	if int(n) >= len(names) {
+		return fmt.Sprintf("%s %d", what, n)
 	}
-	*s = Schedule(at)
+	return names[n]
+}
+
+func parseName(what string, names []string, text []byte, n *uint8) error {
+	at := slices.Index(names, strings.ToLower(string(text)))
+	if at < 0 {
+		return fmt.Errorf("unknown %s %q; use one of %s", what, text, strings.Join(names, ", "))
+	}
+	*n = uint8(at)
 	return nil
 }
 
@@ -63,17 +91,22 @@ type Mapping struct {
 	Overlap bool `json:"overlap,omitempty"`
 	// Unload charges for shifting stationary results out of the array.
 	Unload bool `json:"unload,omitempty"`
+	// FoldOrder is the order of the folds.
+	FoldOrder FoldOrder `json:"fold_order,omitempty"`
 }
 
-func (m *Mapping) validate() error {
+func (m *Mapping) validate(p *ir.Program) error {
+	hasArray := len(m.Array) > 0 || slices.ContainsFunc(p.Domains, func(d *ir.Domain) bool { return d.Array != nil })
 	switch {
+	case int(m.FoldOrder) >= len(foldOrderNames):
+		return fmt.Errorf("unknown %v", m.FoldOrder)
 	case int(m.Schedule) >= len(scheduleNames):
 		return fmt.Errorf("unknown %v", m.Schedule)
 	case m.Schedule == Free && len(m.Tau) > 0:
 		return errors.New("the free schedule takes no tau")
-	case m.Schedule == Free && len(m.Array) > 0:
+	case m.Schedule == Free && hasArray:
 		return errors.New("a fixed array needs a linear schedule, not the free one")
-	case len(m.Array) == 0 && (m.Overlap || m.Unload):
+	case !hasArray && (m.Overlap || m.Unload):
 		return errors.New("overlapping folds and unloading need a fixed array")
 	case len(m.Array) > mapping.MaxArrayRank:
 		return fmt.Errorf("an array has at most %d dimensions", mapping.MaxArrayRank)
@@ -104,9 +137,13 @@ func newMapper(program *ir.Program, d *ir.Domain, asked Mapping) *mapper {
 
 func (m *mapper) resolve() error {
 	d := m.domain
-	m.Mapping = mapping.Mapping{Overlap: m.asked.Overlap, Unload: m.asked.Unload, Free: m.asked.Schedule == Free}
-	if len(m.asked.Array) > 0 {
+	m.Mapping = mapping.Mapping{Free: m.asked.Schedule == Free, Array: d.Array}
+	if m.Array == nil && len(m.asked.Array) > 0 {
 		m.Array = slices.Clone(m.asked.Array)
+	}
+	if m.Array != nil {
+		m.Overlap, m.Unload = m.asked.Overlap, m.asked.Unload
+		m.Columns = m.asked.FoldOrder == ByColumns
 		if !d.Regular() {
 			return m.nonUniform("a fixed array")
 		}
@@ -123,7 +160,7 @@ func (m *mapper) resolve() error {
 		m.PE = mapping.DefaultPE(d.Rank(), m.Tau, m.Free)
 	}
 	if m.Array != nil && len(m.Array) != len(m.PE) {
-		return m.fail(source.Pos{}, "the array is %s but the PEs are [%s]; give the array one extent for each PE coordinate, or choose other PEs",
+		return m.fail(d.ArrayPos, "the array is %s but the PEs are [%s]; give the array one extent for each PE coordinate, or choose other PEs",
 			formatShape(m.Array), strings.Join(mapping.FormatForms(m.PE, d.Indices), ","))
 	}
 	return nil
@@ -148,6 +185,9 @@ func (m *mapper) explain(err error) error {
 	}
 	if cycle, ok := errors.AsType[*mapping.CycleError](err); ok {
 		return m.fail(cycle.Reader.Pos, "%v", err)
+	}
+	if order, ok := errors.AsType[*mapping.OrderError](err); ok {
+		return m.fail(order.Reader.Pos, "%v", err)
 	}
 	if errors.Is(err, poly.ErrTooLarge) && len(m.domain.Equations) > 0 {
 		remedy := "use smaller coefficients in tau, the PEs and the conditions, or fewer conditions"
@@ -243,6 +283,18 @@ func (m *mapper) search() (err error) {
 		m.warn(source.Pos{}, "using the free schedule: %v", err)
 	}
 	return nil
+}
+
+// warnOfShortPreload warns if a preload moves more than the one value for each PE
+// and recurrence that it has the time for. The timetable may be nil.
+func (m *mapper) warnOfShortPreload(t *mapping.Timetable) {
+	if t == nil {
+		return
+	}
+	if in, each := t.DeepestPreload(); each > 1 {
+		m.warn(in.Pos, "%d values of %s enter each PE in one preload, whose %d ticks are enough for one; the cycles are too few by the time that the others take",
+			each, in.Rec.Name, t.Preload)
+	}
 }
 
 func (m *mapper) suggestion() string {

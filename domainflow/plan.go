@@ -42,8 +42,8 @@ type Config struct {
 	// first NaN or infinity.
 	StopOnNonFinite bool
 
-	// Workers is the most goroutines that share a wavefront. The events do not
-	// depend on it. The default is 1.
+	// Workers is the most folds that are computed side by side, in a run that records
+	// no events. Nothing but the time taken depends on it. The default is 1.
 	Workers int
 	// MemoryLimit refuses a run whose estimate is more bytes than this. The default is 8 GiB.
 	MemoryLimit int64
@@ -63,15 +63,13 @@ type Plan struct {
 	random   []string
 	warnings []string
 	planned  interval
+	counted  bool                          // it is only for its figures, and cannot run
+	shapes   map[*ir.Domain]*mapping.Shape // any that are known already
 }
 
 type domainPlan struct {
-	*sim.Model
-	mapping   mapping.Mapping
-	searched  bool
-	timetable *mapping.Timetable // nil under the general engine
-	grid      *mapping.Grid
-	work      int64
+	sim.Model
+	searched bool
 }
 
 // Plan maps the program and binds its data. It refuses an illegal mapping, a
@@ -86,18 +84,27 @@ func (p *Program) Plan(config Config) (*Plan, error) {
 		return nil, fmt.Errorf("the memory limit is negative: %d", config.MemoryLimit)
 	}
 	if err := plan.build(); err != nil {
-		if _, placed := errors.AsType[*SourceError](err); !placed {
-			err = fmt.Errorf("%s: %w", p.Name(), err)
-		}
-		return nil, err
+		return nil, p.blame(err)
 	}
 	plan.planned.end = time.Now()
 	return plan, nil
 }
 
+// blame adds the program's name to an error that has no place in it.
+func (p *Program) blame(err error) error {
+	if _, placed := errors.AsType[*SourceError](err); placed {
+		return err
+	}
+	return fmt.Errorf("%s: %w", p.Name(), err)
+}
+
+func (c *Config) budget() *budget.Budget {
+	return &budget.Budget{Limit: float64(cmp.Or(c.MemoryLimit, defaultMemoryLimit))}
+}
+
 func (p *Plan) build() (err error) {
 	defer poly.Recover(&err)
-	b := &budget.Budget{Limit: float64(cmp.Or(p.config.MemoryLimit, defaultMemoryLimit))}
+	b := p.config.budget()
 	if err := b.Claim("the events kept in memory", float64(max(p.config.RecorderBytes, 0))); err != nil {
 		return err
 	}
@@ -114,15 +121,9 @@ func (p *Plan) build() (err error) {
 }
 
 func (p *Plan) mapDomains(b *budget.Budget) error {
-	if err := p.config.validate(); err != nil {
+	if err := p.config.validate(p.program.ir); err != nil {
 		return err
 	}
-	for _, d := range p.program.ir.Domains {
-		if err := sim.ClaimEjections(d, b); err != nil {
-			return err
-		}
-	}
-	var models []*sim.Model
 	for _, d := range p.program.ir.Domains {
 		m := newMapper(p.program.ir, d, p.config.Mapping)
 		plan, err := p.mapDomain(m, b)
@@ -131,9 +132,15 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 		}
 		p.domains = append(p.domains, plan)
 		p.warnings = append(p.warnings, m.warnings...)
-		models = append(models, plan.Model)
 	}
-	return sim.Chain(models)
+	return mapping.Chain(p.program.ir.File, p.itineraries(), b)
+}
+
+func (p *Plan) itineraries() (all []*mapping.Itinerary) {
+	for _, d := range p.domains {
+		all = append(all, d.Itinerary)
+	}
+	return all
 }
 
 func (p *Plan) mapDomain(m *mapper, b *budget.Budget) (plan *domainPlan, err error) {
@@ -141,51 +148,71 @@ func (p *Plan) mapDomain(m *mapper, b *budget.Budget) (plan *domainPlan, err err
 	if err := m.resolve(); err != nil {
 		return nil, err
 	}
-	plan = &domainPlan{Model: &sim.Model{File: p.program.ir.File, Domain: m.domain, PE: m.PE}, mapping: m.Mapping, searched: m.searched}
-	if err := plan.chooseEngine(p.faulty(m.domain), b); err != nil {
+	plan = &domainPlan{Model: sim.Model{File: p.program.ir.File}, searched: m.searched}
+	if err := p.chooseEngine(plan, m, b); err != nil {
 		return nil, err
 	}
-	plan.Prepare()
-	return plan, nil
+	m.warnOfShortPreload(plan.Timetable)
+	if p.counted {
+		return plan, nil
+	}
+	plan.Elements = sim.NewElements(m.domain)
+	return plan, b.Claim("the operands of the outputs", sim.HeldBytes(plan.Itinerary))
 }
 
-func (d *domainPlan) chooseEngine(faulty map[*ir.Recurrence]bool, b *budget.Budget) error {
-	if !d.mapping.Free && d.Domain.Regular() {
-		err := d.useWavefront(faulty, b)
+func (p *Plan) chooseEngine(d *domainPlan, m *mapper, b *budget.Budget) error {
+	if !m.Free && m.domain.Regular() {
+		err := p.useWavefront(d, m, b)
 		// Guards too intricate to cut into convex parts can still be followed point by point.
-		if !errors.Is(err, poly.ErrTooLarge) || d.mapping.Array != nil {
+		if !errors.Is(err, poly.ErrTooLarge) || m.Array != nil {
 			return err
 		}
 	}
-	engine, err := general.New(d.Domain, d.mapping, b)
-	if err == nil {
-		d.Engine, d.timetable, d.grid, d.work = engine, nil, engine.Grid, engine.Work
+	return d.useGeneral(m.domain, m.Mapping, b)
+}
+
+func (p *Plan) useWavefront(d *domainPlan, m *mapper, b *budget.Budget) (err error) {
+	defer poly.Recover(&err)
+	shape, err := p.shapeOf(m.domain)
+	if err != nil {
+		return err
 	}
+	timetable, err := mapping.NewTimetable(shape, m.Mapping, !p.counted, b)
+	if err != nil {
+		return err
+	}
+	d.Itinerary, err = timetable.Itinerary(b)
+	if err != nil || p.counted {
+		return err
+	}
+	d.Engine, err = wavefront.New(timetable, p.faulty(m.domain), b)
 	return err
 }
 
-func (d *domainPlan) useWavefront(faulty map[*ir.Recurrence]bool, b *budget.Budget) (err error) {
-	defer poly.Recover(&err)
-	shape, err := mapping.NewShape(d.Domain)
+func (p *Plan) shapeOf(d *ir.Domain) (*mapping.Shape, error) {
+	if shape := p.shapes[d]; shape != nil {
+		return shape, nil
+	}
+	return mapping.NewShape(d)
+}
+
+func (d *domainPlan) useGeneral(domain *ir.Domain, m mapping.Mapping, b *budget.Budget) error {
+	engine, err := general.New(domain, m, b)
 	if err != nil {
 		return err
 	}
-	d.timetable, err = mapping.NewTimetable(shape, d.mapping, b)
-	if err != nil {
-		return err
-	}
-	d.grid, d.work = d.timetable.Grid, d.timetable.Work
-	d.Engine, err = wavefront.New(d.timetable, faulty, b)
+	d.Engine = engine
+	d.Itinerary, err = engine.Itinerary(b)
 	return err
 }
 
 func (d *domainPlan) describe() trace.Mapping {
 	m := trace.Mapping{
-		Domain: d.Domain.Name, Indices: slices.Clone(d.Domain.Indices), PE: mapping.FormatForms(d.PE, d.Domain.Indices),
-		Array: slices.Clone(d.mapping.Array), Overlap: d.mapping.Overlap, Unload: d.mapping.Unload,
+		Domain: d.Domain.Name, Indices: slices.Clone(d.Domain.Indices), PE: mapping.FormatForms(d.Mapping.PE, d.Domain.Indices),
+		Array: slices.Clone(d.Mapping.Array), Overlap: d.Mapping.Overlap, Unload: d.Mapping.Unload,
 	}
-	if !d.mapping.Free {
-		m.Tau = slices.Clone(d.mapping.Tau[:d.Domain.Rank()])
+	if !d.Mapping.Free {
+		m.Tau = slices.Clone(d.Mapping.Tau[:d.Domain.Rank()])
 	}
 	return m
 }

@@ -3,7 +3,6 @@ package domainflow
 import (
 	"slices"
 
-	"github.com/systole/systole/domainflow/internal/sim"
 	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/trace"
 )
@@ -23,8 +22,8 @@ type Result struct {
 	// NonFinite is the first NaN or infinity, without its Element, or nil.
 	NonFinite *trace.Event `json:"nonfinite,omitempty"`
 
-	plans []*domainPlan
-	runs  []*sim.Run
+	plans  []*domainPlan
+	counts []domainCounts
 }
 
 // A DomainResult is the metrics of one domain, counted as if it ran alone.

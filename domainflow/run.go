@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/systole/systole/domainflow/internal/sim"
+	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/trace"
 )
 
@@ -36,7 +37,8 @@ func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 	runs, err := p.runDomains(ctx, memory, sim.Options{
 		Recorder: rec, Parent: root, Workers: p.config.Workers, StopOnNonFinite: p.config.StopOnNonFinite,
 	})
-	result := p.summarize(runs, err == nil)
+	result := p.summarizeRuns(runs)
+	result.Outputs = map[string]*tensor.Tensor{}
 	for t, contents := range memory.Outputs {
 		result.Outputs[t.Name] = contents
 		if !slices.Contains(contents.Unwritten, true) {
@@ -55,12 +57,27 @@ func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 	return result, err
 }
 
+// summarizeRuns returns the result of some domains, the last of which may have stopped early.
+func (p *Plan) summarizeRuns(runs []*sim.Run) *Result {
+	var counts []domainCounts
+	var first *trace.Event
+	for _, run := range runs {
+		counts = append(counts, domainCounts{run.Demand, run.Events, run.Reached, run.Through})
+		if first == nil || run.NonFinite != nil && run.NonFinite.Tick < first.Tick {
+			first = run.NonFinite
+		}
+	}
+	result := p.summarize(counts)
+	result.NonFinite = first
+	return result
+}
+
 // runDomains runs one domain after another. Each has its own writer, so a
 // reader sees them side by side, as their ticks say.
 func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Options) ([]*sim.Run, error) {
 	var done, total int64
 	for _, d := range p.domains {
-		total += d.work
+		total += d.Work
 	}
 	if p.config.Progress != nil {
 		opts.Progress = func(work int64) { p.config.Progress(done+work, total) }
@@ -72,7 +89,7 @@ func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Opti
 		if err != nil {
 			return runs, err
 		}
-		done += d.work
+		done += d.Work
 		if opts.Progress != nil {
 			opts.Progress(0)
 		}

@@ -20,7 +20,7 @@ type node = uint32
 // nodeBytes is what a node takes: its tick, its event's piece and point, its value and its element.
 const nodeBytes = 4 + 2 + 4 + 8 + 8
 
-// An Engine is a domain with a tick for each value. It implements [sim.Engine].
+// An Engine is a domain with a tick for each value. It implements [sim.Engine] and [mapping.Schedule].
 type Engine struct {
 	Grid *mapping.Grid
 	Work int64 // also the first node that is injected
@@ -119,16 +119,19 @@ func (e *Engine) shiftToReader(shift, q *poly.Point, n node) {
 	}
 }
 
-// Cycles implements [sim.Engine].
-func (e *Engine) Cycles() int64 { return e.cycles }
+// Itinerary adds the ejections to the engine's ticks.
+func (e *Engine) Itinerary(b *budget.Budget) (*mapping.Itinerary, error) {
+	it := &mapping.Itinerary{Schedule: e, Domain: e.domain, Mapping: e.mapping, Grid: e.Grid, Work: e.Work, Cycles: e.cycles}
+	return it, it.PlanPointwise(e.live, b)
+}
 
-// Locate implements [sim.Engine].
-func (e *Engine) Locate(place *sim.Place, rec *ir.Recurrence, q *poly.Point) bool {
+// Locate implements [mapping.Schedule].
+func (e *Engine) Locate(place *mapping.Place, rec *ir.Recurrence, q *poly.Point) bool {
 	p, n := e.find(rec, q)
 	if p == nil {
 		return false
 	}
-	*place = sim.Place{Tick: int64(max(e.stamp[n]-1, 0)), Unread: e.stamp[n] == 0}
+	*place = mapping.Place{Tick: int64(max(e.stamp[n]-1, 0)), Unread: e.stamp[n] == 0}
 	place.Release = place.Tick + 1
 	if p.injected {
 		place.Injection = p.Definition
@@ -139,13 +142,18 @@ func (e *Engine) Locate(place *sim.Place, rec *ir.Recurrence, q *poly.Point) boo
 	return true
 }
 
-// Injections implements [sim.Engine].
-func (e *Engine) Injections(visit func(in *ir.Definition, q *poly.Point, tick int64)) {
+// Injections implements [mapping.Schedule].
+func (e *Engine) Injections(wanted func(*ir.Definition) bool, visit func(*ir.Definition, *poly.Slab)) {
+	one := poly.Slab{Pace: 1, Slices: 1, Rows: 1, Len: 1}
 	for _, in := range e.pieces[len(e.domain.Equations):] {
+		if !wanted(in.Definition) {
+			continue
+		}
 		n := in.first
 		for q := range in.Region.LeanPoints() {
 			if stamp := e.stamp[n]; stamp != 0 {
-				visit(in.Definition, q, int64(stamp-1))
+				one.At, one.Lead = *q, int64(stamp-1)
+				visit(in.Definition, &one)
 			}
 			n++
 		}

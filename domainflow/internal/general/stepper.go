@@ -8,26 +8,20 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// A stepper is one run. It implements [sim.Stepper].
+// A stepper is one run. It implements [sim.PointStepper].
 type stepper struct {
 	*Engine
-	run     *sim.Run
-	batches []batch  // by equation
-	pending []*batch // those that are not empty
+	run       *sim.Run
+	batches   []batch         // by equation
+	pending   []*batch        // those that are not empty
+	injectors []*sim.Injector // by injection
 
 	values, elements []uint64 // by node; elements is nil in a run with no tap
 	next             uint32   // of the events
 
-	pes            []peCount
-	number         *poly.Affine // of a point's PE
 	p, q, shift    poly.Point
 	resolver       resolver
 	nodes, results [maxLanes]uint64
-}
-
-type peCount struct {
-	jobs, busy, peak uint32
-	tick, inTick     uint32 // the last with a job, and its jobs
 }
 
 // A batch is values of one equation. The values of a tick depend on each other
@@ -36,7 +30,6 @@ type batch struct {
 	*piece
 	lanes
 	points  [maxLanes]uint32 // numbers, from which flush sets the lanes
-	opens   [maxLanes]bool   // whether the value is the first of its job
 	machine *eval.Machine
 	carrier int
 	element poly.Affine
@@ -44,8 +37,7 @@ type batch struct {
 
 // Start implements [sim.Engine].
 func (e *Engine) Start(run *sim.Run) sim.Stepper {
-	s := &stepper{Engine: e, run: run, values: sim.Dense[uint64](len(e.stamp)), pes: make([]peCount, e.Grid.Size)}
-	s.number, _ = e.Grid.Numbering(sim.Still)
+	s := &stepper{Engine: e, run: run, values: sim.Dense[uint64](len(e.stamp))}
 	if run.Tap != nil {
 		s.elements = sim.Dense[uint64](len(e.stamp))
 	}
@@ -55,13 +47,16 @@ func (e *Engine) Start(run *sim.Run) sim.Stepper {
 			carrier: p.Carrier(), element: run.Elements.Of(p.Definition),
 		})
 	}
-	return s
+	for _, in := range e.pieces[len(e.domain.Equations):] {
+		s.injectors = append(s.injectors, run.NewInjector(in.Definition))
+	}
+	return run.Pointwise(s, e.cycles)
 }
 
-// Compute implements [sim.Stepper].
+// Compute implements [sim.PointStepper].
 func (s *stepper) Compute(tick int64) error {
 	points := s.eventPoint[s.next:s.starts[tick+1]]
-	pieces, batches, job := s.eventPiece[s.next:][:len(points)], s.batches, int64(-1)
+	pieces, batches := s.eventPiece[s.next:][:len(points)], s.batches
 	i := 0
 	for ; i < len(points) && int(pieces[i]) < len(batches); i++ {
 		point, b := points[i], &batches[pieces[i]]
@@ -71,7 +66,7 @@ func (s *stepper) Compute(tick int64) error {
 			}
 		}
 		lane := uint(b.count) % maxLanes
-		b.points[lane], b.opens[lane], job = point, int64(point) != job, int64(point)
+		b.points[lane] = point
 		b.count++
 		if lane == 0 {
 			s.pending = append(s.pending, b)
@@ -86,31 +81,9 @@ func (s *stepper) needsHere(p *piece, point uint32) bool {
 	return p.needsHere(&s.p)
 }
 
-// countJobs counts the jobs that a batch opens.
-func (s *stepper) countJobs(b *batch, tick int64) {
-	pes := s.resolver.scratch[:]
-	b.eval(pes, s.number)
-	for lane, opens := range b.opens[:b.count] {
-		if opens {
-			s.pes[pes[lane]].add(uint32(tick))
-		}
-	}
-}
-
-func (c *peCount) add(tick uint32) {
-	c.jobs++
-	if c.tick != tick {
-		c.tick, c.inTick = tick, 0
-		c.busy++
-	}
-	c.inTick++
-	c.peak = max(c.peak, c.inTick)
-}
-
 func (s *stepper) flush(tick int64) error {
 	for _, b := range s.pending {
 		b.setPoints(&s.box, b.points[:b.count])
-		s.countJobs(b, tick)
 		if err := s.computeBatch(b, tick); err != nil {
 			return err
 		}
@@ -147,33 +120,29 @@ func (s *stepper) gather(b *batch) []uint64 {
 
 func (s *stepper) computeBatch(b *batch, tick int64) error {
 	r, nodes, results := s.run, s.gather(b), s.results[:b.count]
-	at := func(lane int) sim.Strip { return sim.Strip{At: b.point(&s.q, lane), Step: sim.Still, Shift: sim.Still} }
+	at := func(lane int) sim.Spot { return sim.Spot{Point: b.point(&s.q, lane), Shift: sim.Still} }
 	if lane := b.machine.RunGathered(results); lane >= 0 {
-		return r.ZeroDivisor(b.Definition, tick, *at(lane).At)
+		return r.Failure(b.Definition, tick, *at(lane).Point, b.machine.Cause())
 	}
 	for lane := 0; r.Faults != nil && lane < len(results); lane++ {
-		r.Tamper(b.Rec, at(lane), results[lane:lane+1])
+		results[lane] = r.Tamper(b.Rec, at(lane).Point, results[lane])
 	}
-	if r.Watches(b.Rec.Type) {
-		if lane := eval.FirstNonFinite(results); lane >= 0 {
-			r.SawNonFinite(trace.Compute, b.Rec, tick, at(lane), 0, results[lane])
-		}
+	if lane := r.FirstAlarming(b.Rec, results); lane >= 0 {
+		r.SawNonFinite(trace.Compute, b.Rec, tick, at(lane), results[lane])
 	}
 	for lane, word := range results {
 		s.values[nodes[lane]] = word
 	}
 	if r.Tap.Wants(b.Rec) && r.Tap.WantsTick(tick) {
 		for lane, n := range nodes {
-			if r.Tap.Aim(tick, at(lane), 1) {
-				r.Tap.EvenRow(trace.Compute, b.Rec, results[lane:lane+1], s.elements[n], s.elements[n])
-			}
+			r.Tap.Event(trace.Compute, b.Rec, tick, at(lane), results[lane], s.elements[n])
 		}
 	}
 	return nil
 }
 
-// Value implements [sim.Stepper].
-func (s *stepper) Value(rec *ir.Recurrence, q *poly.Point, _ int) (word, element uint64) {
+// Value implements [sim.PointStepper].
+func (s *stepper) Value(rec *ir.Recurrence, q *poly.Point) (word, element uint64) {
 	_, n := s.find(rec, q)
 	if s.elements != nil {
 		element = s.elements[n]
@@ -181,31 +150,21 @@ func (s *stepper) Value(rec *ir.Recurrence, q *poly.Point, _ int) (word, element
 	return s.values[n], element
 }
 
-// Inject implements [sim.Stepper].
+// Inject implements [sim.PointStepper].
 func (s *stepper) Inject(tick int64) error {
-	strip := sim.Strip{At: &s.q, Step: sim.Still, Shift: &s.shift}
 	for ; s.next < s.starts[tick+1]; s.next++ {
 		in := s.pieces[s.eventPiece[s.next]]
 		in.box.point(&s.q, s.eventPoint[s.next])
-		n, j := in.self.node(&s.q), s.run.Injector(in.Definition)
+		n, j := in.self.node(&s.q), s.injectors[int(in.number)-len(s.batches)]
 		s.shiftToReader(&s.shift, &s.q, n)
-		if err := j.Make(tick, strip, 1); err != nil {
+		word, element, err := j.Inject(tick, sim.Spot{Point: &s.q, Shift: &s.shift})
+		if err != nil {
 			return err
 		}
-		j.Announce(tick, strip)
-		s.values[n] = j.Values[0]
+		s.values[n] = word
 		if s.elements != nil {
-			s.elements[n] = j.Elements[0]
+			s.elements[n] = element
 		}
 	}
 	return nil
-}
-
-// Finish implements [sim.Stepper].
-func (s *stepper) Finish() sim.Counters {
-	c := sim.Counters{Live: s.live, Jobs: make([]int64, len(s.pes)), Busy: make([]int64, len(s.pes)), Peak: make([]int64, len(s.pes))}
-	for i, pe := range s.pes {
-		c.Jobs[i], c.Busy[i], c.Peak[i] = int64(pe.jobs), int64(pe.busy), int64(pe.peak)
-	}
-	return c
 }

@@ -5,6 +5,8 @@
 package ir
 
 import (
+	"slices"
+
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/source"
 	"github.com/systole/systole/trace"
@@ -121,6 +123,15 @@ func (d *Domain) Uniform() bool {
 // Regular reports whether the domain can be cut into wavefronts and folds: it is
 // uniform, computes something, and hides no branch.
 func (d *Domain) Regular() bool { return d.Uniform() && d.Equations != nil && d.Shadowed == nil }
+
+// Reads reports whether an injection or an output reads a tensor.
+func (d *Domain) Reads(t *Tensor) bool {
+	reads := func(e *Expr) bool {
+		return slices.ContainsFunc(e.Tensors, func(read TensorRead) bool { return read.Tensor == t })
+	}
+	return slices.ContainsFunc(d.Injections, func(in *Definition) bool { return reads(in.Expr) }) ||
+		slices.ContainsFunc(d.Outputs, func(out *Output) bool { return reads(out.Expr) })
+}
 
 // Coord returns a lattice point as events carry it.
 func (d *Domain) Coord(p poly.Vec) trace.Coord { return Coord(p, d.Rank()) }

@@ -1,6 +1,7 @@
 // Package mapping gives lattice points their ticks and PEs. It checks a mapping,
 // searches for the best linear schedule, and lays a uniform program out in a
-// [Timetable], folded onto a fixed array if need be. It computes no values.
+// [Timetable], folded onto a fixed array if need be. An [Itinerary] adds the
+// ejections, and gives the demand on every PE, link and port. It computes no values.
 package mapping
 
 import (
@@ -12,12 +13,13 @@ import (
 	"github.com/systole/systole/domainflow/internal/poly"
 )
 
-// The limits of a mapping.
+// MaxArrayRank is the most dimensions that a fixed array may have.
+const MaxArrayRank = 3
+
+// The limits of a simulation. They do not bind a plan that is only counted.
 const (
-	MaxArrayRank = 3
-	MaxCycles    = 1 << 30
-	maxFolds     = 1 << 24
-	maxRows      = 1 << 32
+	MaxCycles = 1 << 30
+	maxFolds  = 1 << 24
 )
 
 // A Mapping says when and where each lattice point is computed.
@@ -28,6 +30,7 @@ type Mapping struct {
 	Array   []int // the extents of a fixed array, or nil
 	Overlap bool  // a fold starts as early as is legal
 	Unload  bool  // stationary results take time to shift out
+	Columns bool  // folds run with the last PE coordinate outermost
 }
 
 // DefaultPE projects along the last index that the schedule advances along.

@@ -13,42 +13,20 @@ type Zone struct {
 	Equations []*ir.Definition // those read at the same point before their readers
 }
 
-// A Cell is values of one recurrence that come from one place and are read in the same ways.
-type Cell struct {
-	Rec       *ir.Recurrence
-	Injection *ir.Definition // nil for computed values
-	Region    poly.Poly
-	Uses      []Use // never empty
-}
-
-// A Use is a read of each value q of a cell, at the point q + Offset.
-type Use struct {
-	Offset poly.Vec
-	Delay  int64     // Tau·Offset
-	Hop    FoldIndex // from the fold of q to that of its reader
-}
-
-// IsReadAt reports whether the cell has a use with an offset.
-func (c *Cell) IsReadAt(offset poly.Vec) bool {
-	return slices.ContainsFunc(c.Uses, func(u Use) bool { return u.Offset == offset })
-}
-
 // A Shape is what a uniform domain looks like under any mapping.
 type Shape struct {
 	Domain  *ir.Domain
 	Zones   []Zone
-	Extents poly.Vec // of the bounding box
-	regions []poly.Poly
+	regions []poly.Poly // of the equations
+	body    []poly.Poly // the same points, in disjoint parts
+	readers [][]reading // by recurrence
 	cells   []Cell
+	outputs []outputShape
 }
 
 // NewShape cuts a uniform domain into zones and cells.
 func NewShape(d *ir.Domain) (*Shape, error) {
 	s := &Shape{Domain: d, regions: Regions(d)}
-	lo, hi := Bounds(s.regions, poly.Identity(d.Rank()))
-	for axis := range d.Rank() {
-		s.Extents[axis] = hi[axis] - lo[axis] + 1
-	}
 	for _, region := range s.regions {
 		s.addZones(region)
 	}
@@ -56,10 +34,13 @@ func NewShape(d *ir.Domain) (*Shape, error) {
 		if err := s.order(&s.Zones[i]); err != nil {
 			return nil, err
 		}
+		s.body = append(s.body, s.Zones[i].Region)
 	}
-	for _, rec := range d.Recurrences {
-		s.addCells(rec)
+	if whole, ok := poly.Union(s.body); ok {
+		s.body = []poly.Poly{whole}
 	}
+	s.outputs = shapeOutputs(d)
+	s.cutCells()
 	return s, nil
 }
 
@@ -131,66 +112,4 @@ func (s *Shape) order(z *Zone) error {
 func Dependence(read ir.Read) poly.Vec {
 	offset, _ := read.Index.Offset()
 	return offset.Neg()
-}
-
-// Flows returns the distinct dependences on rec's values that take time under
-// tau. A legal tau leaves out only reads at the same point, and reads of nothing
-// but inputs, which go from memory to their reader.
-func Flows(d *ir.Domain, rec *ir.Recurrence, tau poly.Vec) []poly.Vec {
-	var all []poly.Vec
-	for _, eq := range d.Equations {
-		for _, read := range eq.Expr.Reads {
-			if v := Dependence(read); read.Rec == rec && tau.Dot(v) > 0 && !slices.Contains(all, v) {
-				all = append(all, v)
-			}
-		}
-	}
-	return all
-}
-
-// addCells cuts the values of rec by who reads them, and leaves out those that no equation does.
-func (s *Shape) addCells(rec *ir.Recurrence) {
-	d := s.Domain
-	var cells []Cell
-	for _, eq := range d.Equations {
-		if eq.Rec == rec {
-			cells = append(cells, Cell{Rec: rec, Region: eq.Region})
-		}
-	}
-	for _, in := range d.Injections {
-		if in.Rec == rec {
-			cells = append(cells, Cell{Rec: rec, Injection: in, Region: in.Region})
-		}
-	}
-	for _, eq := range d.Equations {
-		for _, read := range eq.Expr.Reads {
-			if read.Rec == rec {
-				offset := Dependence(read)
-				cells = markUse(cells, eq.Region.Shift(offset.Neg()), Use{Offset: offset})
-			}
-		}
-	}
-	s.cells = append(s.cells, slices.DeleteFunc(cells, func(c Cell) bool { return c.Uses == nil })...)
-}
-
-// markUse gives a use to the values in a region.
-func markUse(cells []Cell, region poly.Poly, use Use) []Cell {
-	var refined []Cell
-	for _, c := range cells {
-		if slices.Contains(c.Uses, use) {
-			refined = append(refined, c)
-			continue
-		}
-		inside, meets, outside := c.Region.Split(region)
-		if meets {
-			refined = append(refined, Cell{c.Rec, c.Injection, inside, append(slices.Clone(c.Uses), use)})
-		}
-		for _, part := range outside {
-			refined = append(refined, Cell{c.Rec, c.Injection, part, c.Uses})
-		}
-	}
-	if len(refined) > poly.MaxParts {
-		panic(poly.ErrTooLarge)
-	}
-	return refined
 }

@@ -101,13 +101,12 @@ func (b *pen) tighten(f *fence, most int64) (moved bool) {
 	return moved
 }
 
-// shapeKey appends text that is the same for two values of the parameters only
-// if they give the same points, seen from the origins returned. It is the size
-// of a box around the points, and the fences that cut that box.
+// shapeKey is [Pattern.AppendShape]. The text is the size of a box around the
+// points, and the fences that cut that box.
 func shapeKey(key []byte, fences []fence, rank int, params []int64) (_ []byte, origin Point, ok bool) {
 	var b pen
 	if !b.enclose(fences, rank, params) {
-		return nil, Point{}, false
+		return key, Point{}, false
 	}
 	for axis := range rank {
 		if b.lo[axis] > -farthest {

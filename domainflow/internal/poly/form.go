@@ -1,5 +1,5 @@
 // Package poly does exact geometry on the integer points of convex polyhedra:
-// emptiness with a witness, difference, extremes, counting, and scanning row by row.
+// emptiness with a witness, difference, extremes, counting, and cutting into slabs.
 //
 // No operation overflows or searches without end. One that would do so panics
 // with [ErrTooLarge], which the entry points of the callers turn into an error

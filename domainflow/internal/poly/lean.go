@@ -49,6 +49,9 @@ func (a *Affine) Eval(p *Point) int64 {
 	return v
 }
 
+// Form is the reverse of [Form.Lean].
+func (a *Affine) Form() Form { return Form{a.coef.Vec(), a.constant} }
+
 // Terms returns the coefficients, without trailing zeros, and the constant.
 func (a *Affine) Terms() (coef []int64, constant int64) { return a.coef[:a.rank], a.constant }
 

@@ -82,6 +82,16 @@ func (n *nest) first() (y Vec, ok bool) {
 	return y, ok
 }
 
+// admits reports whether the outermost loops, so many, reach the values in y.
+func (n *nest) admits(y *Vec, loops int) bool {
+	for i, x := range y[:loops] {
+		if lo, hi := n.levels[i].span(y); x < lo || x > hi {
+			return false
+		}
+	}
+	return true
+}
+
 func (n *nest) search(depth int, y *Vec, steps *int) bool {
 	if depth == len(n.levels) {
 		return true

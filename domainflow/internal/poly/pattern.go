@@ -8,8 +8,10 @@ import (
 	"sync"
 )
 
-// maxRemembered bounds the bodies and slabs that a pattern keeps for reuse.
-const maxRemembered = 1 << 17
+const (
+	maxRemembered = 1 << 17 // bodies and slabs that a pattern keeps for reuse
+	maxBodies     = 1 << 24 // of one cut
+)
 
 // A Pattern cuts a polyhedron into slabs, for any values of its parameters, which
 // are its dimensions past the lattice's. Values that give the same shape in
@@ -27,13 +29,14 @@ type Pattern struct {
 
 	mu         sync.Mutex
 	cuts       map[string]*Cut
-	solids     map[string][]Slab
+	solids     map[string]solidCut
 	remembered int
 }
 
 // A Cut is the slabs of one shape, placed from an origin.
 type Cut struct {
 	Bodies []Body // in order of their first leads
+	count  int64
 }
 
 // A Body is slabs, in order of their leads, moved by Origin. Bodies of the same
@@ -41,7 +44,12 @@ type Cut struct {
 type Body struct {
 	Origin Point
 	Lead   int64 // of Origin
-	Slabs  []Slab
+	solidCut
+}
+
+type solidCut struct {
+	Slabs []Slab
+	count int64
 }
 
 // A Placed is a cut moved by Origin. Its Cut is nil if it has no point.
@@ -49,6 +57,14 @@ type Placed struct {
 	*Cut
 	Origin Point
 	Lead   int64 // of Origin
+}
+
+// Count returns the number of points.
+func (p Placed) Count() int64 {
+	if p.Cut == nil {
+		return 0
+	}
+	return p.count
 }
 
 // Slabs yields each slab in its true place, in one Slab that it reuses.
@@ -76,7 +92,7 @@ func (p Placed) Slabs(yield func(*Slab) bool) {
 func NewPattern(p Poly, rank int, lead, preferred Vec) *Pattern {
 	t := &Pattern{
 		rank: rank, lead: Form{Coef: lead}.Lean(), fences: newFences(p, rank),
-		cuts: map[string]*Cut{}, solids: map[string][]Slab{},
+		cuts: map[string]*Cut{}, solids: map[string]solidCut{},
 	}
 	var vectors []Vec
 	for i := rank; i < p.Dim; i++ {
@@ -100,12 +116,21 @@ func NewPattern(p Poly, rank int, lead, preferred Vec) *Pattern {
 	return t
 }
 
+// AppendShape appends text that is the same for two values of the parameters only
+// if they give the same points, seen from the origins returned. It fails if they plainly give none.
+func (t *Pattern) AppendShape(key []byte, params []int64) (_ []byte, origin Point, ok bool) {
+	if t.nest.empty {
+		return key, Point{}, false
+	}
+	return shapeKey(key, t.fences, t.rank, params)
+}
+
 // Place returns the slabs for some values of the parameters. Extra values are ignored.
 func (t *Pattern) Place(params []int64) Placed {
 	params = params[:t.loops.Dim-len(t.vectors)]
 	var buffer [256]byte
-	key, origin, ok := shapeKey(buffer[:0], t.fences, t.rank, params)
-	if !ok || t.nest.empty {
+	key, origin, ok := t.AppendShape(buffer[:0], params)
+	if !ok {
 		return Placed{}
 	}
 	t.mu.Lock()
@@ -124,22 +149,22 @@ func (t *Pattern) Place(params []int64) Placed {
 func (t *Pattern) cut(params []int64, origin *Point) *Cut {
 	t.remembered++
 	y := V(params...)
-	for i, x := range params {
-		if lo, hi := t.nest.levels[i].span(&y); x < lo || x > hi {
-			return nil
-		}
+	if !t.nest.admits(&y, len(params)) {
+		return nil
 	}
 	bodies := t.appendBodies(nil, len(params), &y)
 	if bodies == nil {
 		return nil
 	}
+	cut := &Cut{Bodies: bodies}
 	for i := range bodies {
 		bodies[i].Origin.Advance(origin, -1)
 		bodies[i].Lead = t.lead.Eval(&bodies[i].Origin)
+		cut.count = Add(cut.count, bodies[i].count)
 	}
 	slices.SortStableFunc(bodies, func(a, b Body) int { return cmp.Compare(a.Lead+a.Slabs[0].Lead, b.Lead+b.Slabs[0].Lead) })
 	t.remembered += len(bodies)
-	return &Cut{bodies}
+	return cut
 }
 
 // appendBodies runs the outer loops from depth on.
@@ -163,42 +188,46 @@ func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
 	for i := range t.vectors {
 		body.Origin.Advance(&t.vectors[i], y[len(levels)-len(t.vectors)+i])
 	}
-	body.Slabs = t.slabsAt(y)
+	body.solidCut = t.slabsAt(y)
 	if body.Slabs == nil {
 		return bodies
+	}
+	if len(bodies) == maxBodies {
+		panic(ErrTooLarge)
 	}
 	return append(bodies, body)
 }
 
 // slabsAt returns the slabs of the solid that the outer loops have reached, from the point y.
-func (t *Pattern) slabsAt(y *Vec) []Slab {
+func (t *Pattern) slabsAt(y *Vec) solidCut {
 	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:])}
 	for i := range t.loops.Ineqs {
 		f := &t.loops.Ineqs[i]
 		s.bound(plane{[solidVars]int64(f.Coef[t.loops.Dim-solidVars:]), f.Eval(*y)})
 	}
 	if s.empty {
-		return nil
+		return solidCut{}
 	}
 	var key []byte
 	for _, f := range s.faces {
 		key = binary.AppendVarint(key, f.constant)
 	}
-	slabs, known := t.solids[string(key)]
-	if known {
-		return slabs
+	if cut, known := t.solids[string(key)]; known {
+		return cut
 	}
-	slabs = s.peel(pointVar, nil)
+	slabs := s.peel(pointVar, nil)
+	cut := solidCut{Slabs: slabs}
 	for i := range slabs {
 		slabs[i].Lead = t.lead.Eval(&slabs[i].At)
 		slabs[i].Pace = max(t.lead.Eval(&slabs[i].Along), 1)
+		cut.count = Add(cut.count, slabs[i].Count())
 	}
 	slices.SortStableFunc(slabs, func(a, b Slab) int { return cmp.Compare(a.Lead, b.Lead) })
 	if t.remembered < maxRemembered {
-		t.solids[string(key)] = slabs
+		t.solids[string(key)] = cut
 		t.remembered += len(slabs)
 	}
-	return slabs
+	return cut
 }
 
 // slabBasis returns a basis of the lattice that ends with the directions of a
@@ -216,7 +245,7 @@ func slabBasis(p Poly, rank int, lead, preferred Vec) []Vec {
 		most := 0.0
 		for _, v := range candidates {
 			independent := slices.ContainsFunc(b.Duals[taken:], func(dual Vec) bool { return dual.Dot(v) != 0 })
-			if w := worth(v); independent && w > most && p.RowLength(v, extents) > 1 {
+			if w := worth(v); independent && w > most && p.rowLength(v, extents) > 1 {
 				best, most = v, w
 			}
 		}
@@ -227,7 +256,7 @@ func slabBasis(p Poly, rank int, lead, preferred Vec) []Vec {
 		taken++
 		return b.Vectors[taken-1]
 	}
-	length := func(v Vec) float64 { return float64(p.RowLength(v, extents)) }
+	length := func(v Vec) float64 { return float64(p.rowLength(v, extents)) }
 
 	inSlice := directions(rank, append(pinned, lead))
 	if lead.Dot(preferred) == 0 {
@@ -249,10 +278,8 @@ func slabBasis(p Poly, rank int, lead, preferred Vec) []Vec {
 	if lead.Dot(along) < 0 {
 		along = along.Neg()
 	}
-	// Long vectors go outside. Like the high digits of a number, they leave the
-	// loops inside few values that lead to no point.
 	outer := slices.Clone(b.Vectors[taken:])
-	slices.SortStableFunc(outer, func(u, v Vec) int { return cmp.Compare(v.Size(), u.Size()) })
+	longestFirst(outer)
 	return append(outer, along, across, step)
 }
 
@@ -272,4 +299,24 @@ func directions(rank int, normals []Vec) []Vec {
 	}
 	slices.SortFunc(all, Vec.Compare)
 	return all
+}
+
+// rowLength estimates how many points a line along step has in p, from the
+// width of p between its opposite faces and the extents of a box around it.
+func (p Poly) rowLength(step, extents Vec) int64 {
+	if step.IsZero() {
+		return 1
+	}
+	longest := int64(math.MaxInt64)
+	for i, d := range step[:MaxRank] {
+		if d != 0 {
+			longest = min(longest, CeilDiv(extents[i], Abs(d)))
+		}
+	}
+	for f, width := range p.slabs {
+		if d := f.Coef.Dot(step); d != 0 {
+			longest = min(longest, CeilDiv(width+1, Abs(d)))
+		}
+	}
+	return longest
 }

@@ -28,7 +28,7 @@ func (s *Slab) Slice(a int64) (rows, length int64) {
 // SliceCount returns the number of points in slice a.
 func (s *Slab) SliceCount(a int64) int64 {
 	rows, length := s.Slice(a)
-	return rows*length + s.Taper*rows*(rows-1)/2
+	return rows*length + s.Taper*(rows*(rows-1)/2)
 }
 
 // IsSteady reports whether all slices have the same shape.
@@ -36,13 +36,23 @@ func (s *Slab) IsSteady() bool { return s.RowsGrow == 0 && s.LenGrow == 0 }
 
 // Count returns the number of points.
 func (s *Slab) Count() (count int64) {
-	if s.IsSteady() {
-		return Mul(s.Slices, s.SliceCount(0))
-	}
-	for a := range s.Slices {
-		count = Add(count, s.SliceCount(a))
+	// The count of a slice is a quadratic, whose sum follows from its differences.
+	n := s.Slices
+	first, slope, bend := s.SliceCounts()
+	count = Mul(n, first)
+	if slope != 0 || bend != 0 {
+		pairs := Mul(n, n-1) / 2
+		count = Add(count, Add(Mul(slope, pairs), Mul(Mul(bend, pairs), n-2)/3))
 	}
 	return count
+}
+
+// SliceCounts returns the number of points in slice 0, what slice 1 adds to that,
+// and how much more each later slice adds than the one before.
+func (s *Slab) SliceCounts() (first, slope, bend int64) {
+	first = s.SliceCount(0)
+	slope = s.SliceCount(1) - first
+	return first, slope, s.SliceCount(2) - first - 2*slope
 }
 
 // Point returns point c of row r of slice a.
@@ -56,16 +66,38 @@ func (s *Slab) Point(a, r, c int64) Point {
 
 // Reach returns the least and the greatest of a·along + r·across + c·step over the slab.
 func (s *Slab) Reach(along, across, step int64) (lo, hi int64) {
-	for _, a := range [...]int64{0, s.Slices - 1} {
+	last := s.Slices - 1
+	lo, hi = s.SliceReach(0, across, step)
+	least, greatest := s.SliceReach(last, across, step)
+	return min(lo, last*along+least), max(hi, last*along+greatest)
+}
+
+// SliceReach returns the least and the greatest of r·across + c·step over slice a.
+func (s *Slab) SliceReach(a, across, step int64) (lo, hi int64) {
+	rows, length := s.Slice(a)
+	firstEnd, lastStart := (length-1)*step, (rows-1)*across
+	lastEnd := lastStart + (length+(rows-1)*s.Taper-1)*step
+	return min(0, firstEnd, lastStart, lastEnd), max(0, firstEnd, lastStart, lastEnd)
+}
+
+// A Row is Len points of a slab, from At on.
+type Row struct {
+	At        Point
+	Len, Lead int64
+}
+
+// EachRow yields the rows in order, in one Row that it reuses.
+func (s *Slab) EachRow(yield func(*Row) bool) {
+	var row Row
+	for a := range s.Slices {
 		rows, length := s.Slice(a)
-		for _, r := range [...]int64{0, rows - 1} {
-			first := a*along + r*across
-			last := first + (length+r*s.Taper-1)*step
-			lo = min(lo, first, last)
-			hi = max(hi, first, last)
+		for r := range rows {
+			row = Row{s.Point(a, r, 0), length + r*s.Taper, s.Lead + a*s.Pace}
+			if !yield(&row) {
+				return
+			}
 		}
 	}
-	return lo, hi
 }
 
 // Extent returns the most rows of a slice, and the most points of a row.

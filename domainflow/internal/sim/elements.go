@@ -15,7 +15,7 @@ import (
 type Elements struct {
 	origins []origin
 	shift   uint // of the origin's number
-	words   map[*ir.Definition]poly.Form
+	forms   map[*ir.Definition]ElementForm
 	reach   [][]bool // by recurrence and origin: whether the one may carry the other
 }
 
@@ -41,7 +41,7 @@ func NewElements(d *ir.Domain) *Elements {
 			starts = append(starts, eq)
 		}
 	}
-	e := &Elements{shift: uint(60 - bits.Len(uint(len(starts)))), words: map[*ir.Definition]poly.Form{}}
+	e := &Elements{shift: uint(60 - bits.Len(uint(len(starts)))), forms: map[*ir.Definition]ElementForm{}}
 	for range d.Recurrences {
 		e.reach = append(e.reach, make([]bool, len(starts)))
 	}
@@ -76,47 +76,47 @@ func (e *Elements) add(def *ir.Definition) int {
 	} else {
 		lo, hi, _ = def.Region.Box(index)
 	}
-	var word poly.Form
 	var used uint
-	for i, f := range index {
+	for i := range index {
 		width := uint(bits.Len64(uint64(hi[i]-lo[i]))) + 1
 		if used+width > e.shift {
 			panic(poly.ErrTooLarge)
 		}
 		o.fields = append(o.fields, field{lo[i], used, 1<<width - 1})
-		// Wrapping here is harmless, since the words themselves fit.
-		for axis, c := range f.Coef {
-			word.Coef[axis] += c << used
-		}
-		word.Const += (f.Const - lo[i]) << used
 		used += width
 	}
 	number := slices.IndexFunc(e.origins, func(p origin) bool { return p.name == o.name && slices.Equal(p.fields, o.fields) })
 	if number < 0 {
 		number, e.origins = len(e.origins), append(e.origins, o)
 	}
-	word.Const += int64(number) << e.shift
-	e.words[def] = word
+	e.forms[def] = ElementForm{number, index}
 	return number
 }
 
 // Of returns the element of each point of an injection, or of an equation that reads nothing.
-func (e *Elements) Of(def *ir.Definition) poly.Affine { return e.words[def].Lean() }
+func (e *Elements) Of(def *ir.Definition) poly.Affine { return e.pack(e.forms[def]).Lean() }
 
-// Along returns the element of each point of an injection, continued unchanged
-// along d. It fails unless the injection is on a plane that d crosses in one step,
-// or its elements already do not change that way.
-func (e *Elements) Along(in *ir.Definition, d poly.Vec) (poly.Affine, bool) {
-	word, step := e.words[in], d.Point()
-	lean := word.Lean()
-	change := lean.Step(&step)
-	for _, plane := range in.Region.Equalities() {
-		if crossing := plane.Coef.Dot(d); change != 0 && poly.Abs(crossing) == 1 {
-			for axis, c := range plane.Coef {
-				word.Coef[axis] -= change * crossing * c
-			}
-			word.Const, change = word.Const-change*crossing*plane.Const, 0
-		}
-	}
-	return word.Lean(), change == 0
+// An ElementForm gives elements as a function of the point.
+type ElementForm struct {
+	Origin int
+	Index  poly.Map // the subscripts
 }
+
+// FormOf is [Elements.Of] with the subscripts apart.
+func (e *Elements) FormOf(def *ir.Definition) ElementForm { return e.forms[def] }
+
+// pack returns the words of the elements that a form gives.
+func (e *Elements) pack(form ElementForm) poly.Form {
+	word := poly.Form{Const: int64(form.Origin) << e.shift}
+	for i, f := range form.Index {
+		field := e.origins[form.Origin].fields[i]
+		// Wrapping here is harmless, since the words themselves fit.
+		for axis, c := range f.Coef {
+			word.Coef[axis] += c << field.shift
+		}
+		word.Const += (f.Const - field.lo) << field.shift
+	}
+	return word
+}
+
+func (e *Elements) originOf(word uint64) uint64 { return word >> (e.shift & 63) }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
-	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/trace"
 )
@@ -20,8 +19,7 @@ func NewMemory(p *ir.Program, inputs map[*ir.Tensor]*tensor.Tensor) *Memory {
 	m := &Memory{inputs, map[*ir.Tensor]*tensor.Tensor{}}
 	for _, t := range p.Tensors {
 		if t.Writer != nil {
-			m.Outputs[t] = NewTensor(t, t.Type)
-			m.Outputs[t].Unwritten = slices.Repeat([]bool{true}, t.Size())
+			m.Outputs[t] = newOutput(t)
 		}
 	}
 	return m
@@ -46,73 +44,23 @@ func WordsOf(t *tensor.Tensor) []uint64 {
 	return eval.Words(t.Floats)
 }
 
-// The names of the ports for values that pass between folds.
-const (
-	SpillPort   = "spill"
-	RefetchPort = "refetch"
-)
-
-// A Port is a way between a domain and memory.
-type Port struct {
-	Name      string
-	WordBytes int64
-	Writes    bool
-	Meter
-}
-
-// Port returns the port with a name, adding it if it is new.
-func (r *Run) Port(name string, typ trace.Type, writes bool) *Port {
-	for _, p := range r.Ports {
-		if p.Name == name {
-			return p
-		}
+// contents returns a tensor as the domain reads it.
+func (r *Run) contents(t *ir.Tensor) *tensor.Tensor {
+	if t.Writer != nil && t.Writer != r.Domain {
+		return r.memory.Outputs[t]
 	}
-	p := &Port{Name: name, WordBytes: int64(typ.Bits() / 8), Writes: writes}
-	r.Ports = append(r.Ports, p)
-	return p
+	return r.memory.Inputs[t]
 }
 
-// A formula is an expression with its tensor reads bound to memory.
-type formula struct {
-	machine *eval.Machine
-	first   int // the machine's input for the first tensor read
-	loads   []load
-}
-
-type load struct {
-	words    []uint64
-	position poly.Affine
-	port     *Port
-}
-
-func (r *Run) bind(e *ir.Expr, result trace.Type, width int) formula {
-	f := formula{first: len(e.Reads)}
-	var types []trace.Type
-	for _, read := range e.Tensors {
-		t := read.Tensor
-		contents, moved := r.memory.Inputs[t], t.Feeds
-		if t.Writer != nil && t.Writer != r.Domain {
-			contents, moved = r.memory.Outputs[t], t.Type
-		}
-		types = append(types, contents.Type)
-		f.loads = append(f.loads, load{WordsOf(contents), t.Offset(read.Index).Lean(), r.Port(t.Name+" read", moved, false)})
+// unwrite makes the outputs of a domain as they were before it ran.
+func (m *Memory) unwrite(d *ir.Domain) {
+	for _, out := range d.Outputs {
+		m.Outputs[out.Tensor] = newOutput(out.Tensor)
 	}
-	f.machine = eval.Compile(e, result, types).Machine(width)
-	return f
 }
 
-// run is [eval.Machine.Run] with the tensors read first.
-func (f *formula) run(dst []uint64, at, step *poly.Point) int {
-	for i := range f.loads {
-		l := &f.loads[i]
-		f.machine.In[f.first+i] = eval.Gather(f.machine.Scratch[f.first+i][:len(dst)], l.words, l.position.Eval(at), l.position.Step(step))
-	}
-	return f.machine.Run(dst, at, step)
-}
-
-// count counts the reads of n points.
-func (f *formula) count(tick int64, n int) {
-	for i := range f.loads {
-		f.loads[i].port.Add(tick, int64(n))
-	}
+func newOutput(t *ir.Tensor) *tensor.Tensor {
+	output := NewTensor(t, t.Type)
+	output.Unwritten = slices.Repeat([]bool{true}, t.Size())
+	return output
 }

@@ -62,11 +62,11 @@ func (p *phases) end(err error) {
 		return
 	}
 	var in, out int64
-	for _, port := range p.run.Ports {
+	for _, port := range p.run.Demand.Ports {
 		if port.Writes {
-			out += port.Words * port.WordBytes
+			out += port.Bytes()
 		} else {
-			in += port.Words * port.WordBytes
+			in += port.Bytes()
 		}
 	}
 	p.each[trace.Inject].last.Tags = map[string]string{"bytes_in": strconv.FormatInt(in, 10)}

@@ -6,12 +6,21 @@ import (
 
 	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/trace"
 )
 
 // ErrNonFinite stops a run under Options.StopOnNonFinite.
 var ErrNonFinite = errors.New("a value is not finite")
+
+// A run looks at its context and its writer after so many ticks or compute
+// events, and reports its progress after so many events.
+const (
+	ticksPerPoll  = 1 << 10
+	workPerPoll   = 1 << 16
+	workPerReport = 1 << 20
+)
 
 // Options are the choices for one run of a domain.
 type Options struct {
@@ -29,115 +38,155 @@ type Run struct {
 	Tap *Tap // nil if nothing is recorded
 
 	Events    trace.EventCounts
-	Ports     []*Port
 	NonFinite *trace.Event // the first
-	Counters  Counters
-	Reached   int64 // the last tick begun
+	Reached   int64        // the last tick begun
+	Demand    *mapping.Demand
+	Through   int64 // the last tick that Demand counts
 
+	agenda
 	memory    *Memory
-	injectors map[*ir.Definition]*Injector
+	held      *holdings
+	exits     []exitRoutines
+	writer    *trace.Writer
+	phases    *phases
+	allFinite bool  // so far
+	err       error // that ends the run
+	reported  uint64
+}
+
+func (m *Model) newRun(memory *Memory, opts Options) *Run {
+	r := &Run{Model: m, Options: opts, memory: memory, writer: opts.Recorder.Writer(), allFinite: true}
+	if r.writer != nil {
+		r.Tap = newTap(opts.Recorder, r.writer, m)
+	}
+	return r
 }
 
 // Run simulates the domain. It returns what was done even if it stops early.
 func (m *Model) Run(ctx context.Context, memory *Memory, opts Options) (*Run, error) {
-	r := &Run{Model: m, Options: opts, memory: memory, injectors: map[*ir.Definition]*Injector{}}
-	w := opts.Recorder.Writer()
-	if w != nil {
-		r.Tap = newTap(opts.Recorder, w, m)
+	r := m.newRun(memory, opts)
+	r.held = &holdings{}
+	r.phases = r.beginPhases()
+	err := r.simulate(ctx)
+	r.Through = r.Reached
+	if r.err != nil {
+		r.Through-- // it failed in the middle of a tick
 	}
-	for _, in := range m.Domain.Injections {
-		r.injectors[in] = r.newInjector(in)
-	}
-	ejector := r.newEjector()
-	engine := m.Engine.Start(r)
-	phases := r.beginPhases()
-	err := r.loop(ctx, w, engine, ejector, phases)
-	r.Counters = engine.Finish()
-	if closeErr := w.Close(); err == nil {
+	r.Demand = m.Itinerary.Demand(r.Through)
+	if closeErr := r.writer.Close(); err == nil {
 		err = closeErr
 	}
-	phases.end(err)
+	r.phases.end(err)
+	r.held, r.exits, r.agenda, r.memory = nil, nil, agenda{}, nil // a result keeps its runs
 	return r, err
 }
 
-func (r *Run) loop(ctx context.Context, w *trace.Writer, engine Stepper, ejector *ejector, phases *phases) error {
-	const workPerReport = 1 << 20
-	var reported uint64
-	if err := r.injectUnread(); err != nil {
+func (r *Run) simulate(ctx context.Context) (err error) {
+	defer poly.Recover(&err)
+	var stepper Stepper
+	if !r.computeSideBySide(ctx) {
+		stepper = r.Engine.Start(r)
+	}
+	r.feedScattered(stepper)
+	if err := r.loop(ctx); err != nil {
 		return err
 	}
-	for tick := range r.Engine.Cycles() + 2 {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if err := w.Err(); err != nil {
-			return err
-		}
-		r.Reached = tick
-		if err := r.step(tick, engine, ejector); err != nil {
-			return err
-		}
-		if phases != nil {
-			phases.observe(tick)
-		}
-		if r.NonFinite != nil && r.StopOnNonFinite {
-			return ErrNonFinite
-		}
-		if r.Progress != nil && r.Events.Compute-reported >= workPerReport {
-			reported = r.Events.Compute
-			r.Progress(int64(reported))
+	r.Reached = r.Cycles + 1
+	return nil
+}
+
+// loop does all the tasks of the agenda.
+func (r *Run) loop(ctx context.Context) error {
+	var ticksLeft int
+	var pollAt uint64
+	for tick := r.waiting.earliest(); tick != Never; tick = r.finish(tick) {
+		for end := r.begin(tick); tick < end && len(r.active) > 0; tick++ {
+			ticksLeft--
+			if ticksLeft < 0 || r.Events.Compute >= pollAt {
+				if err := r.poll(ctx); err != nil {
+					return err
+				}
+				ticksLeft, pollAt = ticksPerPoll, r.Events.Compute+workPerPoll
+			}
+			if err := r.step(tick); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (r *Run) step(tick int64, engine Stepper, ejector *ejector) error {
-	if err := ejector.eject(tick); err != nil {
+func (r *Run) poll(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := engine.Compute(tick); err != nil {
-		return err
-	}
-	if err := ejector.capture(tick, engine); err != nil {
-		return err
-	}
-	return engine.Inject(tick)
+	r.report(r.Events.Compute)
+	return r.writer.Err()
 }
 
-// Tamper applies the faults that fall on a strip of rec's values.
-func (r *Run) Tamper(rec *ir.Recurrence, s Strip, values []uint64) {
-	for i := range r.Faults {
-		f := &r.Faults[i]
-		if f.Rec != rec {
+func (r *Run) report(work uint64) {
+	if r.Progress != nil && work >= r.reported+workPerReport {
+		r.reported = work
+		r.Progress(int64(work))
+	}
+}
+
+// step does what is due in one tick.
+func (r *Run) step(tick int64) error {
+	r.Reached = tick
+	computed := r.Events.Compute
+	for _, t := range r.active {
+		if t.next != tick {
 			continue
 		}
-		at := 0
-		for axis, d := range s.Step {
-			if d != 0 {
-				at = int((f.At[axis] - s.At[axis]) / d)
-				break
+		t.run()
+		if r.err != nil {
+			if t.phase == Computing {
+				r.Events.Compute = computed // the tick's values are not recorded
 			}
+			return r.err
 		}
-		if at >= 0 && at < len(values) && s.Point(at) == f.At {
-			values[at] = f.Change(values[at])
-		}
+	}
+	if r.phases != nil {
+		r.phases.observe(tick)
+	}
+	if !r.allFinite && r.StopOnNonFinite {
+		return ErrNonFinite
+	}
+	return nil
+}
+
+// Fail ends the run after the task at hand, unless err is nil.
+func (r *Run) Fail(err error) {
+	if r.err == nil {
+		r.err = err
 	}
 }
 
-// Watches reports whether values of a type must still be checked for being finite.
-func (r *Run) Watches(t trace.Type) bool { return r.NonFinite == nil && !t.IsInt() }
+// FirstAlarming returns the place of the run's first value that is not finite, if that
+// is among some of rec, and else -1. An infinity that the program asks for does not count.
+func (r *Run) FirstAlarming(rec *ir.Recurrence, words []uint64) int {
+	switch {
+	case !r.allFinite || rec.Type.IsInt():
+		return -1
+	case rec.MayBeInfinite:
+		return eval.FirstNaN(words)
+	}
+	return eval.FirstNonFinite(words)
+}
 
-// SawNonFinite notes the first value that is not finite, which is at point i of a strip.
-func (r *Run) SawNonFinite(kind trace.Kind, rec *ir.Recurrence, tick int64, s Strip, i int, word uint64) {
-	p := s.Point(i)
+// SawNonFinite notes the first value that is not finite.
+func (r *Run) SawNonFinite(kind trace.Kind, rec *ir.Recurrence, tick int64, at Spot, word uint64) {
+	p := at.Point.Vec()
+	r.allFinite = false
 	r.NonFinite = &trace.Event{
 		Tick: uint64(r.Start + tick), Kind: kind, Domain: r.Domain.Name, Re: rec.Name,
-		PE: ir.Coord(r.PE.Apply(p.Vec()).Add(s.Shift.Vec()), len(r.PE)), Point: r.Domain.Coord(p.Vec()),
-		Value: eval.Value(word, trace.Float64),
+		PE: ir.Coord(r.Mapping.PE.Apply(p).Add(at.Shift.Vec()), len(r.Mapping.PE)), Point: r.Domain.Coord(p),
+		Value: trace.Float64.Value(word),
 	}
 }
 
-// ZeroDivisor returns the error for an integer division by zero.
-func (r *Run) ZeroDivisor(def *ir.Definition, tick int64, p poly.Point) error {
-	return r.File.Errorf(def.Pos, "integer division by zero in %s, at tick %d", r.Domain.ValueName(def.Rec, p.Vec()), r.Start+tick)
+// Failure returns the error for a value that cannot be computed, as for a division by zero.
+func (r *Run) Failure(def *ir.Definition, tick int64, p poly.Point, cause string) error {
+	return r.File.Errorf(def.Pos, "%s in %s, at tick %d", cause, r.Domain.ValueName(def.Rec, p.Vec()), r.Start+tick)
 }

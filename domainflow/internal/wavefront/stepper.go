@@ -3,236 +3,192 @@ package wavefront
 import (
 	"slices"
 
-	"github.com/systole/systole/domainflow/internal/eval"
-	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/lanes"
 	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/domainflow/internal/sim"
-	"github.com/systole/systole/trace"
 )
 
-// A stepper is one run. It implements [sim.Stepper].
+// A stepper gives one run the tasks of each fold. It implements [sim.FoldStepper].
 type stepper struct {
 	*Engine
-	run     *sim.Run
-	zones   []zone
-	workers []*worker
-	rows    []poly.Row
-	// elements holds, for each recurrence, its elements as a function of the
-	// point, or nil if they must be passed from value to value.
-	elements []*poly.Affine
+	run   *sim.Run
+	here  poly.Map           // the identity
+	forms []*sim.ElementForm // by recurrence, in a run with a tap
 
-	opened      int // folds
-	active      []*fold
-	byPlace     []*fold
-	spareFolds  []*fold
-	queues      map[queueKey]*queue
-	spareQueues []*queue
+	computations []*sim.Routine // by block
+	records      []block
+	recordings   []*sim.Routine // by record
+	passages     []passage      // by cell
 
-	jobs           jobCounter
-	live           []int64
-	flows          []*sim.Flow
-	flowsOf        [][]*sim.Flow // by cell
-	spill, refetch *sim.Port
+	depot       *depot
+	gauge       *gauge
+	placed      []poly.Placed
+	open, spare []*openFold
+}
+
+// An openFold is the memory of a fold that is under way.
+type openFold struct {
+	place  int
+	stores []sim.Store
+	queues []queueKey // that it reads
 }
 
 // Start implements [sim.Engine].
 func (e *Engine) Start(run *sim.Run) sim.Stepper {
-	s := &stepper{
-		Engine: e, run: run, byPlace: make([]*fold, len(e.Folds)), queues: map[queueKey]*queue{},
-		jobs: newJobCounter(e.Grid, &e.Jobs[e.MainZone()].Sweep.Step), live: make([]int64, e.Cycles()+2),
-	}
-	for _, rec := range e.Domain.Recurrences {
-		s.elements = append(s.elements, e.elementForm(rec, run.Elements))
-	}
-	s.compileZones()
-	if e.Array != nil {
-		s.spill, s.refetch = run.Port(sim.SpillPort, trace.Float64, true), run.Port(sim.RefetchPort, trace.Float64, false)
-	}
-	for _, rec := range e.Domain.Recurrences {
-		for _, d := range mapping.Flows(e.Domain, rec, e.Tau) {
-			s.flows = append(s.flows, &sim.Flow{Rec: rec, Dependence: d})
+	s, next := e.newStepper(run, newDepot()), 0
+	run.Feed(e.Opens(&e.Folds[0]), func(tick int64) int64 {
+		s.closeIf(func(f *mapping.Fold) bool { return f.End < tick })
+		for ; next < len(e.Folds); next++ {
+			if opens := e.Opens(&e.Folds[next]); opens > tick {
+				return opens
+			}
+			s.openFold(next)
 		}
+		return sim.Never
+	})
+	return s
+}
+
+// Share implements [sim.FoldedEngine].
+func (e *Engine) Share(runs []*sim.Run) (steppers []sim.FoldStepper) {
+	shared := newDepot()
+	for _, run := range runs {
+		steppers = append(steppers, e.newStepper(run, shared))
 	}
-	s.flowsOf = make([][]*sim.Flow, len(e.Cells))
-	for i, c := range e.Cells {
-		for _, use := range c.Uses {
-			if f := s.flow(c.Rec, use.Offset); f != nil && use.Hop == (mapping.FoldIndex{}) {
-				s.flowsOf[i] = append(s.flowsOf[i], f)
+	return steppers
+}
+
+// Open implements [sim.FoldStepper].
+func (s *stepper) Open(place int) {
+	s.closeIf(func(*mapping.Fold) bool { return true })
+	s.openFold(place)
+}
+
+func (e *Engine) newStepper(run *sim.Run, d *depot) *stepper {
+	s := &stepper{Engine: e, run: run, here: poly.Identity(e.Domain.Rank()), depot: d, gauge: newGauge()}
+	if run.Tap != nil {
+		s.forms = e.elementForms(run.Elements)
+		for _, b := range e.recorded() {
+			if r := s.recording(&b); r != nil {
+				s.records = append(s.records, b)
+				s.recordings = append(s.recordings, r)
 			}
 		}
+	}
+	for i := range e.blocks {
+		s.computations = append(s.computations, s.computation(&e.blocks[i]))
+	}
+	for i := range e.Cells {
+		s.passages = append(s.passages, s.passage(&e.Cells[i], e.patterns[i]))
+	}
+	for i := range e.layouts {
+		s.gauge.watch(e.layouts[i].axes)
 	}
 	return s
 }
 
-func (s *stepper) flow(rec *ir.Recurrence, d poly.Vec) *sim.Flow {
-	if i := slices.IndexFunc(s.flows, func(f *sim.Flow) bool { return f.Rec == rec && f.Dependence == d }); i >= 0 {
-		return s.flows[i]
-	}
-	return nil
+// Stores implements [sim.Stepper].
+func (s *stepper) Stores(place int) []sim.Store {
+	return s.open[slices.IndexFunc(s.open, func(f *openFold) bool { return f.place == place })].stores
 }
 
-// Compute implements [sim.Stepper].
-func (s *stepper) Compute(tick int64) error {
-	for ; s.opened < len(s.Folds) && s.opens(&s.Folds[s.opened]) <= tick; s.opened++ {
-		s.open(s.opened)
+func (s *stepper) newFold() *openFold {
+	if last := len(s.spare) - 1; last >= 0 {
+		f := s.spare[last]
+		s.spare = s.spare[:last]
+		return f
 	}
-	for _, f := range s.active {
-		for i := range f.jobs {
-			if j := &f.jobs[i]; j.due(tick) {
-				if err := s.computeZone(f, j, tick); err != nil {
-					return err
-				}
-			}
-		}
-		for i := range f.products {
-			if p := &f.products[i]; p.due(tick) {
-				s.account(f, p, tick)
-			}
+	f := &openFold{stores: make([]sim.Store, 2*len(s.layouts))}
+	dense := func(k lanes.Kind, n float64) lanes.Buffer {
+		return lanes.BufferIn(sim.Dense[uint64](k.Words(int64(n))), k)
+	}
+	for i, rec := range s.Domain.Recurrences {
+		f.stores[valueStore(rec)].Buffer = dense(lanes.KindOf(rec.Type), s.layouts[i].lanes)
+		if s.keepsElements(rec) {
+			f.stores[elementStore(rec)].Buffer = dense(lanes.Int64, s.layouts[i].lanes)
 		}
 	}
-	return nil
+	return f
 }
 
-// account counts a tick's values of a product, and spills them if they leave the fold.
-func (s *stepper) account(f *fold, p *product, tick int64) {
-	t := p.slice(tick)
-	n := p.cursor.Count(t)
-	if n == 0 {
+// closeIf recycles the memory of the folds that have ended.
+func (s *stepper) closeIf(ended func(*mapping.Fold) bool) {
+	s.open = slices.DeleteFunc(s.open, func(f *openFold) bool {
+		if !ended(&s.Folds[f.place]) {
+			return false
+		}
+		s.depot.release(f.queues)
+		f.queues = f.queues[:0]
+		s.spare = append(s.spare, f)
+		return true
+	})
+}
+
+// openFold gives a fold its memory, and the run all of its tasks.
+func (s *stepper) openFold(at int) {
+	fold, f := &s.Folds[at], s.newFold()
+	f.place = at
+	s.open = append(s.open, f)
+
+	s.placed = place(s.placed[:0], s.blocks, fold.Index)
+	s.gauge.measure(s.placed)
+	for i, rec := range s.Domain.Recurrences {
+		origin := s.layouts[i].origin(s.gauge)
+		f.stores[valueStore(rec)].Origin = origin
+		f.stores[elementStore(rec)].Origin = origin
+	}
+
+	site := sim.Site{Stores: f.stores, Shift: s.Shift(fold.Index), Offset: fold.Offset}
+	for i, placed := range s.placed {
+		s.computations[i].Visit(placed, site)
+	}
+	for i, placed := range place(s.placed[:0], s.records, fold.Index) {
+		s.recordings[i].Visit(placed, site)
+	}
+	for i := range s.Cells {
+		if s.Cells[i].Spills() {
+			s.spill(f, i, site)
+		}
+	}
+	for i := range s.Crossings {
+		s.fetch(f, &s.Crossings[i])
+	}
+	s.run.VisitExits(s, fold, site)
+}
+
+// spill queues the values of a cell that a fold computes.
+func (s *stepper) spill(f *openFold, cell int, site sim.Site) {
+	c := &s.Cells[cell]
+	placed := s.patterns[cell].Place(s.Folds[f.place].Index[:])
+	if placed.Cut == nil {
 		return
 	}
-	s.live[tick] += n
-	s.live[tick+p.life+1] -= n
-	for _, flow := range p.flows {
-		flow.Add(tick, n)
-	}
-	if p.queues == nil {
+	site.Queue = s.depot.reserve(queueKey{cell, f.place}, placed.Cut, c, s.keepsElements(c.Rec))
+	s.passages[cell].spill.Visit(placed, site)
+}
+
+// fetch brings in the values of a crossing, each in the tick before the fold first reads it.
+func (s *stepper) fetch(f *openFold, x *mapping.Crossing) {
+	fetch, p := s.Fetch(&s.Folds[f.place], x), &s.passages[x.CellNumber]
+	placed := s.patterns[x.CellNumber].Place(fetch.From[:])
+	if placed.Cut == nil {
 		return
 	}
-	s.spill.Add(tick, n)
-	from, scratch := &f.stores[p.cell.Rec.Index], s.workers[0].result
-	stride := from.address.Step(p.step)
-	s.rows = p.rows(s.rows, tick)
-	for _, q := range p.queues {
-		for i := range s.rows {
-			at, n := from.at(t, &s.rows[i].At), s.rows[i].N
-			q.values = append(q.values, eval.Gather(scratch[:n], from.values, at, stride)...)
-			if from.elements != nil {
-				q.elements = append(q.elements, eval.Gather(scratch[:n], from.elements, at, stride)...)
-			}
-		}
+	site := sim.Site{Stores: f.stores, Shift: fetch.Shift, Offset: fetch.Offset}
+	switch {
+	case x.Injection == nil:
+		key := queueKey{x.CellNumber, s.FoldAt(fetch.From)}
+		site.Queue = s.depot.queue(key)
+		f.queues = append(f.queues, key)
+		p.refetch.Visit(placed, site)
+	case !fetch.Injects:
+		p.reload.Visit(placed, site)
+	case x.Preload == nil:
+		p.inject.Visit(placed, site)
+	default:
+		p.reload.Visit(placed, site)
+		site.Offset = fetch.PreloadOffset
+		p.preload.Visit(x.Preload.Place(fetch.From[:]), site)
 	}
-}
-
-// Value implements [sim.Stepper].
-func (s *stepper) Value(rec *ir.Recurrence, q *poly.Point, place int) (word, element uint64) {
-	from := &s.byPlace[place].stores[rec.Index]
-	at := from.at(s.tau.Eval(q), q)
-	if from.elements != nil {
-		element = from.elements[at]
-	} else if form := s.elements[rec.Index]; form != nil {
-		element = uint64(form.Eval(q))
-	}
-	return from.values[at], element
-}
-
-// Inject implements [sim.Stepper].
-func (s *stepper) Inject(tick int64) error {
-	ended := false
-	for _, f := range s.active {
-		for i := range f.fetches {
-			if x := &f.fetches[i]; x.due(tick) {
-				if err := s.fetch(f, x, tick); err != nil {
-					return err
-				}
-			}
-		}
-		ended = ended || f.End <= tick
-	}
-	if ended {
-		s.closeEnded(tick)
-	}
-	return nil
-}
-
-func (s *stepper) fetch(f *fold, x *fetch, tick int64) error {
-	to := &f.stores[x.cell.Rec.Index]
-	stride := to.address.Step(x.step)
-	s.rows = x.rows(s.rows, tick)
-	for i := range s.rows {
-		row := &s.rows[i]
-		strip, n := sim.Strip{At: &row.At, Step: x.step, Shift: &x.shift}, int(row.N)
-		var values, elements []uint64
-		if q := x.queue; q != nil {
-			values = q.values[q.taken:][:n]
-			if to.elements != nil {
-				elements = q.elements[q.taken:][:n]
-			}
-			q.taken += n
-			s.refetch.Add(tick, row.N)
-		} else {
-			j := x.injector
-			if err := j.Make(tick, strip, n); err != nil {
-				return err
-			}
-			values, elements = j.Values, j.Elements
-			if x.announces {
-				j.Announce(tick, strip)
-			} else if x.again && len(j.Expr.Tensors) > 0 {
-				s.refetch.Add(tick, row.N)
-			}
-		}
-		if x.stores {
-			at := to.at(x.slice(tick), &row.At)
-			eval.Scatter(to.values, at, stride, values)
-			if to.elements != nil {
-				eval.Scatter(to.elements, at, stride, elements)
-			}
-		}
-	}
-	return nil
-}
-
-// Finish implements [sim.Stepper].
-func (s *stepper) Finish() sim.Counters {
-	return sim.Counters{Jobs: s.jobs.totals(), Live: s.live, Flows: s.flows}
-}
-
-// A jobCounter counts each PE's jobs. For a row along the main direction it only
-// marks the two ends, and adds the marks up afterwards.
-type jobCounter struct {
-	stride int64 // between the PEs of such a row; positive, or 0 for none
-	jobs   []int64
-	marks  []int64
-}
-
-func newJobCounter(g *mapping.Grid, step *poly.Point) jobCounter {
-	number, _ := g.Numbering(sim.Still)
-	c := jobCounter{jobs: make([]int64, g.Size)}
-	if stride := poly.Abs(number.Step(step)); stride < int64(g.Size) {
-		c.stride, c.marks = stride, make([]int64, int64(g.Size)+stride)
-	}
-	return c
-}
-
-func (c *jobCounter) add(first, stride, n int64) {
-	if stride < 0 {
-		first, stride = first+(n-1)*stride, -stride
-	}
-	if stride == c.stride && n > 1 {
-		c.marks[first]++
-		c.marks[first+n*stride]--
-		return
-	}
-	for i := range n {
-		c.jobs[first+i*stride]++
-	}
-}
-
-func (c *jobCounter) totals() []int64 {
-	for i := 0; c.stride > 0 && i < len(c.jobs); i++ {
-		c.marks[i+int(c.stride)] += c.marks[i]
-		c.jobs[i] += c.marks[i]
-	}
-	return c.jobs
 }

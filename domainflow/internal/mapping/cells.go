@@ -1,0 +1,168 @@
+package mapping
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+)
+
+// A Cell is values of one recurrence that come from one place and are read in the same ways.
+type Cell struct {
+	Rec       *ir.Recurrence
+	Injection *ir.Definition // nil for computed values
+	Region    poly.Poly
+	// Uses is never empty. In a timetable it is in order of delay, and then of the readers' points.
+	Uses []Use
+
+	// Preload cuts the values by row of the array, if they are shifted in.
+	Preload *poly.Pattern
+	pattern *poly.Pattern // cuts them by tick
+}
+
+// A Use is a read of each value q of a cell, at the point q + Offset.
+type Use struct {
+	Offset poly.Vec
+	Delay  int64     // Tau·Offset
+	Hop    FoldIndex // from the fold of q to that of its reader
+}
+
+func (c *Cell) part(region poly.Poly, uses []Use) Cell {
+	return Cell{Rec: c.Rec, Injection: c.Injection, Region: region, Uses: uses}
+}
+
+// IsReadAt reports whether the cell has a use with an offset.
+func (c *Cell) IsReadAt(offset poly.Vec) bool {
+	return slices.ContainsFunc(c.Uses, func(u Use) bool { return u.Offset == offset })
+}
+
+// Fetches reports whether use i is the first by the fold that it is in, of a
+// value that is not already there. That fold must then bring the value in.
+func (c *Cell) Fetches(i int) bool {
+	hop := c.Uses[i].Hop
+	return (c.Injection != nil || hop != FoldIndex{}) && !slices.ContainsFunc(c.Uses[:i], func(u Use) bool { return u.Hop == hop })
+}
+
+// Spills reports whether the values are computed in one fold and read in another.
+func (c *Cell) Spills() bool {
+	return c.Injection == nil && slices.ContainsFunc(c.Uses, func(u Use) bool { return u.Hop != FoldIndex{} })
+}
+
+// Forks reports whether each value is read in more than one fold.
+func (c *Cell) Forks() bool {
+	return slices.ContainsFunc(c.Uses, func(u Use) bool { return u.Hop != c.Uses[0].Hop })
+}
+
+// usesOf returns which uses of a cell's values in one tile come first and last.
+func (t *Timetable) usesOf(c *Cell, tile FoldIndex) (first, last int) {
+	if !c.Forks() {
+		return 0, len(c.Uses) - 1
+	}
+	earliest, latest := int64(math.MaxInt64), int64(math.MinInt64)
+	for i := range c.Uses {
+		u := &c.Uses[i]
+		at := t.FoldAt(tile.Plus(1, u.Hop))
+		if at < 0 {
+			continue
+		}
+		tick := t.Folds[at].Offset + u.Delay
+		if tick < earliest || tick == earliest && u.Offset.Compare(c.Uses[first].Offset) < 0 {
+			earliest, first = tick, i
+		}
+		if tick >= latest {
+			latest, last = tick, i
+		}
+	}
+	return first, last
+}
+
+// A reading is a read of a recurrence by one equation.
+type reading struct {
+	offset poly.Vec  // from a value to its reader
+	region poly.Poly // of the values read
+}
+
+// cutCells cuts the values of each recurrence by who reads them, and leaves out those that no equation does.
+func (s *Shape) cutCells() {
+	d := s.Domain
+	cells := make([][]Cell, len(d.Recurrences))
+	s.readers = make([][]reading, len(d.Recurrences))
+	for _, eq := range d.Equations {
+		cells[eq.Rec.Index] = append(cells[eq.Rec.Index], Cell{Rec: eq.Rec, Region: eq.Region})
+		for _, read := range eq.Expr.Reads {
+			offset, of := Dependence(read), read.Rec.Index
+			s.readers[of] = append(s.readers[of], reading{offset, eq.Region.Shift(offset.Neg())})
+		}
+	}
+	for _, in := range d.Injections {
+		cells[in.Rec.Index] = append(cells[in.Rec.Index], Cell{Rec: in.Rec, Injection: in, Region: in.Region})
+	}
+	for i, parts := range cells {
+		for _, r := range s.readers[i] {
+			parts = markUse(parts, r.region, Use{Offset: r.offset})
+		}
+		s.cells = append(s.cells, slices.DeleteFunc(parts, func(c Cell) bool { return c.Uses == nil })...)
+	}
+}
+
+// markUse gives a use to the values in a region.
+func markUse(cells []Cell, region poly.Poly, use Use) []Cell {
+	var refined []Cell
+	for _, c := range cells {
+		if slices.Contains(c.Uses, use) {
+			refined = append(refined, c)
+			continue
+		}
+		inside, meets, outside := c.Region.Split(region)
+		if meets {
+			refined = append(refined, c.part(inside, append(slices.Clone(c.Uses), use)))
+		}
+		for _, part := range outside {
+			refined = append(refined, c.part(part, c.Uses))
+		}
+	}
+	if len(refined) > poly.MaxParts {
+		panic(poly.ErrTooLarge)
+	}
+	return refined
+}
+
+// foldCell cuts a cell so that each use has one hop.
+func (t *Timetable) foldCell(c Cell) []Cell {
+	c = c.part(t.InFolds(c.Region), slices.Clone(c.Uses))
+	for i := range c.Uses {
+		c.Uses[i].Delay = t.Tau.Dot(c.Uses[i].Offset)
+	}
+	slices.SortFunc(c.Uses, func(a, b Use) int { return cmp.Or(cmp.Compare(a.Delay, b.Delay), a.Offset.Compare(b.Offset)) })
+	parts := []Cell{c}
+	for i, use := range c.Uses {
+		for a, extent := range t.Array {
+			moves := t.PE[a].Coef.Dot(use.Offset)
+			hop := poly.FloorDiv(moves, int64(extent))
+			further := t.localPE(a).Plus(moves - (hop+1)*int64(extent))
+			var refined []Cell
+			for _, part := range parts {
+				for extra, side := range []poly.Form{further.Not(), further} {
+					if region := part.Region.And(side); !t.empty(region) {
+						uses := slices.Clone(part.Uses)
+						uses[i].Hop[a] = hop + int64(extra)
+						refined = append(refined, c.part(region, uses))
+					}
+				}
+			}
+			parts = refined
+			if len(t.Cells)+len(parts) > poly.MaxParts {
+				panic(poly.ErrTooLarge)
+			}
+		}
+	}
+	return parts
+}
+
+// empty is Poly.Empty for a region with folds. Choosing the fold first leaves no gaps to search through.
+func (t *Timetable) empty(region poly.Poly) bool {
+	axes := poly.Identity(region.Dim)
+	return region.Preimage(slices.Concat(axes[len(t.Array):], axes[:len(t.Array)]), region.Dim).Empty()
+}

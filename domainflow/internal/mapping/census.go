@@ -1,0 +1,137 @@
+package mapping
+
+import (
+	"math"
+
+	"github.com/systole/systole/domainflow/internal/poly"
+)
+
+// A census finds how much and when each PE works in a fold.
+type census struct {
+	*Timetable
+	patterns []*poly.Pattern // each of whose slices is on one PE
+}
+
+// A stint is some jobs of one PE, and the least and the greatest Tau·p among them.
+type stint struct {
+	pe                int
+	jobs, first, last int64
+}
+
+// newCensus counts the points that meet some conditions.
+func (t *Timetable) newCensus(conditions ...poly.Form) census {
+	c := census{Timetable: t}
+	for _, part := range t.body {
+		region := t.InFolds(part.And(conditions...))
+		c.patterns = append(c.patterns, poly.NewPattern(region, t.Domain.Rank(), t.Grid.number.Form().Coef, poly.Vec{}))
+	}
+	return c
+}
+
+// each visits the stints of a fold, of which a PE may have several.
+func (c *census) each(f FoldIndex, visit func(stint)) {
+	shift := c.Shift(f)
+	number, base := c.Grid.Numbering(&shift)
+	for _, p := range c.patterns {
+		for s := range p.Place(f[:]).Slabs {
+			pe, at := base+number.Eval(&s.At), c.tau.Eval(&s.At)
+			along, across, step := c.tau.Step(&s.Along), c.tau.Step(&s.Across), c.tau.Step(&s.Step)
+			for a := range s.Slices {
+				lo, hi := s.SliceReach(a, across, step)
+				visit(stint{int(pe + a*s.Pace), s.SliceCount(a), at + a*along + lo, at + a*along + hi})
+			}
+		}
+	}
+}
+
+// countPEs returns how many PEs have a job in a fold.
+func (c *census) countPEs(f FoldIndex) (pes int64) {
+	shift := c.Shift(f)
+	number, base := c.Grid.Numbering(&shift)
+	working := make([]bool, c.Grid.Size)
+	for _, p := range c.patterns {
+		for s := range p.Place(f[:]).Slabs {
+			pe := base + number.Eval(&s.At)
+			for range s.Slices {
+				if !working[pe] {
+					pes++
+				}
+				working[pe] = true
+				pe += s.Pace
+			}
+		}
+	}
+	return pes
+}
+
+// Jobs implements [Schedule].
+func (t *Timetable) Jobs(through int64) Jobs {
+	jobs := make([]int64, t.Grid.Size)
+	unfinished := map[*foldKind]int64{}
+	for i := 0; i < len(t.Folds) && through < t.Cycles; i++ {
+		f := &t.Folds[i]
+		if f.End > through {
+			unfinished[f.kind]++
+		}
+		if f.Start <= through && through < f.End {
+			begun := t.newCensus(poly.Form{Coef: t.Tau.Neg(), Const: through - f.Offset})
+			begun.each(f.Index, func(s stint) { jobs[s.pe] += s.jobs })
+		}
+	}
+	for _, kind := range t.kinds {
+		finished := kind.folds - unfinished[kind]
+		t.census.each(kind.example, func(s stint) { jobs[s.pe] += finished * s.jobs })
+	}
+	return Jobs{Count: jobs}
+}
+
+// maxSpacedPEs bounds the working hours that a spacer keeps for reuse.
+const maxSpacedPEs = 1 << 20
+
+// A spacer finds how soon one fold can follow another on the same PEs.
+type spacer struct {
+	*census
+	hours map[*foldKind][]hours // by PE
+	gaps  map[[2]*foldKind]int64
+}
+
+// hours are a PE's first and last tick in a fold, from its start. If it has none, first is after last.
+type hours struct{ first, last int64 }
+
+// gap returns the fewest ticks from the start of one fold to that of a later one, so
+// that each PE has finished with the first before it begins the second.
+func (s *spacer) gap(before, after *foldKind) int64 {
+	pair := [2]*foldKind{before, after}
+	gap, known := s.gaps[pair]
+	if known {
+		return gap
+	}
+	earlier, later := s.hoursOf(before), s.hoursOf(after)
+	gap = math.MinInt64 / 2
+	for pe, h := range earlier {
+		if h.first <= h.last && later[pe].first <= later[pe].last {
+			gap = max(gap, h.last+1-later[pe].first)
+		}
+	}
+	s.gaps[pair] = gap
+	return gap
+}
+
+func (s *spacer) hoursOf(k *foldKind) []hours {
+	if known := s.hours[k]; known != nil {
+		return known
+	}
+	if len(s.hours)*s.Grid.Size > maxSpacedPEs {
+		clear(s.hours)
+	}
+	all := make([]hours, s.Grid.Size)
+	for pe := range all {
+		all[pe] = hours{math.MaxInt64, -1}
+	}
+	s.each(k.example, func(x stint) {
+		h := &all[x.pe]
+		*h = hours{min(h.first, x.first-k.first), max(h.last, x.last-k.first)}
+	})
+	s.hours[k] = all
+	return all
+}

@@ -1,0 +1,160 @@
+package sim
+
+import (
+	"math"
+	"slices"
+)
+
+// A Phase orders what is done within a tick.
+type Phase uint8
+
+// The phases, in order.
+const (
+	Ejecting Phase = iota
+	Computing
+	Recording // the values just computed
+	Leaving   // for another fold or an output
+	Injecting // the values that the next tick reads
+)
+
+// maxBusyPace is the most ticks between the slices of a task that stays active between them.
+const maxBusyPace = 16
+
+// An agenda holds the tasks of a run until they are due. Between one task's start
+// or end and the next lies a stretch of like ticks, which needs no decision.
+// Ticks with no task are skipped.
+type agenda struct {
+	waiting appointments
+	active  []*Task // in order of phase, and then of making
+	spare   []*Task
+	made    uint64
+}
+
+// An appointment is a task, or else a feeder, that waits for a tick.
+type appointment struct {
+	tick   int64
+	number uint64 // in order of making
+	task   *Task
+	feed   Feeder
+}
+
+// A Feeder adds the tasks that start in a tick, or later, and returns when to
+// call it again, or [Never]. So a run holds only the tasks of the near future.
+type Feeder func(tick int64) (again int64)
+
+// Never is after every tick.
+const Never = math.MaxInt64
+
+// appointments is a heap with the earliest first. Its push and pop spare the
+// allocations that container/heap's would make.
+type appointments []appointment
+
+func (h appointments) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h appointments) Less(i, j int) bool {
+	return h[i].tick < h[j].tick || h[i].tick == h[j].tick && h[i].number < h[j].number
+}
+
+func (h *appointments) push(x appointment) {
+	*h = append(*h, x)
+	for i := len(*h) - 1; i > 0 && h.Less(i, (i-1)/2); i = (i - 1) / 2 {
+		h.Swap(i, (i-1)/2)
+	}
+}
+
+func (h *appointments) pop() appointment {
+	first, last := (*h)[0], len(*h)-1
+	h.Swap(0, last)
+	*h = (*h)[:last]
+	for i, child := 0, 1; child < last; i, child = child, 2*child+1 {
+		if child+1 < last && h.Less(child+1, child) {
+			child++
+		}
+		if !h.Less(child, i) {
+			break
+		}
+		h.Swap(i, child)
+	}
+	return first
+}
+
+func (h appointments) earliest() int64 {
+	if len(h) == 0 {
+		return Never
+	}
+	return h[0].tick
+}
+
+// Feed has f called in a tick, before anything is done in it.
+func (a *agenda) Feed(tick int64, f Feeder) {
+	a.made++
+	a.waiting.push(appointment{tick: tick, number: a.made, feed: f})
+}
+
+func (a *agenda) newTask() *Task {
+	last := len(a.spare) - 1
+	if last < 0 {
+		return new(Task)
+	}
+	t := a.spare[last]
+	a.spare = a.spare[:last]
+	return t
+}
+
+func (a *agenda) add(t *Task) {
+	a.made++
+	t.order = uint64(t.phase)<<56 | a.made
+	a.wait(t)
+}
+
+func (a *agenda) wait(t *Task) {
+	a.waiting.push(appointment{tick: t.next, number: t.order &^ (0xff << 56), task: t})
+}
+
+// begin makes active all that is due in a tick, and returns the end of the stretch that starts there.
+func (a *agenda) begin(tick int64) (end int64) {
+	for a.waiting.earliest() <= tick {
+		x := a.waiting.pop()
+		if x.task != nil {
+			a.activate(x.task)
+		} else if again := x.feed(tick); again != Never {
+			x.tick = again
+			a.waiting.push(x)
+		}
+	}
+	end = a.waiting.earliest()
+	for _, t := range a.active {
+		if t.pace > maxBusyPace {
+			return tick + 1
+		}
+		end = min(end, t.last+1)
+	}
+	return end
+}
+
+func (a *agenda) activate(t *Task) {
+	at := len(a.active)
+	for at > 0 && a.active[at-1].order > t.order {
+		at--
+	}
+	a.active = slices.Insert(a.active, at, t)
+}
+
+// finish ends a stretch, and returns the tick in which the next one begins.
+func (a *agenda) finish(end int64) int64 {
+	kept := a.active[:0]
+	for _, t := range a.active {
+		switch {
+		case t.last < end:
+			a.spare = append(a.spare, t)
+		case t.pace > maxBusyPace:
+			a.wait(t)
+		default:
+			kept = append(kept, t)
+		}
+	}
+	a.active = kept
+	if len(kept) > 0 {
+		return end
+	}
+	return a.waiting.earliest()
+}
