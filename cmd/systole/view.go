@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -29,13 +30,16 @@ func newViewCommand(a *app) *cobra.Command {
 		Short: "Step through a trace in a browser",
 		Long: `View serves a page that shows the array tick by tick, its utilization, and the
 journey and operands of any value. It prints the page's address, and serves it
-to this machine only, until it is interrupted.`,
+to this machine only, until it is interrupted. The page follows a trace that is
+still growing, or is written again.`,
 		Example: `  systole view run.dft --open
   systole view bad.dft --diff good.dft`,
 		Args:              needs("TRACE"),
 		ValidArgsFunction: completeTraces,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.readWithOther(args[0], other, trace.Filter{}, func(r *trace.Reader, opts viewer.Options) error {
+				opts.Path = watchable(args[0])
+				opts.DiffPath = watchable(other)
 				return a.view(cmd.Context(), r, opts, port, open)
 			})
 		},
@@ -44,6 +48,14 @@ to this machine only, until it is interrupted.`,
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default: any free one)")
 	cmd.Flags().BoolVar(&open, "open", false, "open the page in the default browser")
 	return cmd
+}
+
+// watchable returns the path of a file that can be read again, or "" for a pipe.
+func watchable(path string) string {
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return path
 }
 
 // readWithOther calls read with a trace, and with the page's options for the
@@ -74,8 +86,8 @@ func (a *app) view(ctx context.Context, r *trace.Reader, opts viewer.Options, po
 	if err != nil {
 		return fmt.Errorf("--port: %w", err)
 	}
-	if !r.Info().Complete {
-		a.warnf("%s is cut or damaged; the page shows what is sound", opts.Name)
+	if _, err := r.Tally(); trace.IsDamage(err) && !trace.IsBusy(opts.Path) {
+		a.warnf("%s is cut or damaged; the page marks the ticks that are not known", opts.Name)
 	}
 	address := "http://" + l.Addr().String() + "/"
 	a.printf("%s\n", address)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,13 +39,15 @@ func startBrowser(t testing.TB) context.Context {
 type tab struct {
 	t   testing.TB
 	ctx context.Context
+	// troubled excuses the requests that fail, in a test that takes the trace or the server away.
+	troubled atomic.Bool
 }
 
 // visit loads a page in the browser's one tab, which is much quicker than opening another.
 func visit(browser context.Context, t testing.TB, address string) *tab {
 	t.Helper()
 	ctx, unsubscribe := context.WithCancel(browser)
-	p := &tab{t, ctx}
+	p := &tab{t: t, ctx: ctx}
 	const last = "the test is over"
 	messages, drained := chromedp.Console(ctx), make(chan struct{})
 	go func() {
@@ -53,7 +56,9 @@ func visit(browser context.Context, t testing.TB, address string) *tab {
 			if err != nil || m.Text == last {
 				return
 			}
-			t.Errorf("console: %v", m)
+			if !p.troubled.Load() || !strings.HasPrefix(m.Text, "Failed to load resource") {
+				t.Errorf("console: %v", m)
+			}
 		}
 	}()
 	t.Cleanup(func() {
@@ -116,6 +121,24 @@ func (p *tab) sees(selector string, texts ...string) {
 	for _, text := range texts {
 		p.until(fmt.Sprintf(`((e) => e?.checkVisibility() && e.innerText.replace(/\s+/g, " ").includes(%s))(document.querySelector(%s))`, quote(text), quote(selector)))
 	}
+}
+
+// lacks checks that an element shows none of some texts.
+func (p *tab) lacks(selector string, texts ...string) {
+	p.t.Helper()
+	p.settle()
+	shown := evaluate[string](p, fmt.Sprintf(`((e) => e?.checkVisibility() ? e.innerText : "")(document.querySelector(%s))`, quote(selector)))
+	for _, text := range texts {
+		if strings.Contains(shown, text) {
+			p.t.Errorf("%s shows %q: %s", selector, text, shown)
+		}
+	}
+}
+
+func (p *tab) goTo(tick string) {
+	p.t.Helper()
+	evaluate[bool](p, fmt.Sprintf(`((box) => (box.value = %q, box.dispatchEvent(new Event("change"))))(document.querySelector("#tick"))`, tick))
+	p.isAt(tick)
 }
 
 func (p *tab) isAt(tick string) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/systole/systole/trace"
 )
@@ -17,8 +18,10 @@ type bundle struct {
 	Run      *overview      `json:"run"`
 	Survey   *surveyView    `json:"survey"`
 	Frames   []bundledFrame `json:"frames"`
-	Journeys []*journeyView `json:"journeys"`
+	Journeys *journeyTable  `json:"journeys"`
 	Steps    []*stepView    `json:"steps"`
+	// MarkTicks are those with an arrival or a completion.
+	MarkTicks []string `json:"markTicks"`
 }
 
 // A bundledFrame stands for its tick, and those up to the next frame's.
@@ -59,7 +62,15 @@ func (s *subject) bundle(ctx context.Context, progress func(done, total int64)) 
 	if err != nil {
 		return nil, err
 	}
-	b.Journeys = allJourneys(c.values, b.Steps)
+	var origins []trace.Element
+	if graph, err := s.graph(); err == nil {
+		origins = graph.Origins(c.values...)
+	}
+	b.Journeys = tabulateJourneys(c.values, origins)
+	b.MarkTicks = []string{}
+	for _, tick := range slices.Sorted(maps.Keys(c.jobs)) {
+		b.MarkTicks = append(b.MarkTicks, strconv.FormatUint(tick, 10))
+	}
 	return b, b.addFrames(ctx, s, c, progress)
 }
 
@@ -113,7 +124,7 @@ func (b *bundle) addFrames(ctx context.Context, s *subject, c *contents, progres
 		for _, up := range c.jobs[tick] {
 			jobs[up.queue] += up.by
 		}
-		data, err := s.encodeFrame(ctx, ownRows(tick), others, jobs)
+		data, err := s.encodeFrame(ctx, tick, ownRows(tick), others, jobs)
 		if err != nil {
 			return err
 		}

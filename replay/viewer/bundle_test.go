@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/systole/systole/domainflow"
@@ -21,7 +20,7 @@ func TestABundleHasTheAnswersOfTheServer(t *testing.T) {
 		"a fault":         {simulate(t, "matmul", 3, domainflow.Mapping{}, "a(1,1,1)=7"), good},
 		"another mapping": {simulate(t, "matmul", 3, hexagon, "a(1,1,1)=7"), good},
 		"folds":           {simulate(t, "matmul", 3, folded), good},
-		"a pipeline":      {r: simulate(t, "mlp", 3, domainflow.Mapping{})},
+		"a pipeline":      {r: simulate(t, "mlp", 2, domainflow.Mapping{})},
 		"a host":          {r: hostTrace(t)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -30,19 +29,31 @@ func TestABundleHasTheAnswersOfTheServer(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, got := range b.Steps {
-				if want, err := s.step(t.Context(), got.Event.eventKey); err != nil || !reflect.DeepEqual(got, want) {
-					t.Fatalf("the step of %+v is %+v, want %+v (%v)", got.Event, got, want, err)
+			hopsOf := func(route int) (hops []*eventView) {
+				for _, i := range b.Journeys.Routes[route] {
+					hops = append(hops, b.Steps[i].Event)
 				}
-				if !slices.ContainsFunc(b.Journeys, func(j *journeyView) bool {
-					return j.Element == got.Event.Element && j.Domain == got.Event.Domain
-				}) {
-					t.Fatalf("%+v has no journey", got.Event)
+				return hops
+			}
+			for i, got := range b.Steps {
+				e := got.Event
+				if want, err := s.step(t.Context(), e.eventKey); err != nil || !reflect.DeepEqual(got, want) {
+					t.Fatalf("the step of %+v is %+v, want %+v (%v)", e, got, want, err)
+				}
+				if want, err := s.journeyThrough(t.Context(), e.eventKey, 0); err != nil || !reflect.DeepEqual(hopsOf(b.Journeys.ByEvent[i]), want.Hops) {
+					t.Fatalf("the journey through %+v is not the server's %+v (%v)", e, want, err)
+				}
+				if _, ok := b.Journeys.ByName[e.Name]; !ok {
+					t.Fatalf("%s cannot be searched for", e.Name)
 				}
 			}
-			for _, got := range b.Journeys {
-				if want, err := s.journey(t.Context(), got.Element, got.Domain); err != nil || !reflect.DeepEqual(got, want) {
-					t.Fatalf("a journey is %+v, want %+v (%v)", got, want, err)
+			for name, found := range b.Journeys.ByName {
+				got := &journeyView{Element: found.Element, Domain: found.Domain, Hops: hopsOf(found.Route)}
+				if found.Focus >= 0 {
+					got.Focus = b.Steps[found.Focus].Event
+				}
+				if want, err := s.journey(t.Context(), name, "", 0); err != nil || !reflect.DeepEqual(got, want) {
+					t.Fatalf("the journey of %s is %+v, want %+v (%v)", name, got, want, err)
 				}
 			}
 			frames, ticks := b.Frames, c.r.Info().Ticks

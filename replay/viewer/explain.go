@@ -4,93 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/systole/systole/domainflow/debug"
 	"github.com/systole/systole/trace"
 )
-
-// mostHops bounds the journey that the page lists.
-const mostHops = 2000
-
-// An eventKey is how the page names an event.
-type eventKey struct {
-	Tick   uint64      `json:"tick,string"`
-	Domain string      `json:"domain"`
-	Kind   trace.Kind  `json:"kind"`
-	Name   string      `json:"name"` // such as c(1,1,2)
-	To     string      `json:"to"`
-	PE     trace.Coord `json:"pe"` // a host may use one name on several
-}
-
-type eventView struct {
-	eventKey
-	Re      string `json:"re"`
-	Element string `json:"element"`
-	Value   string `json:"value"`
-	Finite  bool   `json:"finite"`
-}
-
-func viewEvent(e *trace.Event) *eventView {
-	key := eventKey{e.Tick, e.Domain, e.Kind, e.Name().String(), e.To.String(), e.PE}
-	return &eventView{key, e.Re, e.Element.String(), e.Value.String(), e.Value.IsFinite()}
-}
-
-// A journeyView is the events of an element, or else why there are none.
-type journeyView struct {
-	Element string       `json:"element"`
-	Domain  string       `json:"domain"`
-	Hops    []*eventView `json:"hops"`
-	More    int          `json:"more"`
-	Focus   *eventView   `json:"focus"` // if a value or an output was asked for
-	Error   string       `json:"error,omitempty"`
-}
-
-// journey follows an element, an output or a value, in any domain if none is given.
-func (s *subject) journey(ctx context.Context, name, domain string) (*journeyView, error) {
-	element, err := trace.ParseElement(name)
-	if err != nil {
-		return &journeyView{Error: err.Error()}, nil
-	}
-	if domain != "" && !strings.Contains(domain, ".") {
-		element.Name = domain + "." + element.Name
-	}
-	names := func(e *trace.Event, part trace.Element) bool {
-		return part.Index == element.Index && (element.Name == part.Name || element.Name == e.Domain+"."+part.Name)
-	}
-	v := new(journeyView)
-	var own *eventView
-	for e, err := range debug.Follow(s.events, element) {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err != nil {
-			if v.Hops == nil {
-				v.Error = err.Error()
-			}
-			break
-		}
-		if len(v.Hops) < mostHops {
-			v.Hops = append(v.Hops, viewEvent(&e))
-		} else {
-			v.More++
-		}
-		switch {
-		case own == nil && names(&e, e.Element):
-			own = viewEvent(&e)
-		case names(&e, e.To), v.Focus == nil && names(&e, e.Name()):
-			v.Focus = viewEvent(&e)
-		}
-	}
-	switch {
-	case own != nil:
-		v.Element, v.Domain, v.Focus = own.Element, own.Domain, nil
-	case v.Focus != nil:
-		v.Element, v.Domain = v.Focus.Element, v.Focus.Domain
-	}
-	return v, nil
-}
 
 // A stepView is an event and what it was computed from.
 type stepView struct {
@@ -99,8 +17,14 @@ type stepView struct {
 	Operands []*eventView `json:"operands"`
 	Absent   []string     `json:"absent"`          // operands that the trace lacks
 	Other    string       `json:"other,omitempty"` // its value in the run compared with, if that differs
-	Note     string       `json:"note,omitempty"`
-	Error    string       `json:"error,omitempty"`
+	// Type is left out for float64, and Bits for a type of 64 bits unless a waveform gave them.
+	Type string `json:"type,omitempty"`
+	Bits string `json:"bits,omitempty"`
+	// Signal and Time say where and when a waveform has the event.
+	Signal string `json:"signal,omitempty"`
+	Time   string `json:"time,omitempty"`
+	Note   string `json:"note,omitempty"`
+	Error  string `json:"error,omitempty"`
 }
 
 func (s *subject) step(ctx context.Context, key eventKey) (*stepView, error) {
@@ -109,7 +33,7 @@ func (s *subject) step(ctx context.Context, key eventKey) (*stepView, error) {
 		return nil, err
 	}
 	if e == nil {
-		return &stepView{Error: fmt.Sprintf("This trace has no %v event for %s at tick %d.", key.Kind, key.Name, key.Tick)}, nil
+		return &stepView{Error: key.absence()}, nil
 	}
 	steps, err := s.explain([]trace.Event{*e})
 	if err != nil {
@@ -129,8 +53,11 @@ func (s *subject) step(ctx context.Context, key eventKey) (*stepView, error) {
 func (s *subject) explain(events []trace.Event) ([]*stepView, error) {
 	views := make([]*stepView, len(events))
 	graph, unknown := s.graph()
+	types := typesOf(s.whole.Series())
 	for i := range events {
-		views[i] = &stepView{Event: viewEvent(&events[i]), Operands: []*eventView{}, Absent: []string{}}
+		e := &events[i]
+		views[i] = &stepView{Event: viewEvent(e), Operands: []*eventView{}, Absent: []string{}}
+		views[i].describe(e, types[familyOf(e)], s.whole.Info().Run.Source)
 		if errors.Is(unknown, debug.ErrNoProgram) {
 			views[i].Note = "Operands are unknown, as the trace holds no program."
 		} else if unknown != nil {
@@ -150,6 +77,48 @@ func (s *subject) explain(events []trace.Event) ([]*stepView, error) {
 	return views, nil
 }
 
+// A family is the events of one recurrence and kind, which have one type.
+type family struct {
+	kind           trace.Kind
+	domain, re, to string
+}
+
+func familyOf(e *trace.Event) family { return family{e.Kind, e.Domain, e.Re, e.To.Name} }
+
+func typesOf(series []trace.Series) map[family]trace.Type {
+	types := map[family]trace.Type{}
+	for _, s := range series {
+		types[family{s.Kind, s.Domain, s.Re, s.To}] = s.Type
+	}
+	return types
+}
+
+// describe adds how hardware holds the event's value, and where a waveform has it.
+func (v *stepView) describe(e *trace.Event, t trace.Type, source *trace.Source) {
+	v.Signal = source.Signal(e)
+	v.Time = source.Time(e.Tick)
+	if t != trace.Float64 {
+		v.Type = t.String()
+	}
+	// A host's value need not fit the type that it declared.
+	fits := !e.Value.IsUnknown() && t.Convert(e.Value).String() == e.Value.String()
+	if fits && (t.Bits() < 64 || v.Signal != "") {
+		v.Bits = bitsText(t.Encode(e.Value), t.Bits())
+	}
+}
+
+// bitsText writes a word in binary, with a space between its nibbles.
+func bitsText(word uint64, width int) string {
+	var text strings.Builder
+	for place := width - 1; place >= 0; place-- {
+		fmt.Fprint(&text, word>>place&1)
+		if place > 0 && place%4 == 0 {
+			text.WriteByte(' ')
+		}
+	}
+	return text.String()
+}
+
 func (v *stepView) add(step *debug.Step) {
 	v.Equation = step.Equation
 	if v.Equation == "" {
@@ -162,32 +131,4 @@ func (v *stepView) add(step *debug.Step) {
 			v.Absent = append(v.Absent, o.Name)
 		}
 	}
-}
-
-// find returns the event that a key names, or nil. If the key's PE has none, any PE will do.
-func find(r *trace.Reader, key eventKey) (found *trace.Event, err error) {
-	if !slices.Contains(valueKinds, key.Kind) {
-		return nil, nil
-	}
-	f := inTick(key.Tick)
-	f.Kinds, f.Domains = []trace.Kind{key.Kind}, []string{key.Domain}
-	var buffer []byte
-	spells := func(e trace.Element, text string) bool {
-		buffer = e.Append(buffer[:0])
-		return string(buffer) == text
-	}
-	for e, err := range r.Events(f) {
-		if err != nil && !trace.IsDamage(err) {
-			return nil, err
-		}
-		if err == nil && strings.HasPrefix(key.Name, e.Re) && spells(e.Name(), key.Name) && spells(e.To, key.To) {
-			if e.PE == key.PE {
-				return new(*e), nil
-			}
-			if found == nil {
-				found = new(*e)
-			}
-		}
-	}
-	return found, nil
 }

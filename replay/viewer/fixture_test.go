@@ -3,8 +3,8 @@ package viewer
 import (
 	"bytes"
 	"context"
-	"errors"
 	"net"
+	"sync"
 	"testing"
 
 	"github.com/systole/systole/domainflow"
@@ -46,16 +46,30 @@ func open(t testing.TB, file []byte) *trace.Reader {
 // simulate runs a program, with the parameter N set if n is not 0.
 func simulate(t testing.TB, program string, n int, mapping domainflow.Mapping, faults ...string) *trace.Reader {
 	t.Helper()
+	return open(t, simulation{program: program, n: n, config: domainflow.Config{Mapping: mapping}, faults: faults}.record(t))
+}
+
+type simulation struct {
+	program string
+	n       int
+	config  domainflow.Config
+	faults  []string
+	filter  trace.Filter
+}
+
+func (s simulation) record(t testing.TB) []byte {
+	t.Helper()
 	var opts domainflow.LoadOptions
-	if n > 0 {
-		opts.Params = map[string]float64{"N": float64(n)}
+	if s.n > 0 {
+		opts.Params = map[string]float64{"N": float64(s.n)}
 	}
-	p, err := domainflow.Load(program, opts)
+	p, err := domainflow.Load(s.program, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := domainflow.Config{Mapping: mapping, Random: n > 0}
-	for _, text := range faults {
+	config := s.config
+	config.Random = s.n > 0
+	for _, text := range s.faults {
 		fault, err := domainflow.ParseFault(text)
 		if err != nil {
 			t.Fatal(err)
@@ -66,11 +80,11 @@ func simulate(t testing.TB, program string, n int, mapping domainflow.Mapping, f
 	if err != nil {
 		t.Fatal(err)
 	}
-	return open(t, record(t, trace.Options{Run: plan.Identity()}, func(rec *trace.Recorder) {
-		if _, err := plan.Run(t.Context(), rec); err != nil {
+	return record(t, trace.Options{Run: plan.Identity(), Filter: s.filter}, func(rec *trace.Recorder) {
+		if _, err := plan.Run(t.Context(), rec); err != nil && !config.StopOnNonFinite {
 			t.Fatal(err)
 		}
-	}))
+	})
 }
 
 func run(t testing.TB, program string, faults ...string) *trace.Reader {
@@ -140,18 +154,31 @@ func lineTrace(t testing.TB, ticks int, opts trace.Options) []byte {
 // serve returns the address of a viewer that runs until the test ends.
 func serve(t testing.TB, r *trace.Reader, opts Options) string {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	return startServer(t, "127.0.0.1:0", r, opts).address()
+}
+
+type server struct {
+	host string
+	stop func()
+}
+
+func (s server) address() string { return "http://" + s.host + "/" }
+
+func startServer(t testing.TB, host string, r *trace.Reader, opts Options) server {
+	t.Helper()
+	l, err := net.Listen("tcp", host)
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
+	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	done := make(chan error)
 	go func() { done <- Serve(ctx, l, r, opts) }()
-	t.Cleanup(func() {
-		stop()
-		if err := <-done; err != nil && (r.Info().Complete || !errors.Is(err, trace.ErrTruncated)) {
+	stop := sync.OnceFunc(func() {
+		cancel()
+		if err := <-done; err != nil && !trace.IsDamage(err) {
 			t.Errorf("Serve: %v", err)
 		}
 	})
-	return "http://" + l.Addr().String() + "/"
+	t.Cleanup(stop)
+	return server{l.Addr().String(), stop}
 }

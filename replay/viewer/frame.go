@@ -21,6 +21,8 @@ type frameHead struct {
 	Omitted int         `json:"omitted"`
 	Jobs    []int64     `json:"jobs,omitempty"` // by queue
 	Differs []differing `json:"differs,omitempty"`
+	Unknown []int       `json:"unknown,omitempty"` // the events whose value has an x or a z
+	Gaps    []gap       `json:"gaps,omitempty"`    // for a page that has no survey yet
 }
 
 // A differing event has another value in the run compared with, in the same tick.
@@ -48,7 +50,7 @@ func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return s.encodeFrame(ctx, s.events.Rows(inTick(tick)), others, jobs)
+	return s.encodeFrame(ctx, tick, s.events.Rows(inTick(tick)), others, jobs)
 }
 
 // encodeFrame encodes one tick, at little more than eight bytes an event. Numbers are
@@ -57,12 +59,13 @@ func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
 //	frame = length of head, head as JSON, rows
 //	row   = series, count, first coordinates, their steps, values
 //
-// The coordinates are those of [ranksOf]. Damage is left to the survey to report.
-func (s *subject) encodeFrame(ctx context.Context, rows rowSeq, others *otherValues, jobs []int64) ([]byte, error) {
+// The coordinates are those of [ranksOf].
+func (s *subject) encodeFrame(ctx context.Context, tick uint64, rows rowSeq, others *otherValues, jobs []int64) ([]byte, error) {
 	head := frameHead{Jobs: jobs}
 	var body []byte
 	for row, err := range rows {
 		if trace.IsDamage(err) {
+			head.Gaps = damageGaps(s.events, inTick(tick).Ticks, s.growing)
 			break
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {
@@ -73,6 +76,9 @@ func (s *subject) encodeFrame(ctx context.Context, rows rowSeq, others *otherVal
 			continue
 		}
 		head.Differs = others.appendDiffering(head.Differs, row, head.Events)
+		if row.Value(0).IsUnknown() {
+			head.Unknown = append(head.Unknown, head.Events)
+		}
 		head.Events += row.Len()
 		body = appendRow(body, row, ranksOf(&s.events.Series()[row.Series]))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/systole/systole/internal/floorplan"
 	"github.com/systole/systole/internal/terminal"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
@@ -21,6 +22,7 @@ import (
 // From a cut or damaged trace it draws what is sound, and returns the error.
 func WriteGrid(ctx context.Context, w io.Writer, r *trace.Reader, tick uint64, filter trace.Filter, opts TextOptions) error {
 	g := &grid{Canvas: floorplan.NewCanvas(floorplan.Options(opts)), reader: r, tick: tick, filter: filter, cells: map[floorplan.Site]*cell{}}
+	g.findDoubt()
 	for _, read := range []func(context.Context) error{g.readFloor, g.readValues} {
 		if err := read(ctx); trace.IsDamage(err) {
 			g.damage = cmp.Or(g.damage, err)
@@ -30,8 +32,8 @@ func WriteGrid(ctx context.Context, w io.Writer, r *trace.Reader, tick uint64, f
 	}
 	info := r.Info()
 	g.Line(floorplan.Bold, "tick %d of %v", tick, info.Ticks)
-	if slices.ContainsFunc(info.Losses, func(l trace.Loss) bool { return l.Events > 0 && l.Ticks.Contains(tick) }) {
-		g.Line(floorplan.Alarm, "events were lost around this tick")
+	if g.doubt != "" {
+		g.Line(floorplan.Alarm, "? is not known to be idle: %s", terminal.Escape(g.doubt))
 	}
 	for _, a := range g.floor.Arrays(info.Run.Mappings) {
 		g.drawArray(a)
@@ -55,6 +57,19 @@ type grid struct {
 	cells   map[floorplan.Site]*cell
 	waiting []floorplan.Text // a line for each resource that is no PE
 	damage  error
+	doubt   string // why a PE with no event may have been at work
+}
+
+func (g *grid) findDoubt() {
+	info := g.reader.Info()
+	near := &trace.TickRange{First: g.tick, Last: g.tick}
+	if info.Events.Arrival > 0 {
+		near.First = 0 // the jobs present depend on all that went before
+	}
+	g.doubt = blindSpot(info, trace.Filter{})
+	for _, gap := range slices.Concat(lossGaps(info, near), damageGaps(g.reader, near, false)) {
+		g.doubt = gap.Cause
+	}
 }
 
 // A cell is what one PE does in the tick.
@@ -122,12 +137,14 @@ func (g *grid) addJobs(queues []queue, jobs []int64) {
 		}) {
 			continue
 		}
-		p := floorplan.Text{Style: floorplan.Plain, Chars: fmt.Sprintf("%d jobs", jobs[i])}
-		switch jobs[i] {
-		case 0:
+		p := floorplan.Text{Style: floorplan.Plain, Chars: words.PlainPlural(jobs[i], "job")}
+		switch {
+		case jobs[i] <= 0 && g.doubt != "":
+			p = floorplan.Text{Style: floorplan.Faint, Chars: "?"}
+		case jobs[i] == 0:
 			p = floorplan.Text{Style: floorplan.Faint, Chars: "idle"}
-		case 1:
-			p.Chars = "1 job"
+		case g.doubt != "":
+			p.Chars += "?"
 		}
 		if at, ok := floorplan.SiteOf(res); !ok {
 			g.waiting = append(g.waiting, floorplan.Text{Style: p.Style, Chars: fmt.Sprintf("%-*s  %s", column, floorplan.DomainPrefix(res.Domain)+terminal.Escape(res.String()), p.Chars)})
@@ -174,7 +191,15 @@ func shortValue(v trace.Value, digits int) string {
 	return strconv.FormatFloat(v.Float(), 'g', digits, 64)
 }
 
-func (c *cell) lines(pe trace.Coord, terse bool) []floorplan.Text {
+// blank is the mark of a PE that has no event.
+func (g *grid) blank() string {
+	if g.doubt != "" {
+		return "?"
+	}
+	return floorplan.Shade(0)
+}
+
+func (c *cell) lines(pe trace.Coord, terse bool, blank string) []floorplan.Text {
 	lines := []floorplan.Text{{Style: floorplan.Faint, Chars: pe.PEString()}}
 	if c.active {
 		lines[0].Style = floorplan.Bold
@@ -186,7 +211,7 @@ func (c *cell) lines(pe trace.Coord, terse bool) []floorplan.Text {
 		lines = append(lines, e.Text)
 	}
 	if len(lines) == 1 {
-		lines = append(lines, floorplan.Text{Style: floorplan.Faint, Chars: floorplan.Shade(0)})
+		lines = append(lines, floorplan.Text{Style: floorplan.Faint, Chars: blank})
 	}
 	return lines
 }
@@ -195,7 +220,7 @@ func (c *cell) lines(pe trace.Coord, terse bool) []floorplan.Text {
 func (g *grid) drawValues(a *floorplan.Array, cells []cell, terse bool) bool {
 	lines, widest := make([][]floorplan.Text, len(cells)), 0
 	for i := range cells {
-		lines[i] = cells[i].lines(a.PEs[i], terse)
+		lines[i] = cells[i].lines(a.PEs[i], terse, g.blank())
 		for _, p := range lines[i] {
 			widest = max(widest, floorplan.Width(p.Chars))
 		}
@@ -222,7 +247,11 @@ func (g *grid) drawArray(a *floorplan.Array) {
 		}
 	}
 	g.EndLine()
-	g.Line(floorplan.Plain, "%s%d of %d PEs active", floorplan.DomainPrefix(a.Domain), active, len(a.PEs))
+	bound := ""
+	if g.doubt != "" {
+		bound = "at least "
+	}
+	g.Line(floorplan.Plain, "%s%s%d of %d PEs active", floorplan.DomainPrefix(a.Domain), bound, active, len(a.PEs))
 	g.EndLine()
 	if g.drawValues(a, cells, false) {
 		return
@@ -242,8 +271,15 @@ func (g *grid) drawArray(a *floorplan.Array) {
 				busy++
 			}
 		}
+		if busy == 0 {
+			return floorplan.Text{Style: floorplan.Plain, Chars: g.blank()}
+		}
 		return floorplan.Text{Style: floorplan.Plain, Chars: floorplan.Shade(float64(busy) / float64(len(pes)))}
 	})
-	g.Line(floorplan.Faint, "· idle  █ active  ! not finite%s", floorplan.DescribeBlock(side))
+	blank := "· idle"
+	if g.doubt != "" {
+		blank = "? not known"
+	}
+	g.Line(floorplan.Faint, "%s  █ active  ! not finite%s", blank, floorplan.DescribeBlock(side))
 	g.Line(floorplan.Faint, "PEs %s to %s are too many to show with their values; choose some with --on", a.PEs[0].PEString(), a.PEs[len(a.PEs)-1].PEString())
 }

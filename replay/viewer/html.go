@@ -46,6 +46,9 @@ func WriteHTML(ctx context.Context, w io.Writer, r *trace.Reader, opts HTMLOptio
 	}
 	damage = cmp.Or(damage, b.Run.damage)
 	b.Run.Damage = errorText(damage)
+	if damage != nil {
+		b.Run.Gaps = damageGaps(r, opts.Filter.Ticks, false)
+	}
 
 	var packed strings.Builder
 	text := base64.NewEncoder(base64.StdEncoding, &packed)

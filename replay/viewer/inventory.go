@@ -14,6 +14,12 @@ type inventory struct {
 	Arrays    []*floorplan.Array `json:"arrays"`
 	Resources []resourceView     `json:"resources"`
 	PeakJobs  uint64             `json:"peakJobs"` // at any PE
+	// PEs and Utilization are the run's figures, as stats has them. The arrays may
+	// hold fewer PEs, under a filter, or more, where a value only entered.
+	PEs         int     `json:"pes"`
+	Utilization float64 `json:"utilization"`
+	// Exact says that the figures are the recorder's own, which no missing event affects.
+	Exact bool `json:"exact"`
 
 	floor    floorplan.Floor
 	mappings []trace.Mapping
@@ -40,6 +46,9 @@ func (s *subject) takeInventory(tally *trace.Tally) *inventory {
 	for i, resource := range queuedResources(s.events.Series()) {
 		queues[resource] = i + 1
 	}
+	system := perfmonitor.FromTally(*tally).System
+	inv.PEs = system.PEs
+	inv.Utilization = system.Utilization
 	inv.Cycles = tally.Ticks
 	for _, c := range tally.Counts {
 		res, busy := c.Resource, floorplan.Share(c.Busy, tally.Ticks)
@@ -73,12 +82,14 @@ func (s *subject) completeInventory(o *overview, found *survey) (*inventory, err
 		tally, changed = new(snapshot.Tally()), true
 	}
 	inv := s.takeInventory(tally)
+	inv.Exact = o.tally != nil
 	computes := trace.TickRange{First: math.MaxUint64}
 	for _, d := range found.domains {
 		computes = trace.TickRange{First: min(computes.First, d.computes.First), Last: max(computes.Last, d.computes.Last)}
 	}
 	if tally == nil && computes.First <= computes.Last {
 		inv.Cycles = computes.Last - computes.First + 1
+		inv.countPEs(found)
 	}
 	for _, d := range found.domains {
 		changed = d.addTo(&inv.floor, s.filter, inv.Cycles) || changed
@@ -87,4 +98,18 @@ func (s *subject) completeInventory(o *overview, found *survey) (*inventory, err
 		return nil, nil
 	}
 	return inv.finish(), nil
+}
+
+// countPEs takes the run's figures from the PEs that computed.
+func (inv *inventory) countPEs(found *survey) {
+	var busy float64
+	for _, d := range found.domains {
+		for _, pe := range d.pes {
+			if pe.busy > 0 {
+				inv.PEs++
+				busy += floorplan.Share(pe.busy, inv.Cycles)
+			}
+		}
+	}
+	inv.Utilization = busy / float64(inv.PEs)
 }

@@ -25,7 +25,7 @@ type opener func(t *testing.T, r *trace.Reader, opts Options) *tab
 func saved(t *testing.T, r *trace.Reader, opts HTMLOptions) string {
 	t.Helper()
 	var html bytes.Buffer
-	if err := WriteHTML(t.Context(), &html, r, opts); err != nil && (r.Info().Complete || !trace.IsDamage(err)) {
+	if err := WriteHTML(t.Context(), &html, r, opts); err != nil && !trace.IsDamage(err) {
 		t.Fatal(err)
 	}
 	path := filepath.Join(t.TempDir(), "run.html")
@@ -52,12 +52,19 @@ func TestPage(t *testing.T) {
 		{"one name on two PEs", testNamesakes, true}, {"search in a domain", testSearchInADomain, true},
 		{"sparse ticks", testSparseTicks, false}, {"a journey over folds", testJourneyOverFolds, false},
 		{"a journey in two places", testJourneyInTwoPlaces, false},
+		{"cut", testCutIsNotIdle, false}, {"damaged", testDamagedIsNotIdle, true}, {"filtered", testFilteredIsNotIdle, true},
+		{"a pipeline's journeys", testPipelineJourneys, true}, {"a stopped run", testStoppedRun, true},
+		{"reload", testReloadKeepsTickAndTheme, false}, {"controls", testControls, false}, {"a long journey", testLongJourney, true},
+		{"next event", testNextEvent, true}, {"number types", testNumberTypes, true}, {"narrow", testNarrowWindow, false},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, served) })
 		if c.inFile {
 			t.Run(c.name+" in a file", func(t *testing.T) { c.test(t, fromFile) })
 		}
 	}
+	t.Run("rerun", func(t *testing.T) { testRerun(browser, t) })
+	t.Run("growing", func(t *testing.T) { testGrowing(browser, t) })
+	t.Run("restart", func(t *testing.T) { testRestart(browser, t) })
 	t.Run("filtered file", func(t *testing.T) { testFilteredFile(browser, t) })
 }
 
@@ -129,7 +136,8 @@ func testSearch(t *testing.T, show opener) {
 	p.search("a(3, 3, 2)")
 	p.sees("#event", "a(3,3,2) = 82")
 	p.search("Z(9)")
-	p.sees("#event", "nothing named Z")
+	p.sees("#complaint", "nothing named Z")
+	p.sees("#event", "a(3,3,2) = 82") // a mistake leaves the selection
 	p.press(kb.Escape)
 	p.sees("#summary", "This run")
 }
@@ -216,11 +224,11 @@ func testLoss(t *testing.T, show opener) {
 	r := open(t, lineTrace(t, 200, trace.Options{KeepLast: 32 << 10, RingBytes: 8 << 10}))
 	p := show(t, r, Options{})
 	p.sees("#notices", "events were lost (overwritten)")
-	if p.painted("#chart", "alarm") == 0 {
+	if p.painted("#chart", "doubt") == 0 {
 		t.Error("the lost ticks are not marked")
 	}
 	beyondMargin := area{0.053, 1, 0, 1}
-	if info := r.Info(); info.Losses[0].Ticks.Last < info.Ticks.First && p.paintedIn("#chart", "alarm", beyondMargin) > 0 {
+	if info := r.Info(); info.Losses[0].Ticks.Last < info.Ticks.First && p.paintedIn("#chart", "doubt", beyondMargin) > 0 {
 		t.Error("ticks that lost nothing are marked")
 	}
 	p.press(kb.End)
@@ -240,7 +248,7 @@ func testLoss(t *testing.T, show opener) {
 	}
 	p = show(t, open(t, memory.Bytes()), Options{})
 	p.press(kb.ArrowRight)
-	p.sees("#flag", "Events were lost here")
+	p.sees("#flag", "Events may be missing here")
 }
 
 func testDamage(t *testing.T, show opener) {
@@ -372,7 +380,7 @@ func testEmpty(t *testing.T, show opener) {
 	p.sees("#empty", "no events")
 	p.press(kb.ArrowRight, " ", "w", "]", "u", "+")
 	p.search("A(1,1)")
-	p.sees("#event", "nothing named A")
+	p.sees("#complaint", "nothing named A")
 }
 
 func testFilteredFile(browser context.Context, t *testing.T) {
@@ -380,7 +388,7 @@ func testFilteredFile(browser context.Context, t *testing.T) {
 	p := visit(browser, t, saved(t, run(t, evolve), HTMLOptions{Filter: trace.Filter{Ticks: ticks, PEs: []trace.CoordRange{{First: 1, Last: 1}}}}))
 	p.isAt("3")
 	p.sees("#notices", "the export was filtered to ticks 3:5, PEs 1")
-	p.sees("#summary", "PEs 3 ")
+	p.sees("#summary", "PEs 9 (3 shown)")
 	p.search("a(1,1,3)")
 	p.sees("#event", "a(1,1,3) = 3", "Not in the trace: a(1,1,2)")
 

@@ -21,6 +21,10 @@ type Options struct {
 	// difference, and marks the values that differ.
 	Diff     *trace.Reader
 	DiffName string
+	// Path and DiffPath, if set, name the files of the two traces. [Serve] then
+	// reads those in place of the readers, and the page follows them as they grow
+	// or are replaced.
+	Path, DiffPath string
 }
 
 // A subject is a trace on show. Its methods answer the page's requests, and may
@@ -30,6 +34,8 @@ type subject struct {
 	whole  *trace.Reader // says what run this is
 	filter trace.Filter
 	events *trace.Reader // holds the events of whole that filter selects
+	// growing says that a recorder was still writing the trace when it was opened.
+	growing bool
 
 	overview func() (*overview, error)
 	survey   func() (*survey, error)
@@ -64,7 +70,12 @@ type overview struct {
 	Status     trace.Status      `json:"status"`
 	Events     trace.EventCounts `json:"events"`
 	Ticks      ticksView         `json:"ticks"`
-	Losses     []ticksView       `json:"losses"`
+	Losses     []gap             `json:"losses"`
+	Gaps       []gap             `json:"gaps"` // of an export; the server leaves them to its survey and frames
+	BlindSpot  string            `json:"blindSpot"`
+	Params     map[string]string `json:"params"` // as text, which JavaScript does not round
+	MostHops   int               `json:"mostHops"`
+	Growing    bool              `json:"growing"`
 	Caveats    []string          `json:"caveats"`
 	Damage     string            `json:"damage"`
 	Series     []seriesView      `json:"series"`
@@ -92,6 +103,7 @@ type seriesView struct {
 	Order   int        `json:"order"` // of Re among the recurrences
 	Element string     `json:"element"`
 	To      string     `json:"to"`
+	Type    string     `json:"type"`
 	IsInt   bool       `json:"isInt"`
 	Ranks   [4]int     `json:"ranks"`
 }
@@ -114,16 +126,17 @@ func (s *subject) takeOverview() (*overview, error) {
 	info, shown := s.whole.Info(), s.events.Info()
 	o := &overview{
 		Name: s.Name, Identity: info.Run, Status: info.Status, Events: shown.Events, Ticks: ticksView(shown.Ticks),
-		Losses: []ticksView{}, Caveats: append([]string{}, info.Caveats()...), Queues: []queueView{},
+		Losses: lossGaps(info, s.filter.Ticks), BlindSpot: blindSpot(info, s.filter), Growing: s.growing,
+		Caveats: append([]string{}, info.Caveats()...), Queues: []queueView{},
+	}
+	o.MostHops = mostHops
+	o.Params = map[string]string{}
+	for name, v := range info.Run.ParamValues() {
+		o.Params[name] = v.String()
 	}
 	o.Events.Lost = info.Events.Lost
 	if !s.filter.IsZero() {
 		o.Caveats = append(o.Caveats, "the export was filtered to "+s.filter.String())
-	}
-	for _, l := range info.Losses {
-		if l.Events > 0 && s.filter.Ticks.Overlaps(l.Ticks) {
-			o.Losses = append(o.Losses, ticksView(l.Ticks))
-		}
 	}
 	o.addSeries(s.events.Series())
 	for _, resource := range queuedResources(s.events.Series()) {
@@ -135,6 +148,7 @@ func (s *subject) takeOverview() (*overview, error) {
 	var tallyErr, diffErr error
 	o.tally, tallyErr = s.whole.Tally()
 	o.Inventory = s.takeInventory(o.tally).finish()
+	o.Inventory.Exact = o.tally != nil
 	o.Diff, diffErr = s.compare()
 	for _, err := range []error{opsErr, tallyErr, diffErr} {
 		if err != nil && !trace.IsDamage(err) {
@@ -163,7 +177,7 @@ func (o *overview) addSeries(all []trace.Series) {
 	}
 	for _, s := range all {
 		order, _ := slices.BinarySearch(res, s.Re)
-		o.Series = append(o.Series, seriesView{s.Kind, s.Domain, s.Re, order, cmp.Or(s.Element, s.Re), s.To, s.Type.IsInt(), ranksOf(&s)})
+		o.Series = append(o.Series, seriesView{s.Kind, s.Domain, s.Re, order, cmp.Or(s.Element, s.Re), s.To, s.Type.String(), s.Type.IsInt(), ranksOf(&s)})
 	}
 }
 

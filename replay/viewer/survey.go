@@ -43,7 +43,8 @@ type survey struct {
 	chart     scale
 	domains   []*domainSurvey
 	ranges    map[string]*valueRange // by recurrence
-	nonFinite nonFinites
+	nonFinite oddities
+	unknown   oddities
 	queues    *queues
 	example   trace.Element // the least of the first tick
 	damage    error
@@ -54,14 +55,15 @@ type valueRange struct {
 	Max float64 `json:"max"`
 }
 
-type nonFinites struct {
+// oddities are values of a kind that the page flags.
+type oddities struct {
 	count  int
 	first  trace.Event
 	latest uint64
 	ticks  []uint64 // one for each bucket of the chart that has any
 }
 
-func (n *nonFinites) add(row *trace.Row, i int, chart scale) {
+func (n *oddities) add(row *trace.Row, i int, chart scale) {
 	n.count++
 	if n.count == 1 {
 		n.first = row.Event(i)
@@ -113,7 +115,7 @@ func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 			s.example = e
 		}
 		d.add(row, s.chart)
-		s.addValues(row)
+		s.addValues(row, r.Series()[row.Series].Type == trace.Uint64)
 	}
 	s.queues.finish()
 	return s, nil
@@ -147,15 +149,23 @@ func (d *domainSurvey) addTo(f *floorplan.Floor, filter trace.Filter, cycles uin
 	return added
 }
 
-func (s *survey) addValues(row *trace.Row) {
+func (s *survey) addValues(row *trace.Row, unsigned bool) {
+	if row.Value(0).IsUnknown() {
+		s.unknown.add(row, 0, s.chart)
+		return
+	}
 	r := s.ranges[row.First.Re]
 	if r == nil {
 		r = new(valueRange) // every range holds zero, the middle of the colour scale
 		s.ranges[row.First.Re] = r
 	}
 	lo, hi := r.Min, r.Max
-	for _, n := range row.Ints() {
-		lo, hi = min(lo, float64(n)), max(hi, float64(n))
+	for i, n := range row.Ints() {
+		x := float64(n)
+		if n < 0 && unsigned {
+			x = row.Value(i).Float()
+		}
+		lo, hi = min(lo, x), max(hi, x)
 	}
 	for i, x := range row.Floats() {
 		switch {

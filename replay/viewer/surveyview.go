@@ -11,11 +11,13 @@ type surveyView struct {
 	Unit        string                 `json:"unit"`
 	Activity    []activityView         `json:"activity"`
 	Ranges      map[string]*valueRange `json:"ranges"`
-	NonFinite   nonFiniteView          `json:"nonFinite"`
+	NonFinite   odditiesView           `json:"nonFinite"`
+	Unknown     odditiesView           `json:"unknown"`
 	Strips      [][]float32            `json:"strips"`    // the mean jobs over time, by queue
 	Inventory   *inventory             `json:"inventory"` // nil if the overview's stands
 	Example     string                 `json:"example"`   // an element to search for
 	Damage      string                 `json:"damage"`
+	Gaps        []gap                  `json:"gaps"`
 }
 
 type activityView struct {
@@ -23,10 +25,21 @@ type activityView struct {
 	Means  []float32 `json:"means"` // by bucket
 }
 
-type nonFiniteView struct {
+type odditiesView struct {
 	Count   int        `json:"count"`
 	First   *eventView `json:"first"`
 	Buckets []int      `json:"buckets"`
+}
+
+func (n *oddities) view(chart scale) odditiesView {
+	if n.count == 0 {
+		return odditiesView{}
+	}
+	v := odditiesView{Count: n.count, First: viewEvent(&n.first)}
+	for _, tick := range n.ticks {
+		v.Buckets = append(v.Buckets, chart.bucket(tick))
+	}
+	return v
 }
 
 func (s *subject) viewSurvey() (*surveyView, error) {
@@ -39,13 +52,13 @@ func (s *subject) viewSurvey() (*surveyView, error) {
 		Activity: []activityView{}, Strips: [][]float32{}, Ranges: found.ranges, Damage: errorText(found.damage),
 		Example: found.example.String(),
 	}
-	v.addActivity(found)
-	if found.nonFinite.count > 0 {
-		v.NonFinite = nonFiniteView{Count: found.nonFinite.count, First: viewEvent(&found.nonFinite.first)}
-		for _, tick := range found.nonFinite.ticks {
-			v.NonFinite.Buckets = append(v.NonFinite.Buckets, scale{found.chart.ticks, v.BucketWidth}.bucket(tick))
-		}
+	if found.damage != nil {
+		v.Gaps = damageGaps(s.events, nil, s.growing)
 	}
+	v.addActivity(found)
+	chart := scale{found.chart.ticks, v.BucketWidth}
+	v.NonFinite = found.nonFinite.view(chart)
+	v.Unknown = found.unknown.view(chart)
 	for _, q := range found.queues.all[:min(len(found.queues.all), mostStrips)] {
 		strip := make([]float32, len(q.mean))
 		for b, mean := range q.mean {

@@ -3,25 +3,31 @@
 export function readAddress() {
   const fields = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const tickOf = (text) => (/^\d{1,20}$/.test(text ?? "") ? BigInt(text) : null);
-  const { view, shade, element = "", domain = "", kind = "compute", value, to = "", pe = "" } = fields;
+  const { view, shade, element, domain = "", kind = "compute", value, to = "", pe = "", in: within = "" } = fields;
   const at = tickOf(fields.at ?? fields.tick);
-  const event = value && at !== null ? { tick: String(at), domain: fields.in ?? "", kind, name: value, to, pe } : null;
-  return { tick: tickOf(fields.tick), view, shade, element, domain, event, pe, peDomain: fields.in ?? "" };
+  const wish = {
+    named: element && { name: element, domain },
+    event: value && at !== null ? { tick: String(at), domain: within, kind, name: value, to, pe } : null,
+    place: pe && { domain: within, pe: pe.split(",").map(Number) },
+  };
+  return { tick: tickOf(fields.tick), view, shade, wish };
 }
 
-let timer;
+let [hash, timer] = ["", 0];
 
-// writeAddress waits for a pause, as browsers limit how often the address may change.
-export function writeAddress({ tick, view, shade, journey, event, place }) {
+// writeAddress writes only a few times a second, as browsers allow no more.
+export function writeAddress({ tick, view, shade, wish: { named, event, place } }) {
   const fields = {
     tick: String(tick), view, shade,
-    element: journey?.element, domain: journey?.domain,
+    element: named?.name, domain: named?.domain,
     value: event?.name, kind: event?.kind === "compute" ? "" : event?.kind, to: event?.to,
     at: event?.tick === String(tick) ? "" : event?.tick,
-    pe: place?.pe.join(), in: (event ?? place)?.domain,
+    pe: String((event ?? place)?.pe ?? ""), in: (event ?? place)?.domain,
   };
   const encode = (text) => encodeURIComponent(text).replaceAll("%2C", ",");
-  const hash = Object.entries(fields).filter(([, text]) => text).map(([key, text]) => `${key}=${encode(text)}`).join("&");
-  clearTimeout(timer);
-  timer = setTimeout(() => history.replaceState(null, "", `#${hash}`), 120);
+  hash = Object.entries(fields).filter(([, text]) => text).map(([key, text]) => `${key}=${encode(text)}`).join("&");
+  timer ||= setTimeout(() => {
+    timer = 0;
+    history.replaceState(null, "", `#${hash}`);
+  }, 120);
 }

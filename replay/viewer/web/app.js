@@ -1,106 +1,154 @@
-// The state of the page, and every way in which it changes.
+// The state of the page: which edition of the trace is on show, at which tick and in which view.
 
 import { readAddress, writeAddress } from "./address.js";
 import { Chart } from "./chart.js";
+import { Connection, latestOnly } from "./connection.js";
+import { doubtIn, doubtOfJobs, ticksOf } from "./coverage.js";
 import { Details } from "./details.js";
 import { byId, el, fill } from "./dom.js";
 import { Floor } from "./floor.js";
-import { clamp, mappingText, plural } from "./format.js";
+import { clamp } from "./format.js";
 import { Frame } from "./frame.js";
 import { showChartKey, showLegend } from "./legend.js";
 import { showFlag, showNotices } from "./notices.js";
 import { Operations } from "./operations.js";
 import { readPalette, toggleTheme } from "./palette.js";
 import { Resources } from "./resources.js";
-import { latestOnly, sameEvent } from "./source.js";
+import { Selection } from "./selection.js";
+import { Outdated, openSource } from "./source.js";
 import { Stage } from "./stage.js";
+import { showSummary, showTitle } from "./summary.js";
 import { Transport } from "./transport.js";
 
-const PE_PATTERN = /^(.*?)[\s.]*((?:\[\s*-?\d+\s*(?:,\s*-?\d+\s*)*\])+)$/;
+// NEWEST is the aim of a page that keeps up with a growing trace.
+const NEWEST = -1n;
 
 export class App {
-  pending = 0;
   chosen = {}; // the view and the shade, once the user has set them
+  aim = 0n; // the tick that the user asked for, which a trace that is being written again may not have reached
+  state = { palette: readPalette(), frame: null, limit: 1, place: null, event: null, step: null, journey: null };
+  connection = new Connection(() => this.showNotices());
+  selection = new Selection(this);
 
-  constructor(source, run) {
-    const ticksOf = (range) => ({ first: BigInt(range.first), last: BigInt(range.last) });
-    Object.assign(run, ticksOf(run.ticks), { losses: run.losses.map(ticksOf) });
-    this.source = source;
-    this.state = { run, tick: run.first, palette: readPalette(), survey: null, frame: null, limit: 1, place: null, event: null, journey: null };
-    this.stage = new Stage(this.state, (place, event) => (event ? this.select(event) : this.selectPE(place)));
-    this.transport = new Transport(this.state, (tick) => this.goTo(tick));
-    this.chart = new Chart(this.state, (tick) => this.transport.seek(tick));
-    this.operations = new Operations(run, (tick) => this.transport.seek(tick));
-    this.resources = new Resources(this.state);
-    this.details = new Details(this.state, (event) => this.select(event));
-    this.loadFrame = latestOnly((tick) => this.track(async () => this.setFrame(await source.frame(tick), tick)));
-  }
-
-  start() {
-    const { run } = this.state;
-    const mappings = run.identity.mappings ?? [];
-    const events = Object.entries(run.events).reduce((sum, [kind, n]) => sum + (kind === "lost" ? 0 : n), 0);
-    byId("title").title = run.identity.name ?? "";
-    byId("title").textContent = run.identity.name?.replace(/^[\w.:\\/ -]*[\\/]/, "") || run.name || "systole"; // without its folder
-    byId("subtitle").textContent = [run.identity.name && run.name, mappings.length === 1 && mappingText(mappings[0]), plural(events, "event")].filter(Boolean).join("  ·  ");
-    document.title = `${run.name || run.identity.name || "trace"} – systole`;
-    fill(byId("shade"), run.shades.map((re) => el("option", { value: re }, re)));
-    this.setInventory(run.inventory);
+  constructor(source) {
+    const { state, selection } = this;
+    const seek = (tick) => this.transport.seek(tick);
+    this.stage = new Stage(state, (place, event) => (event ? selection.select(event) : selection.selectPE(place)));
+    this.transport = new Transport(state, (tick) => this.goTo(tick));
+    this.chart = new Chart(state, seek);
+    this.operations = new Operations(seek);
+    this.resources = new Resources(state);
+    this.details = new Details(state, selection);
+    this.loadFrame = latestOnly(() => this.connection.track(() => this.fetchFrame()));
+    this.setSource(source);
     this.restore();
     this.showAll();
-    this.track(async () => this.setSurvey(await this.source.survey()));
+    this.surveyed = this.fetchSurvey();
+    if (source.isCurrent) this.connection.watch(() => this.isCurrent(), () => this.reload());
   }
 
-  // track runs a task that asks the source, marks the page busy meanwhile, and reports a failure.
-  async track(task) {
-    document.body.ariaBusy = ++this.pending > 0;
-    const before = this.state.failure;
-    try {
-      await task();
-      this.state.failure = null;
-    } catch (error) {
-      if (error.name !== "AbortError") this.state.failure = `${error.message}. Is systole view still running?`;
-      if (error.name !== "AbortError" && !/fetch|load/i.test(error.message)) reportError(error);
+  setSource(source) {
+    const { run } = source;
+    this.source = source;
+    this.state.run = { ...run, ...ticksOf(run.ticks), losses: run.losses.map(ticksOf), gaps: run.gaps?.map(ticksOf) ?? [] };
+    Object.assign(this.state, { survey: null, frame: null });
+    this.setInventory(run.inventory);
+    showTitle(this.state.run);
+    this.transport.setRun();
+    this.operations.setRun(run);
+    if (String(run.shades) !== String([...byId("shade").options].map((option) => option.value))) {
+      fill(byId("shade"), run.shades.map((re) => el("option", { value: re }, re)));
     }
-    if (this.state.failure !== before) showNotices(this.state, (event) => this.select(event));
-    document.body.ariaBusy = --this.pending > 0;
+  }
+
+  // isCurrent lets the survey of a growing trace finish, or it might never.
+  async isCurrent() {
+    if (this.state.run.growing) await this.surveyed;
+    return this.source.isCurrent();
+  }
+
+  // reload moves on to the latest edition, and keeps the page's place. It changes nothing until it has what it will show.
+  async reload() {
+    const source = await openSource();
+    const { run } = source;
+    if (run.page !== this.state.run.page) {
+      location.reload();
+      return;
+    }
+    const survey = run.growing && await source.survey();
+    const tick = this.tickIn({ ...run, ...ticksOf(run.ticks) });
+    const frame = await source.frame(tick);
+    this.setSource(source);
+    if (survey) this.setSurvey(survey);
+    else this.surveyed = this.fetchSurvey();
+    this.applyChoices();
+    this.setFrame(frame, tick);
+    this.seekAim();
+    this.selection.restore();
+    this.showAll();
   }
 
   // restore goes where the address says, or else to the first difference.
   restore() {
-    const { tick, view, shade, element, domain, event, pe, peDomain } = readAddress();
+    const { tick, view, shade, wish } = readAddress();
     const { run } = this.state;
     this.chosen = { view, shade };
     this.applyChoices();
-    if (tick === null && !element && run.diff?.first) {
-      this.select(run.diff.first);
+    if (tick === null && !wish.named && run.diff?.first) {
+      this.selection.select(run.diff.first);
       return;
     }
-    this.goTo(tick ?? run.first);
-    const place = pe ? { domain: peDomain, pe: pe.split(",").map(Number) } : null;
-    this.changeSelection(async (signal) => ({
-      place, step: event && await this.source.step(event, signal), journey: element && await this.source.journey(element, domain, signal),
-    }));
+    this.aim = tick ?? run.first;
+    this.selection.restore(wish);
+    this.seekAim();
   }
 
-  setInventory({ arrays, resources, cycles, peakJobs }) {
-    Object.assign(this.state, { floor: new Floor(arrays), resources, cycles, peakJobs });
+  setInventory(inventory) {
+    Object.assign(this.state, { inventory, floor: new Floor(inventory.arrays) });
+  }
+
+  fetchSurvey() {
+    const { source } = this;
+    return this.connection.track(async () => {
+      const survey = await source.survey();
+      if (source !== this.source) return;
+      this.setSurvey(survey);
+      this.applyChoices();
+      this.showAll();
+    });
   }
 
   setSurvey(survey) {
-    this.state.survey = { ...survey, ranges: new Map(Object.entries(survey.ranges)) };
+    this.state.survey = { ...survey, ranges: new Map(Object.entries(survey.ranges)), gaps: survey.gaps?.map(ticksOf) ?? [] };
     if (survey.inventory) this.setInventory(survey.inventory);
-    this.applyChoices();
-    this.showAll();
+  }
+
+  // fetchFrame loads the present tick. If it cannot, the tick goes back to that of the array.
+  async fetchFrame() {
+    const { source, state: { tick } } = this;
+    try {
+      const buffer = await source.frame(tick);
+      if (source === this.source) this.setFrame(buffer, tick);
+    } catch (error) {
+      if (source !== this.source) return;
+      const shown = this.state.frame?.tick ?? tick;
+      if (!(error instanceof Outdated)) this.aim = shown;
+      this.transport.setPlaying(false);
+      this.showTick(shown);
+      throw error;
+    }
   }
 
   setFrame(buffer, tick) {
     const { state } = this;
+    const before = [state.limit, state.frame?.doubt];
     const frame = (state.frame = new Frame(buffer, tick, state.run, state.floor, state.shade));
+    frame.doubt = state.run.queues.some((queue) => queue.isPE) ? doubtOfJobs(state, tick) : doubtIn(state, tick);
+    if (frame.omitted) frame.doubt ||= "this tick has too many events to draw";
     const range = state.survey?.ranges.get(state.shade);
-    const busiest = state.shade === undefined ? state.peakJobs : frame.largest;
-    const limit = (range ? Math.max(-range.min, range.max) : busiest) || 1;
-    if (limit !== state.limit) showLegend(Object.assign(state, { limit }));
+    const busiest = state.shade === undefined ? state.inventory.peakJobs : frame.largest;
+    state.limit = (range ? Math.max(-range.min, range.max) : busiest) || 1;
+    if (state.limit !== before[0] || frame.doubt !== before[1]) showLegend(state);
     showFlag(state);
     this.stage.redraw();
     this.resources.show();
@@ -109,17 +157,43 @@ export class App {
   }
 
   goTo(tick) {
-    const { state } = this;
-    state.tick = clamp(tick, state.run.first, state.run.last);
-    this.loadFrame(state.tick);
+    const { run } = this.state;
+    this.aim = run.growing && tick >= run.last ? NEWEST : clamp(tick, run.first, run.last);
+    this.seekAim();
+  }
+
+  // tickIn returns the tick nearest to the aim. The last tick of a growing trace is seldom whole.
+  tickIn({ first, last, growing }) {
+    return clamp(this.aim !== NEWEST ? this.aim : growing ? last - 1n : last, first, last);
+  }
+
+  seekAim() {
+    const { run } = this.state;
+    const tick = this.tickIn(run);
+    if (this.aim === NEWEST && !run.growing) this.aim = tick;
+    this.showTick(tick);
+    this.loadFrame();
+  }
+
+  // seekEvent goes to the next or the previous tick with an event, on the selected PE if there is one.
+  seekEvent(direction) {
+    this.connection.track(async () => {
+      const tick = await this.source.nextTick(this.state.tick, direction, this.state.place);
+      if (tick) this.transport.seek(BigInt(tick));
+    });
+  }
+
+  showTick(tick) {
+    this.state.tick = tick;
     this.transport.show();
-    this.operations.show(state.tick);
+    this.operations.show(tick);
     this.chart.redraw();
     this.saveAddress();
   }
 
   saveAddress() {
-    writeAddress({ ...this.state, view: this.chosen.view, shade: this.chosen.shade });
+    const { run, tick } = this.state;
+    writeAddress({ ...this.chosen, tick: run.growing && this.aim > tick ? this.aim : tick, wish: this.selection.wish });
   }
 
   setView(view) {
@@ -136,7 +210,7 @@ export class App {
   }
 
   offers(view) {
-    const { floor, resources } = this.state;
+    const { floor, inventory: { resources } } = this.state;
     return view === "resources" ? resources.length > 0 : (view === "values" || view === "heat") && floor.count > 0;
   }
 
@@ -171,98 +245,29 @@ export class App {
     this.showAll();
   }
 
+  showNotices() {
+    showNotices(this.state, this.connection, this.selection);
+  }
+
   showAll() {
     const { state } = this;
-    byId("search").parentNode.hidden = !state.floor.count && state.resources.length > 0;
+    byId("search").parentNode.hidden = !state.floor.count && state.inventory.resources.length > 0;
     byId("search").placeholder = `Find ${state.survey?.example || "an element"} or a PE`;
-    showNotices(state, (event) => this.select(event));
+    this.showNotices();
     showLegend(state);
     showChartKey(state);
-    this.details.showSummary((text) => this.find(text));
+    showSummary(state, this.selection);
     this.details.showTick();
     this.stage.redraw();
     this.chart.redraw();
   }
 
-  // changeSelection replaces the selection with what load returns, unless a later change overtakes it.
-  changeSelection(load) {
-    this.selecting?.abort();
-    const { signal } = (this.selecting = new AbortController());
-    return this.track(async () => {
-      const { place, step, journey } = await load(signal);
-      if (signal.aborted) return;
-      const { state } = this;
-      const followed = journey?.hops ? journey : null;
-      if (followed !== state.journey) this.details.showJourney(followed);
-      if (followed) followed.elements ??= new Set(followed.hops.map((hop) => `${hop.domain} ${hop.element}`));
-      Object.assign(state, { journey: followed, event: step?.event ?? null, place: step?.event ?? place ?? null });
-      this.details.showEvent(step ?? journey);
-      this.details.showTick();
-      if (state.place) this.stage.reveal(state.place);
-      showLegend(state);
-      this.stage.redraw();
-      this.chart.redraw();
-      this.saveAddress();
-    });
-  }
-
-  // select goes to an event, explains it, and follows its element.
-  select(event) {
-    const known = this.state.journey?.hops.some((hop) => sameEvent(hop, event)) && this.state.journey;
-    if (this.state.view !== "values") this.setView("values");
-    this.transport.seek(BigInt(event.tick));
-    this.changeSelection(async (signal) => {
-      const [step, journey] = await Promise.all([this.source.step(event, signal), known || this.source.journey(event.element, event.domain, signal)]);
-      return { step, journey };
-    });
-  }
-
-  selectPE(place) {
-    this.changeSelection(async () => ({ place }));
-  }
-
-  clear() {
-    byId("search").value = "";
-    this.selectPE(null);
-  }
-
-  // find takes an element, an output, a value or a PE.
-  find(text) {
-    const place = this.peNamed(text);
-    if (place || !text) {
-      this.selectPE(place);
-      return;
-    }
-    this.changeSelection(async (signal) => {
-      const journey = await this.source.journey(text, "", signal);
-      if (!journey.hops || signal.aborted) return { journey };
-      const now = journey.hops.find((hop) => hop.tick === String(this.state.tick));
-      const event = journey.focus ?? now ?? journey.hops[0];
-      if (this.state.view === "resources") this.setView("values");
-      this.transport.seek(BigInt(event.tick));
-      return { journey, step: await this.source.step(event, signal) };
-    });
-  }
-
-  peNamed(text) {
-    const [, domain, coords] = text.match(PE_PATTERN) ?? [];
-    const pe = coords?.match(/-?\d+/g).map(Number);
-    const panel = pe && this.state.floor.panels.find((p) => (!domain || p.domain === domain) && p.cellOf(pe) >= 0);
-    return panel ? { domain: panel.domain, pe } : null;
-  }
-
-  hop(direction) {
-    const { journey, event } = this.state;
-    const next = journey?.hops[journey.hops.findIndex((hop) => sameEvent(hop, event)) + direction];
-    if (next) this.select(next);
-  }
-
-  walk(down, across) {
-    const { floor, place } = this.state;
-    if (!floor.count) return;
-    const cell = place ? floor.cellOf(place) : -1;
-    const { panel, row, col } = floor.describe(Math.max(cell, 0));
-    const next = cell < 0 ? 0 : panel.cellAt(row + down, col + across);
-    if (next >= 0) this.selectPE(floor.describe(next));
+  showSelection() {
+    this.details.showSelection();
+    this.stage.reveal(this.state.place);
+    showLegend(this.state);
+    this.stage.redraw();
+    this.chart.redraw();
+    this.saveAddress();
   }
 }

@@ -3,10 +3,11 @@
 // A scene is {pen, width, height, camera, palette, floor, frame, view, shade, limit, …}. The camera
 // takes a place on the floor to pixels, and limit is the magnitude at the ends of the colour scale.
 
+import { eventKey, sameEvent } from "./event.js";
 import { HEX_ROW } from "./floor.js";
 import { clamp, ellipsis, figure, peText, plural, shorten } from "./format.js";
 import { ACTIVE, DIFFERS, EJECTS, INJECTS, NON_FINITE, SHADED } from "./frame.js";
-import { sameEvent } from "./source.js";
+import { hatching } from "./palette.js";
 
 // The sizes, in pixels, from which a PE is a shape, shows one value, and lists them all.
 export const SHAPED = 9;
@@ -36,7 +37,7 @@ function colourOf({ palette, frame, view, floor, limit }, panel, cell) {
   if (flags & NON_FINITE) return palette.alarm;
   if (flags & SHADED) return palette.value(frame.shades[cell] / limit);
   if (frame.cellJobs.has(cell)) return palette.value(frame.cellJobs.get(cell) / limit);
-  return flags & ACTIVE ? palette.zero : palette.idle;
+  return flags & ACTIVE ? palette.zero : frame.doubt ? palette.doubt : palette.idle;
 }
 
 export function paintPanel(scene, panel) {
@@ -82,13 +83,17 @@ function paintCell(scene, panel, cell, x, y) {
   outline(pen, panel, x, y, size);
   pen.fillStyle = colour.css;
   pen.fill();
+  if (colour === palette.doubt && !flags) {
+    pen.fillStyle = hatching(pen, palette.caution, 0.3);
+    pen.fill();
+  }
   if (flags & DIFFERS) {
     Object.assign(pen, { strokeStyle: palette["alarm-ink"].css, lineWidth: Math.min(size / 8, 3) });
     pen.setLineDash([6, 3]);
     pen.stroke();
     pen.setLineDash([]);
   }
-  const ink = colour === palette.idle ? palette.muted.css : colour.ink;
+  const ink = colour === palette.idle || colour === palette.doubt ? palette.muted.css : colour.ink;
   if (camera.scale >= DETAILED) {
     const box = textBox(panel, camera.scale);
     const pe = panel.pes[cell - panel.first];
@@ -115,7 +120,8 @@ function headline({ frame, view, camera }, panel, cell, room) {
   if (frame.flags[cell] & NON_FINITE) return frame.eventsOf(cell).find((e) => !e.finite).value;
   if (frame.flags[cell] & SHADED) return figure(String(frame.shades[cell]), room, 4);
   const jobs = frame.cellJobs.get(cell);
-  return !jobs ? "" : camera.scale >= DETAILED ? plural(jobs, "job") : shorten(String(jobs), room);
+  if (!jobs) return frame.doubt && !frame.flags[cell] ? "?" : "";
+  return camera.scale >= DETAILED ? plural(jobs, "job") : shorten(String(jobs), room);
 }
 
 // textBox says where a detailed PE has its label and its lines, from its centre.
@@ -137,7 +143,7 @@ function paintLines(scene, box, cell, x, y, colour) {
   const room = Math.floor(box.width / (box.font * GLYPH));
   events.slice(0, box.lines).forEach((e, i) => {
     const middle = y + box.top + (i + 0.5) * box.line;
-    const followed = sameEvent(e, selected) || journey?.elements.has(`${e.domain} ${e.element}`);
+    const followed = sameEvent(e, selected) || journey?.keys.has(eventKey(e));
     if (followed) {
       pen.beginPath();
       pen.roundRect(left - 3, middle - box.line / 2, box.width + 6, box.line, 3);

@@ -1,7 +1,9 @@
 // Activity over time, which is also the scrubber.
 
+import { gapsOf } from "./coverage.js";
 import { byId, oncePerFrame, surface } from "./dom.js";
 import { clamp, commas, shorten } from "./format.js";
+import { hatching } from "./palette.js";
 
 const MARGIN = { left: 46, right: 6, top: 12, bottom: 18 };
 const LEAST_BAR = 2; // pixels each way
@@ -34,14 +36,15 @@ export class Chart {
   // paintBackdrop keeps a picture of all that does not move with the tick.
   paintBackdrop(plot) {
     const { canvas, backdrop } = this;
-    const causes = [canvas.width, canvas.height, plot.survey, plot.palette];
+    const causes = [canvas.width, canvas.height, plot.run, plot.survey, plot.palette];
     if (causes.every((cause, i) => cause === backdrop?.causes[i])) {
       plot.pen.drawImage(backdrop.picture, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
       return;
     }
     paintActivity(plot);
     paintAxis(plot);
-    paintTrouble(plot);
+    paintGaps(plot);
+    paintFlags(plot);
     this.backdrop = { causes, picture: new OffscreenCanvas(canvas.width, canvas.height) };
     this.backdrop.picture.getContext("2d").drawImage(canvas, 0, 0);
   }
@@ -105,29 +108,28 @@ function paintAxis({ pen, left, right, bottom, x, run, palette }) {
   }
 }
 
-// paintTrouble hatches the ticks with lost events, and flags those with values that are not finite.
-function paintTrouble({ pen, top, bottom, x, run, survey, palette }) {
-  pen.fillStyle = pen.strokeStyle = palette.alarm.css;
-  for (const loss of run.losses) {
-    let from = Math.min(x(loss.first), x(run.last + 1n) - 5);
-    // A loss before or after all the events, such as a flight recorder's, goes in the margin and not on a sound tick.
-    if (loss.last < run.first) from -= 5;
-    if (loss.first > run.last) from += 5;
-    const to = Math.max(x(loss.last + 1n), from + 5);
-    pen.save();
-    pen.beginPath();
-    pen.rect(from, top, to - from, bottom - top);
-    pen.clip();
-    pen.beginPath();
-    for (let at = from - (from % 7); at < to + bottom - top; at += 7) {
-      pen.moveTo(at, top);
-      pen.lineTo(at - (bottom - top), bottom);
-    }
-    pen.lineWidth = 1.2;
-    pen.stroke();
-    pen.restore();
+// paintGaps veils the ticks that may lack events, since their bars are only lower bounds.
+function paintGaps(plot) {
+  const { pen, top, bottom, x, run, palette } = plot;
+  const LEAST = 5; // pixels
+  pen.beginPath();
+  for (const gap of gapsOf(plot)) {
+    let from = Math.min(x(gap.first), x(run.last + 1n) - LEAST);
+    // A gap before or after all the events, such as a flight recorder's, goes in the margin and not on a sound tick.
+    if (gap.last < run.first) from -= LEAST;
+    if (gap.first > run.last) from += LEAST;
+    pen.rect(from, top, Math.max(x(gap.last + 1n) - from, LEAST), bottom - top);
   }
-  for (const b of survey?.nonFinite.buckets ?? []) {
+  Object.assign(pen, { fillStyle: palette.doubt.css, globalAlpha: 0.8 });
+  pen.fill();
+  Object.assign(pen, { fillStyle: hatching(pen, palette.caution, 0.8), globalAlpha: 1 });
+  pen.fill();
+}
+
+// paintFlags marks the ticks with values that are not finite, or unknown.
+function paintFlags({ pen, top, x, run, survey, palette }) {
+  pen.fillStyle = palette.alarm.css;
+  for (const b of [...survey?.nonFinite.buckets ?? [], ...survey?.unknown.buckets ?? []]) {
     const [from, to] = [b, b + 1].map((edge) => x(run.first + BigInt(edge) * BigInt(survey.bucketWidth)));
     pen.fillRect(from, top - 6, Math.max(to - from, 3), 5);
   }

@@ -2,6 +2,7 @@
 
 export const commas = (n) => n.toLocaleString("en-US");
 export const plural = (n, noun) => `${commas(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const some = (items, most) => items.slice(0, most).join(", ") + (items.length > most ? ", …" : "");
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 export const peText = (pe) => (pe.length ? pe.map((x) => `[${x}]`).join("") : "[0]");
 export const inDomain = (domain, text) => (domain ? `${domain} ${text}` : text);

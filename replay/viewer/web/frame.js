@@ -1,5 +1,6 @@
 // One tick's events, indexed by PE. frame.go describes the bytes.
 
+import { ticksOf } from "./coverage.js";
 import { elementText, valueText } from "./format.js";
 
 export const ACTIVE = 1;
@@ -19,6 +20,7 @@ export class Frame {
     const length = this.data.getUint32(0, true);
     const head = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
     Object.assign(this, head, { buffer, tick, differs: new Map(head.differs?.map((d) => [d.event, d.other])) });
+    Object.assign(this, { gaps: head.gaps?.map(ticksOf), unknown: new Set(head.unknown) });
 
     this.flags = new Uint8Array(floor.count);
     this.shades = new Float64Array(floor.count);
@@ -54,7 +56,8 @@ export class Frame {
 
   value(row, i) {
     const at = row.values + 8 * i;
-    return row.series.isInt ? this.data.getBigInt64(at, true) : this.data.getFloat64(at, true);
+    if (!row.series.isInt) return this.data.getFloat64(at, true);
+    return row.series.type === "uint64" ? this.data.getBigUint64(at, true) : this.data.getBigInt64(at, true);
   }
 
   addRow(row, floor, shade) {
@@ -69,6 +72,7 @@ export class Frame {
       pe.push(this.coordinate(row, axis, -1));
       step.push(data.getInt32(row.step + 4 * axis, true));
     }
+    const unknown = this.unknown.has(row.first); // such a value has a row to itself
     const compared = this.differs.size > 0;
     let { largest } = this;
     for (let i = 0; i < row.length; i++) {
@@ -77,7 +81,7 @@ export class Frame {
       if (cell < 0) continue;
       const event = row.first + i;
       const x = isInt ? Number(this.value(row, i)) : data.getFloat64(row.values + 8 * i, true);
-      const finite = x - x === 0;
+      const finite = x - x === 0 && !unknown;
       rowOf[event] = number;
       before[event] = latest[cell];
       latest[cell] = event;
@@ -103,7 +107,7 @@ export class Frame {
     const i = event - row.first;
     let axis = 0;
     const [pe, point, element, to] = series.ranks.map((rank) => Array.from({ length: rank }, () => this.coordinate(row, axis++, i)));
-    const x = this.value(row, i);
+    const x = this.unknown.has(event) ? "x" : this.value(row, i);
     return {
       series, tick: String(this.tick), domain: series.domain, kind: series.kind, re: series.re, pe,
       name: elementText(series.re, point), element: elementText(series.element, element), to: series.to && elementText(series.to, to),

@@ -3,23 +3,25 @@
 import { byId } from "./dom.js";
 
 export function bindKeys(app) {
-  const { transport, stage, state: { run } } = app;
-  const leap = (run.last - run.first) / 20n + 1n;
+  const { transport, stage, selection, state } = app;
+  const leap = () => (state.run.last - state.run.first) / 20n + 1n;
   const actions = new Map(Object.entries({
     " ": () => transport.toggle(),
     arrowleft: (e) => transport.step(e.shiftKey ? -10n : -1n),
     arrowright: (e) => transport.step(e.shiftKey ? 10n : 1n),
-    pageup: () => transport.step(-leap),
-    pagedown: () => transport.step(leap),
-    home: () => transport.seek(run.first),
-    end: () => transport.seek(run.last),
+    pageup: () => transport.step(-leap()),
+    pagedown: () => transport.step(leap()),
+    home: () => transport.seek(state.run.first),
+    end: () => transport.seek(state.run.last),
+    n: () => app.seekEvent(1),
+    p: () => app.seekEvent(-1),
     "/": () => byId("search").select(),
-    "[": () => app.hop(-1),
-    "]": () => app.hop(1),
-    w: () => app.walk(-1, 0),
-    a: () => app.walk(0, -1),
-    s: () => app.walk(1, 0),
-    d: () => app.walk(0, 1),
+    "[": () => selection.hop(-1),
+    "]": () => selection.hop(1),
+    w: () => selection.walk(-1, 0),
+    a: () => selection.walk(0, -1),
+    s: () => selection.walk(1, 0),
+    d: () => selection.walk(0, 1),
     v: () => app.setView("values"),
     u: () => app.setView("heat"),
     r: () => app.setView("resources"),
@@ -29,7 +31,7 @@ export function bindKeys(app) {
     f: () => stage.fit(),
     t: () => app.switchTheme(),
     "?": () => byId("keys").showModal(),
-    escape: () => app.clear(),
+    escape: () => selection.clear(),
   }));
   addEventListener("keydown", (e) => {
     const typing = e.target.matches?.("input, select");
@@ -41,6 +43,7 @@ export function bindKeys(app) {
     e.preventDefault();
     action(e);
   });
-  // A button that was clicked lets go of the focus, so that Space still plays.
+  // A button that was clicked or a menu that was chosen from lets go of the focus, so that Space still plays.
+  addEventListener("change", (e) => e.target.matches("select") && e.target.blur());
   addEventListener("click", (e) => e.detail > 0 && e.target.closest?.("button")?.blur());
 }

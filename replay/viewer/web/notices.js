@@ -1,27 +1,40 @@
 // What the user must know before trusting the picture: differences, non-finite values, losses and damage.
 
+import { damageOf, gapIn } from "./coverage.js";
 import { byId, el, fill, link } from "./dom.js";
-import { commas, plural } from "./format.js";
+import { commas, plural, some } from "./format.js";
 
-const notice = (tone, title, ...content) => el(`div.notice.${tone}`, el("strong", title), " ", ...content);
+export const notice = (tone, title, ...content) => el(`div.notice.${tone}`, el("strong", title), " ", ...content);
 
-export function showNotices({ run, survey, failure }, select) {
-  const { diff } = run ?? {};
-  const nonFinite = survey?.nonFinite;
-  const damage = survey?.damage || run?.damage;
+export function showNotices(state, { outage, fault }, selection) {
+  const { run, survey } = state;
+  const { diff } = run;
+  const oddities = (title, found) => found?.count > 0 && notice("alarm", title,
+    `${plural(found.count, "value")}; the first is ${found.first.name} = ${found.first.value} at tick ${found.first.tick}`,
+    link("Show", () => selection.select(found.first)));
   fill(byId("notices"),
-    failure && notice("alarm", "No answer", failure),
-    damage && notice("alarm", "Damaged", damage, ". What is shown is sound."),
+    outage && notice("alarm", outage.title, outage.text),
+    fault && notice("alarm", "Failed", fault),
+    run.growing ? notice("calm", "Still running", "The page follows the trace as it grows. Press End to keep up with it.") : damageNotice(state),
     diff && notice(diff.equal ? "calm" : "alarm", diff.equal ? "No difference" : "First difference", diff.text,
-      diff.first && link("Show", () => select(diff.first))),
-    nonFinite?.count > 0 && notice("alarm", "Not finite",
-      `${plural(nonFinite.count, "value")}; the first is ${nonFinite.first.name} = ${nonFinite.first.value} at tick ${nonFinite.first.tick}`,
-      link("Show", () => select(nonFinite.first))),
-    run?.caveats.map((caveat) => notice("", "Incomplete", caveat)));
+      diff.first && link("Show", () => selection.select(diff.first))),
+    oddities("Not finite", survey?.nonFinite),
+    oddities("Unknown (x or z)", survey?.unknown),
+    run.caveats.map((caveat) => notice("", "Incomplete", caveat)));
+}
+
+function damageNotice(state) {
+  const damage = state.survey?.damage || state.run.damage;
+  if (!damage) return null;
+  const ticks = [...new Set(damageOf(state).map((gap) => gap.ticks))];
+  const known = ticks.length ? `Events may be missing from ${some(ticks, 6)}.` : state.survey ? "No event is missing." : "Events may be missing.";
+  return notice("alarm", "Damaged", known, " ", el("span.muted", damage));
 }
 
 // showFlag warns of what is missing from the tick on show.
-export function showFlag({ run, frame }) {
-  const lost = run.losses.some((loss) => loss.first <= frame.tick && frame.tick <= loss.last);
-  fill(byId("flag"), lost ? "Events were lost here" : frame.omitted > 0 && `${commas(frame.omitted)} events not drawn`);
+export function showFlag(state) {
+  const { tick, omitted } = state.frame;
+  const gap = gapIn(state, tick, tick);
+  fill(byId("flag"), gap ? "Events may be missing here" : omitted > 0 && `${commas(omitted)} events not drawn`);
+  byId("flag").title = gap?.cause ?? "";
 }

@@ -4,9 +4,13 @@ import { byId, el, fill } from "./dom.js";
 import { commas, duration } from "./format.js";
 
 export class Operations {
-  constructor({ operations, moreOperations }, seek) {
+  constructor(seek) {
+    this.seek = seek;
+  }
+
+  setRun({ operations, moreOperations }) {
     const end = Math.max(...operations.map((o) => o.start + o.seconds), 1e-9);
-    this.rows = operations.map((o) => ({ node: row(o, end, seek), first: BigInt(o.first), last: BigInt(o.last) }));
+    this.rows = operations.map((o) => ({ node: row(o, end, this.seek), first: BigInt(o.first), last: BigInt(o.last) }));
     fill(byId("operations"),
       el("h2", "Operations", el("span.muted", operations.length ? "by wall time" : "none recorded")),
       this.rows.map((r) => r.node),

@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 
 const NAMES = ["page", "panel", "line", "ink", "muted", "accent", "idle", "zero", "positive", "below-zero", "negative",
-  "cold", "warm", "hot", "inject", "eject", "journey", "alarm", "alarm-ink"];
+  "cold", "warm", "hot", "inject", "eject", "journey", "alarm", "alarm-ink", "doubt", "caution"];
 const STEPS = 64;
 
 // A colour has CSS text, the word that ImageData holds for it, and the ink that reads on it.
@@ -42,8 +42,39 @@ export function readPalette() {
   };
 }
 
+// hatching returns a fill of slanting lines in one of the palette's colours.
+export function hatching(pen, colour, globalAlpha) {
+  const SIDE = 8;
+  colour.hatchings ??= new Map();
+  if (!colour.hatchings.has(globalAlpha)) {
+    const tile = Object.assign(new OffscreenCanvas(SIDE, SIDE).getContext("2d"), { strokeStyle: colour.css, globalAlpha });
+    for (const shift of [-SIDE, 0, SIDE]) {
+      tile.moveTo(shift + SIDE + 1, -1);
+      tile.lineTo(shift - 1, SIDE + 1);
+    }
+    tile.stroke();
+    colour.hatchings.set(globalAlpha, pen.createPattern(tile.canvas, "repeat"));
+  }
+  return colour.hatchings.get(globalAlpha);
+}
+
+// A browser may deny a page its storage, and then the theme lasts only until a reload.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+export function restoreTheme() {
+  const theme = withStorage((storage) => storage.getItem("systole-theme"));
+  if (theme) document.documentElement.dataset.theme = theme;
+}
+
 export function toggleTheme() {
   const root = document.documentElement;
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = dark ? "light" : "dark";
+  withStorage((storage) => storage.setItem("systole-theme", root.dataset.theme));
 }

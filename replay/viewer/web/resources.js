@@ -1,6 +1,7 @@
 // The table of resources: a host's queues, and an array's links and ports.
 
 import { shareOf } from "./chart.js";
+import { doubtOfJobs } from "./coverage.js";
 import { byId, el, fill, link, surface } from "./dom.js";
 import { commas, inDomain, percent } from "./format.js";
 
@@ -16,7 +17,7 @@ export class Resources {
   }
 
   build() {
-    const { resources, run } = this.state;
+    const { inventory: { resources }, run } = this.state;
     const queued = run.queues.length > 0;
     this.rows = resources.slice(0, this.shown).map((resource) => ({ resource, jobs: el("td.number"), strip: el("canvas") }));
     const headings = [el("th", "Resource"), el("th", "Kind"), el("th.number", "Utilization"), el("th.number", "Arrivals"),
@@ -50,9 +51,11 @@ export class Resources {
     const { frame, run } = this.state;
     if (!frame) return;
     this.node.style.setProperty("--now", `${50 * (shareOf(run, frame.tick) + shareOf(run, frame.tick + 1n))}%`);
+    const doubt = doubtOfJobs(this.state, frame.tick);
     for (const { resource, jobs } of this.rows) {
       const count = frame.jobs?.[resource.queue];
-      jobs.textContent = count === undefined ? "" : commas(count);
+      jobs.textContent = count === undefined ? "" : !doubt ? commas(count) : count > 0 ? `${commas(count)}?` : "?";
+      jobs.title = doubt && `Not known: ${doubt}`;
       jobs.classList.toggle("muted", !count);
     }
   }

@@ -1,79 +1,46 @@
-// Where the data comes from: the server, or a bundle inside the page. Both give the same answers.
+// Where the data comes from: the server, or a bundle inside the page. A source is one edition of the trace.
 
+import { openBundle } from "./bundle.js";
 import { byId } from "./dom.js";
 
-export async function openSource() {
+// Outdated says that the trace has been written over, and Offline that the server gave no answer.
+export class Outdated extends Error {}
+export class Offline extends Error {}
+
+// openSource returns the latest edition.
+export function openSource() {
   const bundle = byId("bundle").textContent;
-  return bundle ? bundled(await unpack(bundle)) : served();
+  return bundle ? openBundle(bundle) : openServer();
 }
 
-function served() {
-  async function get(route, query, signal) {
-    const response = await fetch(`_/${route}?${new URLSearchParams(query)}`, { signal });
-    if (!response.ok) throw new Error(await response.text());
-    return response;
+async function get(route, query, signal) {
+  let response, body;
+  try {
+    response = await fetch(`_/${route}?${new URLSearchParams(query)}`, { signal });
+    body = await response.arrayBuffer();
+  } catch (error) {
+    throw error.name === "AbortError" ? error : new Offline(error.message);
   }
-  const json = async (...request) => (await get(...request)).json();
+  if (!response.ok) throw new (response.status === 409 ? Outdated : Error)(new TextDecoder().decode(body).trim());
+  return body;
+}
+
+const getJSON = async (...request) => JSON.parse(new TextDecoder().decode(await get(...request)));
+
+const keyOf = ({ tick, domain, kind, name, to, pe }) => ({ tick, domain, kind, name, to, pe });
+
+async function openServer() {
+  const run = await getJSON("run");
+  const { edition } = run;
+  const ask = (route, query, signal) => getJSON(route, { ...query, edition }, signal);
   return {
-    run: () => json("run"),
-    survey: () => json("survey"),
-    frame: async (tick) => (await get("frame", { tick })).arrayBuffer(),
-    journey: (name, domain, signal) => json("journey", { name, domain }, signal),
-    step: ({ tick, domain, kind, name, to, pe }, signal) => json("step", { tick, domain, kind, name, to, pe }, signal),
-  };
-}
-
-const bytesOf = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
-
-function unpack(base64) {
-  return new Response(new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-const sameName = (a, b) => ["tick", "domain", "kind", "name", "to"].every((key) => a[key] === b[key]);
-
-// A host may use one name on several PEs.
-export const sameEvent = (a, b) => Boolean(a && b) && sameName(a, b) && String(a.pe) === String(b.pe);
-
-function bundled({ run, survey, frames, journeys, steps }) {
-  const bare = (name) => name.replace(/\s/g, "").replace(/\]\[/g, ",").replace(/\[([^[]*)\]$/, "($1)").replace(/\(\)$/, "");
-  return {
-    run: async () => run,
-    survey: async () => survey,
-    // Each frame stands until the next, for the bundle leaves out those that repeat.
-    frame: async (tick) => bytesOf(frames.findLast((f) => BigInt(f.tick) <= tick).data).buffer,
-    async journey(name, domain) {
-      const wanted = bare(name);
-      const within = (e) => !domain || e.domain === domain;
-      const calls = (e, text) => text && (bare(text) === wanted || bare(`${e.domain}.${text}`) === wanted);
-      const own = journeys.find((j) => within(j) && calls(j, j.element));
-      if (own) return own;
-      const events = steps.map((s) => s.event).filter(within);
-      const focus = events.findLast((e) => calls(e, e.to)) ?? events.find((e) => calls(e, e.name));
-      if (!focus) return { error: `This file holds nothing named ${name}.` };
-      return { ...journeys.find((j) => j.domain === focus.domain && j.element === focus.element), focus };
-    },
-    step: async (event) => steps.find((s) => sameEvent(s.event, event))
-      ?? steps.find((s) => sameName(s.event, event))
-      ?? { error: "This file does not hold that event." },
-  };
-}
-
-// latestOnly wraps load so that one call runs at a time. Of the calls made meanwhile, only the last runs.
-export function latestOnly(load) {
-  let running = false;
-  let waiting = null;
-  return async (...request) => {
-    waiting = request;
-    if (running) return;
-    running = true;
-    try {
-      while (waiting) {
-        const next = waiting;
-        waiting = null;
-        await load(...next);
-      }
-    } finally {
-      running = false;
-    }
+    run,
+    isCurrent: () => ask("current"),
+    survey: () => ask("survey"),
+    frame: (tick) => get("frame", { tick, edition }),
+    step: (event, signal) => ask("step", keyOf(event), signal),
+    // A journey is asked for by {name, domain} or by {event}. With from, its hops begin there.
+    journey: ({ event, ...query }, signal) => ask("journey", { ...query, ...(event && keyOf(event)) }, signal),
+    nextTick: (tick, direction, place) => ask("next", { tick, direction, ...(place && { domain: place.domain, pe: place.pe }) }),
   };
 }

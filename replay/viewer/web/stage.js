@@ -21,6 +21,7 @@ export class Stage {
   canvas = byId("array");
   camera = new Camera();
   fitted = true; // until the user moves the camera, it follows the size of the window
+  aspect = 1; // of the box that the panels were last fitted to
   pointer = null;
   redraw = oncePerFrame(() => this.draw());
 
@@ -29,8 +30,9 @@ export class Stage {
     Object.assign(this, { state, pick });
     new ResizeObserver(() => this.draw()).observe(this.canvas);
     this.canvas.addEventListener("wheel", (e) => {
+      if (!e.ctrlKey && document.documentElement.scrollHeight > innerHeight) return; // the page scrolls
       e.preventDefault();
-      this.zoom(Math.exp(-clamp(e.deltaY * (e.deltaMode ? 30 : 1), -150, 150) * (e.ctrlKey ? 0.01 : 0.002)), e.offsetX, e.offsetY);
+      this.zoomAt(Math.exp(-clamp(e.deltaY * (e.deltaMode ? 30 : 1), -150, 150) * (e.ctrlKey ? 0.01 : 0.002)), e.offsetX, e.offsetY);
     }, { passive: false });
     this.canvas.onpointerdown = (e) => this.press(e);
     this.canvas.onpointermove = (e) => this.move(e);
@@ -51,7 +53,7 @@ export class Stage {
     const titled = floor.panels.some((panel) => panel.domain);
     const place = (side, top, bottom) => {
       const [across, down] = [Math.max(width - 2 * side, 20), Math.max(height - top - bottom, 20)];
-      floor.arrange(across / down);
+      floor.arrange((this.aspect = across / down));
       const scale = (this.least = Math.min(across / floor.width, down / floor.height, LARGEST_FIT));
       Object.assign(this.camera, { scale, x: (width - floor.width * scale) / 2, y: top + (down - floor.height * scale) / 2 });
       return scale;
@@ -59,7 +61,21 @@ export class Stage {
     if (place(16, titled ? 24 : 6, 4) < DETAILED) place(40, titled ? 40 : 22, 6); // room for the axes
   }
 
-  zoom(factor, x = this.canvas.clientWidth / 2, y = this.canvas.clientHeight / 2) {
+  // zoom closes in on the selected PE, or else on the middle.
+  zoom(factor) {
+    const { floor, place } = this.state;
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const cell = place ? floor.cellOf(place) : -1;
+    if (cell < 0) {
+      this.zoomAt(factor, width / 2, height / 2);
+      return;
+    }
+    const [x, y] = this.camera.toScreen(...floor.describe(cell).centre);
+    this.zoomAt(factor, x, y);
+    if (factor > 1) this.moveTo(this.camera.x + width / 2 - x, this.camera.y + height / 2 - y);
+  }
+
+  zoomAt(factor, x, y) {
     const { camera } = this;
     const [atX, atY] = camera.toFloor(x, y);
     camera.scale = clamp(camera.scale * factor, (this.least ?? 1) / 2, LARGEST);
@@ -77,7 +93,7 @@ export class Stage {
 
   // reveal pans to a PE that is out of sight.
   reveal(place) {
-    const cell = this.state.floor.cellOf(place);
+    const cell = place ? this.state.floor.cellOf(place) : -1;
     if (cell < 0 || this.fitted) return;
     const { clientWidth: width, clientHeight: height } = this.canvas;
     const [x, y] = this.camera.toScreen(...this.state.floor.describe(cell).centre);
@@ -124,6 +140,7 @@ export class Stage {
     const paper = surface(this.canvas);
     if (!this.state.frame || !this.state.floor.count || !paper.width) return;
     if (this.fitted) this.frameAll(paper.width, paper.height);
+    else this.state.floor.arrange(this.aspect); // a new edition has a new floor
     const hovered = this.pointer ? this.cellAt(...this.pointer) : -1;
     const scene = { ...this.state, ...paper, camera: this.camera, hovered };
     for (const panel of scene.floor.panels) {
@@ -146,6 +163,7 @@ export class Stage {
     const lines = view === "heat" ? [`busy ${percent(busy)}`] : frame.eventsOf(cell).slice(0, 8).map(
       (e) => `${e.kind === "compute" ? "" : `${e.kind} `}${e.name} = ${e.value}`);
     if (view !== "heat" && frame.cellJobs.has(cell)) lines.push(plural(frame.cellJobs.get(cell), "job"));
+    if (view !== "heat" && !lines.length) lines.push(frame.doubt ? "not known" : "idle");
     fill(tooltip, el("b", inDomain(domain, peText(pe))), lines.map((line) => el("div.clip", line)));
     const [x, y] = this.pointer;
     tooltip.style.left = `${clamp(x + 14, 0, width - tooltip.offsetWidth)}px`;

@@ -9,29 +9,35 @@ export class Transport {
   // goTo shows a tick. It keeps it within the run.
   constructor(state, goTo) {
     Object.assign(this, { state, goTo });
-    const { run } = state;
-    byId("first").onclick = () => this.seek(run.first);
-    byId("last").onclick = () => this.seek(run.last);
+    byId("first").onclick = () => this.seek(state.run.first);
+    byId("last").onclick = () => this.seek(state.run.last);
     byId("back").onclick = () => this.step(-1n);
     byId("forward").onclick = () => this.step(1n);
     byId("play").onclick = () => this.toggle();
-    byId("last-tick").textContent = `of ${run.last}`;
     const input = byId("tick");
-    input.style.width = `${Math.max(String(run.last).length, 2) + 4}ch`;
     input.onchange = () => {
       const digits = input.value.replace(/[\s,_]/g, "");
       input.blur();
       this.seek(/^\d+$/.test(digits) ? BigInt(digits) : state.tick);
     };
-    this.offerSpeeds(Number(run.last - run.first));
+    byId("speed").onchange = (e) => {
+      this.chosenSpeed = Number(e.target.value);
+    };
+  }
+
+  setRun() {
+    const { first, last } = this.state.run;
+    byId("last-tick").textContent = `of ${last}`;
+    byId("tick").style.width = `${Math.max(String(last).length, 2) + 4}ch`;
+    if (document.activeElement !== byId("speed")) this.offerSpeeds(Number(last - first));
   }
 
   // offerSpeeds starts with the slowest that plays the run in half a minute.
   offerSpeeds(ticks) {
     const speeds = [1, 2, 5, 10, 30, 100];
     while (speeds.at(-1) * 10 < ticks) speeds.push(speeds.at(-1) * 10);
-    const usual = speeds.find((speed) => speed > 1 && speed * 30 >= ticks);
-    byId("speed").append(...speeds.map((speed) =>
+    const usual = speeds.includes(this.chosenSpeed) ? this.chosenSpeed : speeds.find((speed) => speed > 1 && speed * 30 >= ticks);
+    byId("speed").replaceChildren(...speeds.map((speed) =>
       el("option", { value: speed, selected: speed === usual }, `${commas(speed)} tick${speed > 1 ? "s" : ""}/s`)));
   }
 
@@ -62,7 +68,7 @@ export class Transport {
       before = now;
       if (owed >= 1) this.goTo(this.state.tick + BigInt(Math.floor(owed)));
       owed %= 1;
-      if (this.state.tick === this.state.run.last) this.setPlaying(false);
+      if (this.state.tick >= this.state.run.last - (this.state.run.growing ? 1n : 0n)) this.setPlaying(false);
       else this.request = requestAnimationFrame(advance);
     };
     this.request = requestAnimationFrame(advance);

@@ -1,0 +1,50 @@
+// The source of an exported page. It gives the server's answers from what bundle.go has gathered.
+
+import { sameEvent, sameName } from "./event.js";
+
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
+
+function unpack(base64) {
+  return new Response(new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+// canonical spells A[1][2] and A( 1, 2 ) as A(1,2).
+const canonical = (name) => name.replace(/\s/g, "").replace(/\]\[/g, ",").replace(/\[([^[]*)\]$/, "($1)").replace(/\(\)$/, "");
+
+export async function openBundle(base64) {
+  const { run, survey, frames, steps, journeys, markTicks } = await unpack(base64);
+  const events = steps.map((step) => step.event);
+  const names = new Map(Object.entries(journeys.byName).map(([name, found]) => [canonical(name), found]));
+  const indexOf = (event) => {
+    const exact = events.findIndex((e) => sameEvent(e, event));
+    return exact >= 0 ? exact : events.findIndex((e) => sameName(e, event));
+  };
+  const absent = { error: "This file does not hold that event." };
+
+  function journey({ name, domain, event, from }) {
+    const at = event && indexOf(event);
+    if (at < 0) return absent;
+    const found = event ? { ...events[at], route: journeys.byEvent[at], focus: at } : names.get(canonical(domain ? `${domain}.${name}` : name));
+    if (!found) return { error: `This file holds nothing named ${name}.` };
+    const [route, most] = [journeys.routes[found.route], run.mostHops];
+    const before = from ?? Math.floor(Math.max(route.indexOf(found.focus), 0) / most) * most;
+    const hops = route.slice(before, before + most).map((i) => events[i]);
+    return { element: found.element, domain: found.domain, focus: events[found.focus], hops, before, more: route.length - before - hops.length };
+  }
+
+  function nextTick(tick, direction, place) {
+    const ticks = place ? events.filter((e) => e.domain === place.domain && String(e.pe) === String(place.pe)).map((e) => e.tick) : [...events.map((e) => e.tick), ...markTicks];
+    const ahead = ticks.map(BigInt).filter((t) => (direction > 0 ? t > tick : t < tick));
+    return ahead.length ? String(ahead.reduce((a, b) => (a < b === direction > 0 ? a : b))) : "";
+  }
+
+  return {
+    run,
+    survey: async () => survey,
+    // Each frame stands until the next, for the bundle leaves out those that repeat.
+    frame: async (tick) => bytesOf(frames.findLast((f) => BigInt(f.tick) <= tick).data).buffer,
+    step: async (event) => steps[indexOf(event)] ?? absent,
+    journey: async (query) => journey(query),
+    nextTick: async (...query) => nextTick(...query),
+  };
+}
