@@ -135,9 +135,9 @@ func (l loggedPE) tap(fromZero bool) *bind.Tap {
 	if l.pe.Rank() == 0 && len(l.probe.Taps) == 1 {
 		return l.probe.Taps[0]
 	}
-	if fromZero && l.pe.Rank() == len(l.probe.Least) {
-		for axis, least := range l.probe.Least {
-			l.pe.Slice()[axis] += int32(least)
+	if fromZero && l.pe.Rank() == l.probe.Origin.Rank() {
+		for axis, least := range l.probe.Origin.Slice() {
+			l.pe.Slice()[axis] += least
 		}
 	}
 	return l.probe.Tap(l.pe)

@@ -21,9 +21,14 @@ import (
 
 func simulate(t testing.TB, kernel string, params map[string]float64, config domainflow.Config) *trace.Reader {
 	t.Helper()
+	return simulateOnly(t, trace.Filter{}, kernel, params, config)
+}
+
+func simulateOnly(t testing.TB, filter trace.Filter, kernel string, params map[string]float64, config domainflow.Config) *trace.Reader {
+	t.Helper()
 	plan := must(must(domainflow.Load(kernel, domainflow.LoadOptions{Params: params})).Plan(config))
 	var file trace.Memory
-	rec := must(trace.NewRecorder(&file, trace.Options{Run: plan.Identity()}))
+	rec := must(trace.NewRecorder(&file, trace.Options{Run: plan.Identity(), Filter: filter}))
 	if _, err := plan.Run(t.Context(), rec); errors.Join(err, rec.Close()) != nil {
 		t.Fatal(err)
 	}

@@ -126,7 +126,7 @@ func (o *Options) wirings() (keys []bind.Key, wirings []wiring, err error) {
 // connect finds the signals of a probe's taps, and removes the taps that have none.
 func (s *sampler) connect(p *bind.Probe, w wiring) error {
 	p.Timed = w.valid == ""
-	lines, absent, err := s.findLines(p, w, p.Least)
+	lines, absent, err := s.findLines(p, w, p.Origin.Slice())
 	if len(absent) > 0 && err == nil {
 		if whole, lacking, err := s.findLines(p, w, nil); len(lacking) == 0 && err == nil {
 			s.im.notef("%s: the signals are numbered as the model's PEs are, and not from 0", w.name)
@@ -160,13 +160,13 @@ func (s *sampler) connect(p *bind.Probe, w wiring) error {
 
 // findLines looks the signal of each tap up, with PEs numbered from an origin,
 // and lists the names that the file lacks.
-func (s *sampler) findLines(p *bind.Probe, w wiring, origin []int64) (lines []*line, absent []string, err error) {
+func (s *sampler) findLines(p *bind.Probe, w wiring, origin []int32) (lines []*line, absent []string, err error) {
 	for _, t := range p.Taps {
 		l := &line{probe: p, tap: t}
 		for axis, x := range t.PE.Slice() {
 			l.coords = append(l.coords, int64(x))
-			if origin != nil {
-				l.coords[axis] -= origin[axis]
+			if axis < len(origin) {
+				l.coords[axis] -= int64(origin[axis])
 			}
 		}
 		name, err := vcd.Expand(w.signal, l.coords)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/replay/export"
 	"github.com/systole/systole/trace"
 )
@@ -158,6 +159,22 @@ func TestTheTraceSaysWhereItsSamplesCameFrom(t *testing.T) {
 	for _, other := range []trace.Event{{Kind: trace.Compute, Re: "c", PE: trace.At(2)}, {Kind: trace.Eject, Re: "c", PE: e.PE}, {Kind: trace.Compute, Re: "a", PE: e.PE}} {
 		if run.Source.Holds(&other) {
 			t.Errorf("it claims to hold %s", other.AppendJSON(nil))
+		}
+	}
+}
+
+func TestPEsAreNumberedFromTheWholeArray(t *testing.T) {
+	for want, config := range map[string]struct {
+		signal string
+		filter trace.Filter
+	}{
+		"pe[3][0]": {"c:eject", trace.Filter{}},
+		"pe[2][0]": {"c", trace.Filter{PEs: []trace.CoordRange{{First: 3, Last: 4}}}},
+	} {
+		model := simulateOnly(t, config.filter, "matmul_int8", map[string]float64{"M": 2, "N": 4, "K": 4}, domainflow.Config{Mapping: domainflow.Mapping{PE: "k,j"}})
+		_, _, err := importWith(mapped(t, model, "signal "+config.signal+"=pe[{0}][{1}]"), clocked(""), memoryBudget)
+		if !strings.Contains(fmt.Sprint(err), `no signal "`+want) {
+			t.Errorf("%s: got %v, want a search for %s", config.signal, err, want)
 		}
 	}
 }

@@ -87,8 +87,8 @@ type Probe struct {
 	Type trace.Type
 	// Taps are in the order of their PEs. Remove those that cannot be sampled.
 	Taps []*Tap
-	// Least is the least of each coordinate over the model's PEs.
-	Least []int64
+	// Origin is the least of each coordinate over all the PEs of the domain.
+	Origin trace.Coord
 	// Timed says that the event at a tick is the sample Offset ticks later.
 	Timed  bool
 	Offset int64
@@ -156,6 +156,10 @@ func Load(ctx context.Context, r *trace.Reader, keys []Key, budget int) (*Model,
 	if err != nil {
 		return nil, err
 	}
+	origins, err := findOrigins(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	tables := make([]pegrid.Table[*Tap], len(keys))
 	taps := 0
 	for i, p := range probes {
@@ -170,6 +174,10 @@ func Load(ctx context.Context, r *trace.Reader, keys []Key, budget int) (*Model,
 	}
 	for i, p := range m.Probes {
 		p.listTaps(&tables[i])
+		p.Origin = p.pes.Least()
+		if origin, ok := origins[array{p.Domain, p.Origin.Rank()}]; ok {
+			p.Origin = origin
+		}
 	}
 	return m, nil
 }
@@ -215,12 +223,6 @@ func (p *Probe) listTaps(table *pegrid.Table[*Tap]) {
 		}
 		(*entry).PE = pe
 		p.Taps = append(p.Taps, *entry)
-		for axis, x := range pe.Slice() {
-			if axis == len(p.Least) {
-				p.Least = append(p.Least, int64(x))
-			}
-			p.Least[axis] = min(p.Least[axis], int64(x))
-		}
 	}
 }
 

@@ -44,6 +44,9 @@ func (x *Extent) Add(more *Extent) {
 	}
 }
 
+// Least returns the least of each coordinate.
+func (x *Extent) Least() trace.Coord { return trace.At(x.low[:x.rank]...) }
+
 // MostPEs returns a bound on the number of different PEs.
 func (x *Extent) MostPEs() int {
 	if x.irregular {
