@@ -196,6 +196,8 @@ func (s *sampler) complete(l *line, w wiring) error {
 	case !typ.IsInt() && l.data.Width != typ.Bits():
 		return fmt.Errorf("%s has %s, but the model's %s is a %v, which has %d; choose bits as in [%d:0], or give the model the RTL's type",
 			l.data.Name, words.Plural(l.data.Width, "bit"), w.name, typ, typ.Bits(), typ.Bits()-1)
+	case l.data.Width == 1 && typ.Bits() > 1 && l.data.IsPart():
+		s.im.notes.Addf(sheet.Pos{}, "%s is one bit of a vector; choose a word of a packed array by its bits, as in [{0}*%d+:%[2]d]", l.data.Name, typ.Bits())
 	case l.data.Width > typ.Bits() && !s.isOwnExport():
 		s.im.notes.Addf(sheet.Pos{}, "%s has %d bits, of which the model's %v takes the low %d", l.data.Name, l.data.Width, typ, typ.Bits())
 	}
@@ -236,6 +238,10 @@ func (s *sampler) findCondition(pattern string, coords []int64) (condition, erro
 }
 
 func (s *sampler) noSignal(name string) error {
+	if v := s.file.Flattened(name); v != nil {
+		return fmt.Errorf("there is no signal %.200q, but %s has %s: a packed array is dumped as one vector, so choose its bits, as in %[2]s[({0}*4+{1})*8+:8]",
+			name, v.Name, words.Plural(v.Width(), "bit"))
+	}
 	nearest := s.file.Nearest(name, 4)
 	if len(nearest) == 0 {
 		return fmt.Errorf("there is no signal %s: the file declares none", sheet.Quote(name))

@@ -74,6 +74,17 @@ func (r *Reader) Watch(name string) (*Slice, error) {
 	return s, nil
 }
 
+var subscripts = regexp.MustCompile(`^(.+?)(?:\[-?\d+\]){2,}$`)
+
+// Flattened returns the vector that a name such as sums[1][2] gives several subscripts, or nil.
+func (r *Reader) Flattened(name string) *Var {
+	parts := subscripts.FindStringSubmatch(spelling.Replace(name))
+	if parts == nil {
+		return nil
+	}
+	return r.lookUp(parts[1])
+}
+
 // Nearest returns up to n of the file's names, those most like name first.
 func (r *Reader) Nearest(name string, n int) []string {
 	type scored struct {

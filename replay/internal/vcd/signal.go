@@ -145,6 +145,9 @@ type Slice struct {
 // IsReal reports whether the bits are those of a float64.
 func (s *Slice) IsReal() bool { return s.signal.real }
 
+// IsPart reports whether the slice leaves out some bits of its signal.
+func (s *Slice) IsPart() bool { return s.Width < s.signal.width }
+
 // Notice makes a change of the slice's signal set [Reader.Changed].
 func (s *Slice) Notice() { s.signal.noticed = true }
 
