@@ -119,7 +119,7 @@ func BenchmarkImportVCD(b *testing.B) {
 	})
 	for _, recurrences := range []string{"c", "abc"} {
 		b.Run(recurrences, func(b *testing.B) {
-			opts := eventfile.Options{Model: model, Clock: "tb.clk"}
+			opts := eventfile.ImportOptions{Model: model, Clock: "tb.clk"}
 			for _, re := range recurrences {
 				must(b, opts.Set("signal", fmt.Sprintf("%c=tb.pe[{0}*%d+{1}].%[1]c", re, waveformSide)))
 				must(b, opts.Set("valid", fmt.Sprintf("%c=tb.pe[{0}*%d+{1}].v", re, waveformSide)))

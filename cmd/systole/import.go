@@ -22,7 +22,7 @@ type importCommand struct {
 	*app
 	tracePath, modelPath, mapPath string
 	list                          bool
-	opts                          eventfile.Options
+	opts                          eventfile.ImportOptions
 }
 
 func newImportCommand(a *app) *cobra.Command {

@@ -2,7 +2,7 @@
 //
 // [Dump] prints a trace as aligned columns, JSON Lines or CSV. [Import] reads
 // the last two back, or line protocol, from systole or from any other
-// simulator, so that its events can be compared with a run's. With [Options] it
+// simulator, so that its events can be compared with a run's. With [ImportOptions] it
 // also reads what RTL writes: a VCD waveform, or a log with no lattice points.
 package eventfile
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode"
@@ -153,5 +154,38 @@ func BenchmarkDump(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.N*n)/b.Elapsed().Seconds(), "events/s")
 		})
+	}
+}
+
+// A lineSink passes on what is written to it.
+type lineSink chan string
+
+func (s lineSink) Write(p []byte) (int, error) {
+	s <- string(p)
+	return len(p), nil
+}
+
+func TestAGrowingTraceIsPrintedAsItComes(t *testing.T) {
+	for _, format := range []Format{Text, JSONL} {
+		path := filepath.Join(t.TempDir(), "run.dft")
+		rec := must(trace.Create(path, trace.Options{}))
+		w := rec.Writer()
+		r := must(trace.Follow(t.Context(), path))
+		printed := make(lineSink, 8)
+		done := make(chan error)
+		go func() { done <- DumpOptions{Format: format}.Dump(t.Context(), printed, r) }()
+		for tick := range uint64(3) {
+			e := trace.Event{Tick: tick, Kind: trace.Compute, Re: "c", Element: trace.Element{Name: "A"}}
+			w.Record(&e)
+			if err := w.Flush(); err != nil {
+				t.Fatal(err)
+			}
+			if got, want := <-printed, textOf(t, []trace.Event{e}, format); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+		if err := errors.Join(w.Close(), rec.Close(), <-done, r.Close()); err != nil {
+			t.Error(err)
+		}
 	}
 }

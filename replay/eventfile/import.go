@@ -37,19 +37,19 @@ type Summary struct {
 	Notes []string
 }
 
-// ImportFile is [Options.ImportFile] with no options.
+// ImportFile is [ImportOptions.ImportFile] with no options.
 func ImportFile(ctx context.Context, dst, src string) (Summary, error) {
-	return Options{}.ImportFile(ctx, dst, src)
+	return ImportOptions{}.ImportFile(ctx, dst, src)
 }
 
-// Import is [Options.Import] with no options.
+// Import is [ImportOptions.Import] with no options.
 func Import(ctx context.Context, w io.Writer, r io.Reader, name string) (Summary, error) {
-	return Options{}.Import(ctx, w, r, name)
+	return ImportOptions{}.Import(ctx, w, r, name)
 }
 
-// ImportFile is [Options.Import] from the file src to a trace at dst, which
+// ImportFile is [ImportOptions.Import] from the file src to a trace at dst, which
 // appears whole or not at all.
-func (o Options) ImportFile(ctx context.Context, dst, src string) (Summary, error) {
+func (o ImportOptions) ImportFile(ctx context.Context, dst, src string) (Summary, error) {
 	f, err := os.Open(src)
 	if err != nil {
 		return Summary{}, err
@@ -80,14 +80,14 @@ func (o Options) ImportFile(ctx context.Context, dst, src string) (Summary, erro
 //
 // Nothing is written until all of r has been read and found good. An error in
 // r begins with name and the line.
-func (o Options) Import(ctx context.Context, w io.Writer, r io.Reader, name string) (Summary, error) {
+func (o ImportOptions) Import(ctx context.Context, w io.Writer, r io.Reader, name string) (Summary, error) {
 	return newImporter(ctx, &o, name, memoryBudget).convert(w, r)
 }
 
 // An importer is one import under way.
 type importer struct {
 	ctx    context.Context
-	opts   *Options
+	opts   *ImportOptions
 	budget int // bytes of events to hold in memory
 	notes  sheet.Notes
 	run    trace.Run   // of the trace to be
@@ -111,7 +111,7 @@ const (
 	fromLineProtocol
 )
 
-func newImporter(ctx context.Context, opts *Options, name string, budget int) *importer {
+func newImporter(ctx context.Context, opts *ImportOptions, name string, budget int) *importer {
 	im := &importer{ctx: ctx, opts: opts, budget: budget, notes: sheet.Notes{File: name}, store: newStore(budget)}
 	im.run.Name = filepath.Base(name)
 	if opts.Model != nil {

@@ -10,16 +10,16 @@ import (
 )
 
 func TestValuesAsTestBenchesPrintThem(t *testing.T) {
-	int16s := Options{Model: lineModel(t, trace.Int16, []float64{-1})}
-	halves := Options{Model: lineModel(t, trace.Float16, []float64{-1})}
+	int16s := ImportOptions{Model: lineModel(t, trace.Int16, []float64{-1})}
+	halves := ImportOptions{Model: lineModel(t, trace.Float16, []float64{-1})}
 	for text, want := range map[string][3]string{ // alone, as an int16, and as a float16
 		"0xfffe": {"65534", "-2", "NaN"}, "0XC040": {"49216", "-16320", "-2.125"}, "16'hC0_40": {"49216", "-16320", "-2.125"},
-		"65534": {"65534", "-2", "+Inf"}, "70000": {"70000", "70000", "+Inf"}, "0.1": {"0.1", "0.1", "0.0999755859375"},
+		"65534": {"65534", "-2", "+Inf"}, "65534.0": {"65534", "-2", "+Inf"}, "70000": {"70000", "70000", "+Inf"}, "0.1": {"0.1", "0.1", "0.0999755859375"},
 		"16'shc040": {"-16320", "-16320", "-2.125"}, "-8'd5": {"-5", "-5", "-5"}, "'b0": {"0", "0", "0"}, "0b0": {"0", "0", "0"},
 		"32'hfffffffe": {"4294967294", "-2", "4294967294"}, "0x12345": {"74565", "74565", "74565"},
 		"x": {"x", "x", "x"}, "Z": {"x", "x", "x"}, "xxxx": {"x", "x", "x"}, "0x00xf": {"x", "x", "x"}, "4'b10z1": {"x", "x", "x"}, "01X": {"x", "x", "x"},
 	} {
-		for i, opts := range []Options{{}, int16s, halves} {
+		for i, opts := range []ImportOptions{{}, int16s, halves} {
 			for _, file := range []string{"tick,kind,re,point,value\n1,compute,c,1,%s\n", `{"tick":1,"kind":"compute","re":"c","point":[1],"value":"%s"}`} {
 				wantImport(t, text, opts, fmt.Sprintf(file, text), "1:c(1)="+want[i], "")
 			}
@@ -49,7 +49,7 @@ func TestTimesWithUnits(t *testing.T) {
 			for time := range strings.SplitSeq(c.times, ",") {
 				file += strings.ReplaceAll(time+"|c|1\n", "|", header[4:5])
 			}
-			r, _, err := importWith(Options{Period: c.period}, file, memoryBudget)
+			r, _, err := importWith(ImportOptions{Period: c.period}, file, memoryBudget)
 			got := fmt.Sprint(err)
 			if err == nil {
 				got = ""
@@ -63,11 +63,12 @@ func TestTimesWithUnits(t *testing.T) {
 			}
 		}
 	}
-	wantImport(t, "both", Options{}, "time,cycle,kind,re,point,value\nnoon,3,compute,c,1,1\n", "3:c(1)=1", "skipped the times")
+	wantImport(t, "padded", ImportOptions{}, "time,kind,re,point,value\n\"   10.00 ns\",compute,c,1,1\n", "10:c(1)=1", "")
+	wantImport(t, "both", ImportOptions{}, "time,cycle,kind,re,point,value\nnoon,3,compute,c,1,1\n", "3:c(1)=1", "skipped the times")
 }
 
 func TestAModelPlacesALog(t *testing.T) {
-	opts := Options{Model: lineModel(t, trace.Int16, []float64{-2, 5}, []float64{7, 8})}
+	opts := ImportOptions{Model: lineModel(t, trace.Int16, []float64{-2, 5}, []float64{7, 8})}
 	const header = "tick,kind,re,pe,value\n"
 	const want = "3:c(1,1)=-2 4:c(2,1)=7 6:c(2,2)=8 9:c(1,2)=5"
 	wantImport(t, "the model's PEs", opts, header+"9,compute,c,1,5\n3,compute,c,1,65534\n4,compute,c,2,7\n6,compute,c,2,8\n", want, "")
@@ -94,11 +95,11 @@ func TestEveryTypeSurvivesDumpThenImport(t *testing.T) {
 			if err := opts.Dump(t.Context(), &text, model); err != nil {
 				t.Fatal(err)
 			}
-			r, _, err := importWith(Options{Model: model}, text.String(), memoryBudget)
+			r, _, err := importWith(ImportOptions{Model: model}, text.String(), memoryBudget)
 			if err != nil || summary(r) != summary(model) || r.Series()[0].Type != model.Series()[0].Type {
 				t.Fatalf("%s with a model: %v from\n%s", format.Name, err, &text)
 			}
-			if r, _, err := importWith(Options{}, text.String(), memoryBudget); err != nil || !opts.Hex && summary(r) != summary(model) {
+			if r, _, err := importWith(ImportOptions{}, text.String(), memoryBudget); err != nil || !opts.Hex && summary(r) != summary(model) {
 				t.Fatalf("%s: %v from\n%s", format.Name, err, &text)
 			}
 		}

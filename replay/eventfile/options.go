@@ -14,12 +14,12 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// Options configure the import of what RTL wrote: a waveform, or a test bench's log.
+// ImportOptions configure the import of what RTL wrote: a waveform, or a test bench's log.
 //
 // Recurrences are named as c, as layer1.c in a pipeline, or as c:inject and
 // c:eject for events that are not computations. In the pattern of a signal's
 // name, {0} and {1} stand for a PE's coordinates less the model's least.
-type Options struct {
+type ImportOptions struct {
 	// Model is a trace of what the RTL should compute. It gives samples their
 	// lattice points and number types, and the trace its program. A waveform needs one.
 	Model *trace.Reader
@@ -46,7 +46,7 @@ var optionNames = []string{"clock", "reset", "period", "signal", "valid", "offse
 
 // Set sets an option from the name and the text of its flag, such as "signal"
 // and "c=tb.pe[{0}].c". It refuses to set one twice.
-func (o *Options) Set(name, text string) error {
+func (o *ImportOptions) Set(name, text string) error {
 	text = strings.TrimSpace(text)
 	re, value, _ := strings.Cut(text, "=")
 	re = strings.TrimSpace(re)
@@ -101,7 +101,7 @@ func putOnce[T any](m *map[string]T, re string, value T) error {
 // ReadMap sets options from a file with a line for each: the name of a flag and
 // its text, as in "clock tb.clk". A # or // begins a comment. What o has already
 // stays as it is. Errors begin with name and the line.
-func (o *Options) ReadMap(r io.Reader, name string) error {
+func (o *ImportOptions) ReadMap(r io.Reader, name string) error {
 	file, err := readMap(r)
 	if err != nil {
 		return sheet.Locate(name, err)
@@ -123,7 +123,7 @@ func overlay[T any](under, over map[string]T) map[string]T {
 	return under
 }
 
-func readMap(r io.Reader) (o Options, err error) {
+func readMap(r io.Reader) (o ImportOptions, err error) {
 	text, err := sheet.Decode(r)
 	if err != nil {
 		return o, err
@@ -156,11 +156,11 @@ func splitMapLine(line string) (option, value string) {
 }
 
 // isForWaveform reports whether any option is set that only a waveform can use.
-func (o *Options) isForWaveform() bool {
+func (o *ImportOptions) isForWaveform() bool {
 	return cmp.Or(o.Clock, o.Reset) != "" || len(o.Signals)+len(o.Valids)+len(o.Offsets) > 0
 }
 
-// parsePeriod reads [Options.Period], and no text as zero.
+// parsePeriod reads [ImportOptions.Period], and no text as zero.
 func parsePeriod(text string) (moment, error) {
 	if text == "" {
 		return moment{}, nil

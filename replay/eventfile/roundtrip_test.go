@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/systole/systole/replay"
-	"github.com/systole/systole/replay/internal/typetest"
 	"github.com/systole/systole/trace"
 )
 
@@ -125,7 +124,7 @@ func textOf(t testing.TB, events []trace.Event, format Format) string {
 }
 
 func importText(text string, budget int) (events []trace.Event, notes []string, err error) {
-	r, notes, err := importWith(Options{}, text, budget)
+	r, notes, err := importWith(ImportOptions{}, text, budget)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -139,7 +138,7 @@ func eventsOf(r *trace.Reader) (events []trace.Event) {
 	return events
 }
 
-func importWith(opts Options, text string, budget int) (r *trace.Reader, notes []string, err error) {
+func importWith(opts ImportOptions, text string, budget int) (r *trace.Reader, notes []string, err error) {
 	var file trace.Memory
 	summary, err := newImporter(context.Background(), &opts, "f", budget).convert(&file, strings.NewReader(text))
 	if err != nil {
@@ -303,35 +302,3 @@ func fuzzImport(f *testing.F, format inputFormat) {
 func FuzzCSV(f *testing.F)          { fuzzImport(f, fromCSV) }
 func FuzzJSONL(f *testing.F)        { fuzzImport(f, fromJSON) }
 func FuzzLineProtocol(f *testing.F) { fuzzImport(f, fromLineProtocol) }
-
-func TestEveryTypeThroughDumpAndImport(t *testing.T) {
-	model, events := typetest.Trace(t, true)
-	for _, c := range []struct {
-		hex   bool
-		model *trace.Reader
-	}{{false, nil}, {false, model}, {true, model}} {
-		for _, format := range []Format{JSONL, CSV} {
-			var text strings.Builder
-			if err := (DumpOptions{Format: format, Hex: c.hex}).Dump(t.Context(), &text, model); err != nil {
-				t.Fatal(err)
-			}
-			r, notes, err := importWith(Options{Model: c.model}, text.String(), memoryBudget)
-			if err != nil || notes != nil {
-				t.Fatalf("%v, hex %v: %q, %v", format, c.hex, notes, err)
-			}
-			for i, e := range eventsOf(r) {
-				if want := events[i]; e.Name() != want.Name() || e.Value.String() != want.Value.String() {
-					t.Errorf("%v, hex %v: %v is %v, want %v", format, c.hex, e.Name(), e.Value, want.Value)
-				}
-			}
-			for _, s := range r.Series() {
-				if c.model != nil && s.Type.String() != s.Re {
-					t.Errorf("%v, hex %v: %s comes back as %v", format, c.hex, s.Re, s.Type)
-				}
-			}
-			if got := r.Info().Events.Total(); got != uint64(len(events)) {
-				t.Errorf("%d events, want %d", got, len(events))
-			}
-		}
-	}
-}

@@ -98,9 +98,9 @@ func inSimulators(t *testing.T, design string, test func(*testing.T, waveformer)
 }
 
 // mapped returns the options that the lines of a map file give.
-func mapped(t *testing.T, model *trace.Reader, lines ...string) Options {
+func mapped(t *testing.T, model *trace.Reader, lines ...string) ImportOptions {
 	t.Helper()
-	opts := Options{Model: model}
+	opts := ImportOptions{Model: model}
 	if err := opts.ReadMap(strings.NewReader(strings.Join(lines, "\n")), "map"); err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +108,7 @@ func mapped(t *testing.T, model *trace.Reader, lines ...string) Options {
 }
 
 // verdict imports a file and says where diff finds that it first differs from the model.
-func verdict(t *testing.T, opts Options, file string) (text, notes string) {
+func verdict(t *testing.T, opts ImportOptions, file string) (text, notes string) {
 	t.Helper()
 	got, list, err := importWith(opts, file, memoryBudget)
 	if err != nil {
@@ -126,7 +126,7 @@ func verdict(t *testing.T, opts Options, file string) (text, notes string) {
 	return text, strings.Join(list, "\n")
 }
 
-func wantVerdict(t *testing.T, opts Options, file, want, wantNote string) {
+func wantVerdict(t *testing.T, opts ImportOptions, file, want, wantNote string) {
 	t.Helper()
 	if got, notes := verdict(t, opts, file); got != want || !strings.Contains(notes, wantNote) || wantNote == "" && notes != "" {
 		t.Errorf("%v:\n got %s, with the notes %q\nwant %s, with %q", opts.Signals, got, notes, want, wantNote)
@@ -176,7 +176,7 @@ func TestStallingFoldedAndUnresetArrays(t *testing.T) {
 			t.Errorf("with the samples of the reset: %s, %s", got, notes)
 		}
 
-		instance := func(name string) Options {
+		instance := func(name string) ImportOptions {
 			pe := "tb." + name + ".row[{0}].col[{1}]."
 			return mapped(t, folded, "clock tb.clk", "signal c="+pe+`\sum.q`, "valid c="+pe+"valid")
 		}
@@ -208,7 +208,7 @@ func TestOwnExportImportsBackEqual(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, withValid := range []bool{true, false} {
-			opts := Options{Model: model, Signals: map[string]string{}, Valids: map[string]string{}, Offsets: map[string]int64{}}
+			opts := ImportOptions{Model: model, Signals: map[string]string{}, Valids: map[string]string{}, Offsets: map[string]int64{}}
 			for _, s := range model.Series() {
 				if s.Kind != trace.Compute {
 					continue

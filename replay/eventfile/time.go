@@ -17,6 +17,7 @@ type moment struct {
 
 // parseMoment reads a tick, or a time such as 10 ns.
 func parseMoment(text string, delimiter byte) (moment, error) {
+	text = strings.TrimSpace(text) // %t pads, even in quotes
 	if !strings.HasSuffix(text, "s") && !strings.HasSuffix(text, "S") {
 		tick, err := parseTick(text, delimiter)
 		return moment{count: tick}, err

@@ -87,7 +87,7 @@ func (im *importer) readWaveform(text io.Reader) error {
 }
 
 // wirings gathers the options by the model's recurrences.
-func (o *Options) wirings() (keys []bind.Key, wirings []wiring, err error) {
+func (o *ImportOptions) wirings() (keys []bind.Key, wirings []wiring, err error) {
 	switch {
 	case o.Model == nil:
 		return nil, nil, errors.New("a waveform has no lattice points, so it needs --model, a trace of what it should compute")

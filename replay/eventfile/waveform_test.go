@@ -58,7 +58,7 @@ func summary(r *trace.Reader) string {
 	return strings.Join(words, " ")
 }
 
-func wantImport(t *testing.T, what string, opts Options, file, want, wantNote string) {
+func wantImport(t *testing.T, what string, opts ImportOptions, file, want, wantNote string) {
 	t.Helper()
 	r, list, err := importWith(opts, file, memoryBudget)
 	if err != nil {
@@ -257,9 +257,9 @@ func TestWaveformRefusals(t *testing.T) {
 }
 
 func TestMapFile(t *testing.T) {
-	opts := Options{Clock: "mine", Signals: map[string]string{"a": "mine"}}
+	opts := ImportOptions{Clock: "mine", Signals: map[string]string{"a": "mine"}}
 	err := opts.ReadMap(strings.NewReader("\uFEFF# the array\r\nClock: tb.clk\r\n\r\nreset = !tb.n // low\r\n  --signal 'c=tb.c[{0}*8 +: 8]' \\\r\nsignal\ta = x\r\n--offset=c=-2"), "f")
-	want := Options{Clock: "mine", Reset: "!tb.n", Signals: map[string]string{"a": "mine", "c": "tb.c[{0}*8 +: 8]"}, Offsets: map[string]int64{"c": -2}}
+	want := ImportOptions{Clock: "mine", Reset: "!tb.n", Signals: map[string]string{"a": "mine", "c": "tb.c[{0}*8 +: 8]"}, Offsets: map[string]int64{"c": -2}}
 	if err != nil || !reflect.DeepEqual(opts, want) {
 		t.Errorf("got %+v, %v", opts, err)
 	}
@@ -271,7 +271,7 @@ func TestMapFile(t *testing.T) {
 		"offset c=soon":            "not a whole number",
 		"period 0ns":               "not a time above zero",
 	} {
-		if err := new(Options).ReadMap(strings.NewReader(file), "f"); !strings.Contains(fmt.Sprint(err), want) {
+		if err := new(ImportOptions).ReadMap(strings.NewReader(file), "f"); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %s", file, err, want)
 		}
 	}
@@ -283,7 +283,7 @@ func FuzzWaveform(f *testing.F) {
 	f.Add(file, "clock tb.clk\nsignal c=tb.pe[{0}].c\nvalid c=tb.pe[{0}].v")
 	f.Add(file, "period 5ns\nsignal c=tb.pe[{0}].c[3:0]")
 	f.Fuzz(func(t *testing.T, file, options string) {
-		opts := Options{Model: model}
+		opts := ImportOptions{Model: model}
 		if opts.ReadMap(strings.NewReader(options), "map") != nil {
 			return
 		}

@@ -8,13 +8,38 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/systole/systole/replay/internal/typetest"
+	"github.com/systole/systole/internal/number"
 	"github.com/systole/systole/trace"
 )
 
+// everyType returns a trace and its events. On PE [1] it has a recurrence named
+// after each type, with a value in each tick: the least and the greatest patterns
+// of bits of each sign, and if asked, an unknown among them.
+func everyType(t *testing.T, withUnknown bool) (r *trace.Reader, events []trace.Event) {
+	r = open(t, record(t, trace.Options{}, func(_ *trace.Recorder, w *trace.Writer) {
+		for tick := range int32(7) {
+			for _, format := range number.All() {
+				typ := trace.Type(format.Code)
+				top := uint64(1) << (typ.Bits() - 1)
+				e := trace.Event{Tick: uint64(tick), Kind: trace.Compute, Re: typ.String(), PE: trace.At(1), Point: trace.At(tick)}
+				e.Element = e.Name()
+				e.Value = typ.Decode([...]uint64{1, top - 1, top, 0, top | 1, top | (top - 1), top / 2}[tick])
+				if tick == 3 && withUnknown {
+					e.Value = trace.Unknown()
+				} else if math.IsNaN(e.Value.Float()) {
+					e.Value = typ.Convert(trace.Float(math.NaN()))
+				}
+				w.Stream(trace.Series{Kind: e.Kind, Re: e.Re, Type: typ, PERank: 1, PointRank: 1}).Value(e.Tick, e.Value, 1, tick)
+				events = append(events, e)
+			}
+		}
+	}))
+	return r, events
+}
+
 func TestEveryTypeInEveryFormat(t *testing.T) {
 	for _, withUnknown := range []bool{false, true} {
-		r, events := typetest.Trace(t, withUnknown)
+		r, events := everyType(t, withUnknown)
 
 		_, rows := readParquet(t, mustExport(t, Parquet, r, Options{}))
 		if !slices.Equal(rows, events) {
@@ -23,7 +48,7 @@ func TestEveryTypeInEveryFormat(t *testing.T) {
 
 		var want []string
 		for _, e := range events {
-			want = append(want, fmt.Sprintln(e.Tick, e.Kind, "run", "PE [1]", e.Name(), e.Element, e.Value))
+			want = append(want, fmt.Sprintln(e.Tick, e.Kind, "array", "PE [1]", e.Name(), e.Element, e.Value))
 		}
 		got := parsePerfetto(t, mustExport(t, Perfetto, r, Options{})).values(t)
 		for i := range got {
@@ -43,7 +68,7 @@ func TestEveryTypeInEveryFormat(t *testing.T) {
 	}
 }
 
-// inVCD returns what dump.at should give for an event of typetest.
+// inVCD returns what dump.at should give for an event of everyType.
 func inVCD(t *testing.T, e *trace.Event, asBits bool) string {
 	var typ trace.Type
 	if err := typ.UnmarshalText([]byte(e.Re)); err != nil {

@@ -262,13 +262,14 @@ func (p *Probe) AdoptBits(v trace.Value, width int) trace.Value {
 // decimal fraction is rounded to a float type, and an integer that was printed
 // unsigned gets its sign back. Any other stays as it is.
 func (p *Probe) Adopt(v trace.Value) trace.Value {
-	switch converted := p.Type.Convert(v); {
-	case !p.Type.IsInt():
-		return converted
-	case v.IsInt() && v.Int() >= 0 && v.Bits()>>(p.Type.Bits()-1) <= 1:
-		return converted
-	case !v.IsInt() && converted.Float() == v.Float():
-		return converted
+	if !p.Type.IsInt() {
+		return p.Type.Convert(v)
+	}
+	if whole := trace.Int(v.Int()); !v.IsInt() && whole.Float() == v.Float() {
+		v = whole
+	}
+	if v.IsInt() && v.Int() >= 0 && v.Bits()>>(p.Type.Bits()-1) <= 1 {
+		return p.Type.Convert(v)
 	}
 	return v
 }
