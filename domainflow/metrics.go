@@ -107,7 +107,7 @@ func (r *Result) checkInvariants() error {
 			broken = fmt.Sprintf("it computed %d values of %d", d.Work, plan.Work)
 		case written != plan.Writes || written != int64(c.events.Eject):
 			broken = fmt.Sprintf("it wrote %d words in %d ejections of %d", written, c.events.Eject, plan.Writes)
-		case min(t.Busy, t.FillDrain, t.Preload, t.Unload, t.Padding) < 0 || t.Busy+t.FillDrain+t.Preload+t.Unload+t.Padding != d.PEs*d.Cycles:
+		case min(t.Busy, t.FillDrain, t.Preload, t.Unload, t.Padding) < 0 || t.Busy+t.FillDrain+t.Preload+t.Unload+t.Padding+t.Stall != d.PEs*d.Cycles:
 			broken = fmt.Sprintf("its PE-ticks %+v do not make up %d PEs for %d cycles", t, d.PEs, d.Cycles)
 		case slices.Max(c.BusyTicks()) > d.Cycles || d.Utilization > 1 || t.Busy > d.Work:
 			broken = "a PE was busy for longer than it can have been"

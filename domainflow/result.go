@@ -51,10 +51,11 @@ type DomainResult struct {
 // PETicks splits PEs × cycles by what the PEs do.
 type PETicks struct {
 	Busy      int64 `json:"busy"`
-	FillDrain int64 `json:"fill_drain"` // a PE with work in the fold waits for the wavefront, or has seen it pass
-	Preload   int64 `json:"preload"`    // stationary inputs shift in
-	Unload    int64 `json:"unload"`     // stationary results shift out
-	Padding   int64 `json:"padding"`    // a PE has no work in the fold
+	FillDrain int64 `json:"fill_drain"`      // a PE with work in the fold waits for the wavefront, or has seen it pass
+	Preload   int64 `json:"preload"`         // stationary inputs shift in
+	Unload    int64 `json:"unload"`          // stationary results shift out
+	Padding   int64 `json:"padding"`         // a PE has no work in the fold
+	Stall     int64 `json:"stall,omitempty"` // the array waits for memory
 }
 
 // A Flow is how the values of a recurrence travel to one of their readers.

@@ -27,10 +27,11 @@ type Mapping struct {
 	Free    bool     // each value as early as its operands allow; Tau is unused
 	Tau     poly.Vec // a point's tick is Tau·p plus a constant
 	PE      poly.Map
-	Array   []int // the extents of a fixed array, or nil
-	Overlap bool  // a fold starts as early as is legal
-	Unload  bool  // stationary results take time to shift out
-	Columns bool  // folds run with the last PE coordinate outermost
+	Array   []int   // the extents of a fixed array, or nil
+	Overlap bool    // a fold starts as early as is legal
+	Unload  bool    // stationary results take time to shift out
+	Columns bool    // folds run with the last PE coordinate outermost
+	Memory  *Memory // or nil, if nothing stalls
 }
 
 // DefaultPE projects along the last index that the schedule advances along.

@@ -29,6 +29,7 @@ type Timetable struct {
 	Unloading  int64  // likewise for shifting out
 
 	Work, Busy, PEs, Cycles int64
+	StallCycles             int64 // among the cycles
 	Mapped                  int64 // the PEs that have a job in a fold, summed over the folds
 	PETicks                 PETicks
 
@@ -64,7 +65,7 @@ type Fold struct {
 
 // PETicks splits PEs × cycles by what the PEs do.
 type PETicks struct {
-	Busy, FillDrain, Preload, Unload, Padding int64
+	Busy, FillDrain, Preload, Unload, Padding, Stall int64
 }
 
 // foldBytes is what a fold takes in a timetable.
