@@ -151,8 +151,10 @@ func TestJobsFromComputeEvents(t *testing.T) {
 		}
 		jobs, seen := map[trace.Resource][]stay{}, map[trace.Event]bool{}
 		for _, e := range events {
-			if pe := (trace.Resource{Domain: e.Domain, Kind: "pe", PE: e.PE}); !seen[e] {
-				jobs[pe], seen[e] = append(jobs[pe], stay{e.Tick, e.Tick + 1}), true
+			if !seen[e] {
+				seen[e] = true
+				pe := trace.Resource{Domain: e.Domain, Kind: "pe", PE: e.PE}
+				jobs[pe] = append(jobs[pe], stay{e.Tick, e.Tick + 1})
 			}
 		}
 		got := analyse(t, file, ticks).Tally()

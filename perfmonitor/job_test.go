@@ -216,7 +216,8 @@ func TestJobsAgainstTickByTickCount(t *testing.T) {
 			workloads[i].check(t, live, &live.Resources[i])
 		}
 		file := record(t, smallRing, func(rec *trace.Recorder, w *trace.Writer) {
-			if s := monitor(t, workloads, nil, w); rng.IntN(2) == 0 {
+			s := monitor(t, workloads, nil, w)
+			if rng.IntN(2) == 0 {
 				rec.SetTally(s.Tally())
 			}
 		})
@@ -227,7 +228,8 @@ func TestJobsAgainstTickByTickCount(t *testing.T) {
 func TestIntervalsAndOtherServersAgainstTickByTickCount(t *testing.T) {
 	eachWorkload(func(rng *rand.Rand, workloads []workload, window *trace.TickRange) {
 		file := record(t, smallRing, func(rec *trace.Recorder, w *trace.Writer) {
-			if s := monitor(t, workloads, nil, w); rng.IntN(2) == 0 {
+			s := monitor(t, workloads, nil, w)
+			if rng.IntN(2) == 0 {
 				rec.SetTally(s.Tally())
 			}
 		})

@@ -87,7 +87,8 @@ func (b *Baseline) SetOutput(name string, typ trace.Type, shape []int, at func(i
 		if written {
 			o.Digest += sumValues(weight(indexWeights)*uint64(i+1), 0, []uint64{v.Bits()}, v.IsInt())
 		}
-		if x := v.Float(); written && v.IsFinite() {
+		if written && v.IsFinite() {
+			x := v.Float()
 			r.Min, r.Max = min(r.Min, x), max(r.Max, x)
 			r.MeanMagnitude = min(r.MeanMagnitude+math.Abs(x)/float64(n), math.MaxFloat64)
 		} else {
