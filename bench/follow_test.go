@@ -77,8 +77,9 @@ func BenchmarkFollow(b *testing.B) {
 					must(b, grow())
 				}
 				done, err := replay.Write(b.Context(), io.Discard, r, replay.Options{Schema: replay.Compact})
-				if err = errors.Join(err, r.Close()); err != nil || done.Sent.Events != events {
-					b.Fatalf("%+v: %v", done, err)
+				must(b, errors.Join(err, r.Close()))
+				if done.Sent.Events != events {
+					b.Fatalf("%d events of %d", done.Sent.Events, events)
 				}
 			}
 			report(b, events, "replay-whole")

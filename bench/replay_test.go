@@ -46,11 +46,9 @@ func replayTrace(b *testing.B) *trace.Reader {
 			row("c", "C", tick, n, []int32{i, j, i, j, k, i, j}, []int32{0, 1, 0, 1, -1, 0, 1})
 		}
 	}
-	closeErr := errors.Join(w.Close(), rec.Close())
+	must(b, errors.Join(w.Close(), rec.Close()))
 	r, err := file.Reader()
-	if err = errors.Join(closeErr, err); err != nil {
-		b.Fatal(err)
-	}
+	must(b, err)
 	return r
 }
 

@@ -49,7 +49,8 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
 	default:
 		lines, err := influxtest.Body(r)
-		if n := m.writes.Add(1); err != nil {
+		n := m.writes.Add(1)
+		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		} else if m.intercept == nil || !m.intercept(w, r, int(n), lines) {
 			m.mu.Lock()

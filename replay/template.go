@@ -235,7 +235,8 @@ func (b *templateBuilder) pe() {
 }
 
 func (b *templateBuilder) element(what, name string, at, rank int, in place) {
-	if e := (trace.Element{Name: name}); rank == 0 {
+	if rank == 0 {
+		e := trace.Element{Name: name}
 		name = e.String()
 		if in == inMeasurement {
 			name = measurementOf(e)

@@ -203,7 +203,8 @@ func (h *hostTrace) drawSeries(t *rapid.T) trace.Series {
 }
 
 func (h *hostTrace) drawRow(t *rapid.T, w *trace.Writer, s trace.Series, tick uint64) {
-	if r := s.Resource; !s.Kind.HasValue() {
+	if !s.Kind.HasValue() {
+		r := s.Resource
 		tick = rapid.Uint64Range(0, 5).Draw(t, "stamp")
 		e := trace.Event{Tick: tick, Kind: s.Kind, Domain: r.Domain, PE: r.PE, Resource: r}
 		id := rapid.SampledFrom([]uint64{0, 1, 7, math.MaxUint64})

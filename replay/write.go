@@ -30,7 +30,8 @@ const (
 // report together with the trace's error.
 //
 // A trace that is still growing is followed to its end. The lines are then the
-// same in another order, with the summary last.
+// same in another order, with the summary last. If there is a Start, a provisional
+// line for the run also comes first.
 func Write(ctx context.Context, w io.Writer, r *trace.Reader, opts Options) (*Report, error) {
 	p, err := newPlan(ctx, r, opts)
 	if err != nil {

@@ -191,8 +191,8 @@ func (c *replayCommand) run(ctx context.Context, path string) error {
 		}
 		err = errors.Join(err, c.printReport(report, err))
 	}
-	if !c.follow && errors.Is(err, trace.ErrTruncated) {
-		err = fmt.Errorf("%w; if it is still being written, use --follow", err)
+	if !c.follow && errors.Is(err, trace.ErrTruncated) && trace.IsBusy(path) {
+		err = fmt.Errorf("%w; it is still being written, so use --follow", err)
 	}
 	switch {
 	case err == nil, errors.Is(err, replay.ErrRefused):

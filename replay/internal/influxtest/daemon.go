@@ -64,7 +64,8 @@ func Start(t testing.TB, settings Settings) *Daemon {
 		addresses := FreeAddresses(t, 2)
 		d.URL = "http://" + addresses[1]
 		text := fmt.Sprintf(configuration, addresses[0], d.path("meta"), d.path("data"), d.path("wal"), settings.Data, addresses[1], settings.HTTP)
-		if err = os.WriteFile(d.path("influxdb.conf"), []byte(text), 0o600); err == nil {
+		err = os.WriteFile(d.path("influxdb.conf"), []byte(text), 0o600)
+		if err == nil {
 			err = d.Run()
 		}
 		if err == nil {

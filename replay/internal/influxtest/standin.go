@@ -147,7 +147,8 @@ func (s *standIn) listMappings(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	var found []string
 	for name, bucket := range s.mappings {
-		if database, policy, _ := strings.Cut(name, "/"); bucket == r.FormValue("bucketID") {
+		if bucket == r.FormValue("bucketID") {
+			database, policy, _ := strings.Cut(name, "/")
 			found = append(found, fmt.Sprintf(`{"database":%q,"retention_policy":%q}`, database, policy))
 		}
 	}
@@ -232,7 +233,8 @@ func (s *standIn) exists(database string, create bool) bool {
 	if !found && create {
 		s.store.Query("", fmt.Sprintf("CREATE DATABASE %q", Stored(database)))
 		s.created = append(s.created, database)
-		if name, policy, _ := strings.Cut(database, "/"); !s.Cloud {
+		if !s.Cloud {
+			name, policy, _ := strings.Cut(database, "/")
 			s.mappings[name+"/"+cmp.Or(policy, "autogen")] = database
 		}
 	}
