@@ -14,12 +14,28 @@ import (
 // BenchmarkFollow times a file that is read whole, and the same file followed
 // while it grows in sixteen steps. Only the reading is timed, and not the copying.
 func BenchmarkFollow(b *testing.B) {
+	b.Run("singles", func(b *testing.B) { benchFollow(b, recordSingles) })
+	b.Run("rows", func(b *testing.B) {
+		benchFollow(b, func(s *trace.Stream, events int) {
+			values := make([]float64, 256)
+			for n := 0; n < events; n += len(values) {
+				for x := range values {
+					values[x] = float64(n + x)
+				}
+				tick, i, j, k := place(n)
+				s.Floats(tick, values, []int32{i, j, i, j, k, i, k}, []int32{0, 1, 0, 1, 0, 0, 0})
+			}
+		})
+	})
+}
+
+func benchFollow(b *testing.B, record func(s *trace.Stream, events int)) {
 	const events, steps = 1 << 22, 16
 	var file trace.Memory
 	rec, err := trace.NewRecorder(&file, trace.Options{})
 	must(b, err)
 	w := rec.Writer()
-	recordSingles(w.Stream(eventSeries), events)
+	record(w.Stream(eventSeries), events)
 	must(b, errors.Join(w.Close(), rec.Close()))
 	data := file.Bytes()
 	path := filepath.Join(b.TempDir(), "run.dft")
