@@ -94,7 +94,8 @@ func (s sent) compare(t testing.TB, events iter.Seq2[*trace.Event, error]) (n ui
 		if err != nil {
 			continue
 		}
-		if from := c.see(t, e); e.Kind.HasValue() {
+		from := c.see(t, e)
+		if e.Kind.HasValue() {
 			if e.Tick < tick || e.Tick == tick && from < writer {
 				t.Fatalf("tick %d of writer %d comes after tick %d of writer %d", e.Tick, from, tick, writer)
 			}

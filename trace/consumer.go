@@ -1,19 +1,44 @@
 package trace
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // consume runs on its own goroutine, and sleeps while no ring has a block.
-func (r *Recorder) consume() {
+func (r *Recorder) consume(flushEvery time.Duration) {
 	defer close(r.stopped)
+	var due <-chan time.Time
+	if flushEvery > 0 {
+		ticker := time.NewTicker(flushEvery)
+		defer ticker.Stop()
+		due = ticker.C
+	}
 	for {
 		select {
 		case <-r.wake:
 			r.drain()
+		case <-due:
+			r.askForChunks()
 		case <-r.stop:
 			r.drain()
 			return
 		}
 	}
+}
+
+// askForChunks has each writer publish at its next event. It takes away the
+// room that the event path checks anyway, so that timing costs an event nothing.
+func (r *Recorder) askForChunks() {
+	r.drain()
+	r.mu.Lock()
+	for _, w := range r.active {
+		w.limit.Store(0)
+	}
+	r.mu.Unlock()
+	r.sinkMu.Lock()
+	defer r.sinkMu.Unlock()
+	r.announceCloses(true)
 }
 
 // drain delivers every block published before the call. It takes one from each
@@ -41,7 +66,7 @@ func (r *Recorder) deliverOldest(g *ring) {
 	r.sinkMu.Lock()
 	defer r.sinkMu.Unlock()
 	b := g.oldest()
-	if b == nil { // a Dump came first
+	if b == nil || r.ended { // another goroutine came first
 		return
 	}
 	// After a failure blocks are still released, so that no writer waits for good.

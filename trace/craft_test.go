@@ -27,8 +27,8 @@ type piece struct {
 
 type head struct {
 	Magic                      [4]byte
-	Type, Codec                uint8
-	Reserved                   uint16
+	Type, Codec, Revision      uint8
+	Reserved                   uint8
 	File, Sequence             uint64
 	Length, Sum, Writer, Memo  uint32
 	Number, Group, First, Last uint64
@@ -70,7 +70,7 @@ func preamble(version uint32) []byte {
 
 // join makes a file of chunks, with their numbering, lengths, checksums and index put right.
 func join(pieces ...piece) []byte {
-	data, index, indexAt := preamble(1), []byte(nil), 0
+	data, index, indexAt := preamble(2), []byte(nil), 0
 	for i, p := range pieces {
 		if p.Type == typeIndex {
 			p.payload, indexAt = index, len(data)

@@ -245,12 +245,33 @@ func TestNewerFilesAreRefused(t *testing.T) {
 		"format version 3": slices.Concat(preamble(3), s.data[preambleSize:]),
 		"type 9":           forge(text(9, "")),
 		"codec 1":          forge(piece{head: head{Type: typeEvents, Codec: 1}}),
+		"format version 4": forge(piece{head: head{Type: typeEvents, Revision: 3}}),
+		`type "mxfp4"`:     forge(text(typeSeries, `{"series":[{"kind":"compute","re":"a","type":"mxfp4"}]}`)),
+		`kind "stall"`:     forge(text(typeSeries, `{"series":[{"kind":"stall","type":"float64"}]}`)),
 	} {
 		_, err := newReader(data)
 		wantIs(t, err, trace.ErrNewer)
 		wantError(t, err, want)
 	}
 	sent{scripts: s.scripts}.check(t, join(slices.Insert(s.pieces, 3, text(200, "optional"))...))
+}
+
+func TestNewerRecordsAreRefused(t *testing.T) {
+	marks := text(typeSeries, `{"series":[{"kind":"arrival","type":"float64"}]}`)
+	for want, data := range map[string][]byte{
+		"a record of form 6":           forge(seriesZero, rows(head{Revision: 1}, 6)),
+		"a record of form 2":           forge(seriesZero, rows(head{Revision: 1}, 2)),
+		"a mark of form 4":             forge(marks, rows(head{Revision: 1}, 4)),
+		"values in coding 3":           forge(seriesZero, rows(head{Revision: 1}, 5, 3)),
+		"a block with the flags 0x102": forge(seriesZero, rows(head{Revision: 1}, 4, 0x102)),
+	} {
+		_, err := open(t, data).Verify()
+		wantIs(t, err, trace.ErrNewer)
+		wantError(t, err, want)
+		if trace.IsDamage(err) {
+			t.Errorf("%v passes for damage", err)
+		}
+	}
 }
 
 func TestOpenNamesTheFile(t *testing.T) {

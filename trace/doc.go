@@ -11,12 +11,15 @@
 //	sums.Float(tick, value, pe, i, j)
 //	err = errors.Join(w.Close(), rec.Close())
 //
+// A row of events at once is quicker, and a whole array's through [RecordBlock]
+// quicker still.
+//
 // Recording calls return nothing. The first misuse or sink failure is kept and
 // returned by Flush, Err and Close. Every event sent is either in the trace or
 // counted there as a [Loss]. A nil Recorder, Writer or Stream records nothing
 // and costs a branch.
 //
-// A [Reader] yields the events of all writers merged by tick, one at a time or
-// a [Row] at a time, and seeks to the ticks that a [Filter] asks for. From a
+// A [Reader] yields the events of all writers merged by tick, by the event, the
+// [Row] or the [Tile], and seeks to the ticks that a [Filter] asks for. From a
 // cut or damaged file it yields all that is sound and then an error.
 package trace

@@ -20,10 +20,21 @@ var seriesZero = text(typeSeries, `{"first":0,"series":[`+bareSeries+`]}`)
 func rows(h head, records ...uint64) piece {
 	h.Type, h.Counts[trace.Compute] = typeEvents, max(h.Counts[trace.Compute], 1)
 	payload := make([]byte, 8*min(h.Values, 8))
+	if h.Revision > 0 {
+		payload = make([]byte, h.Values)
+	}
 	for _, x := range records {
 		payload = binary.AppendUvarint(payload, x)
 	}
 	return piece{head: h, payload: payload}
+}
+
+// viaMemo returns a file with one block of series 0 in a memo of 32 cells. The fields
+// are its shape, its address, its pitch and its margins, as they are stored.
+func viaMemo(events, stored uint32, fields ...uint64) []byte {
+	const form, flags = 4, 2 | 32 | 64
+	h := head{Revision: 1, Memo: 32 * 8, Values: 8 * stored, Counts: [5]uint32{1: events}}
+	return forge(seriesZero, rows(h, append([]uint64{form, flags}, fields...)...))
 }
 
 // overlapping returns headers that each claim half of the file as their payload.
@@ -87,6 +98,14 @@ func TestHostileFilesCostLittle(t *testing.T) {
 		"a huge row":            forge(seriesZero, rows(head{Values: 1}, 2, 0, 1<<40)),
 		"a row past the memo":   forge(seriesZero, rows(head{Values: 1, Memo: 8}, 6, 0, 1, math.MaxUint64-1, 0, 1)),
 		"ends that overlap":     forge(seriesZero, rows(head{Values: 1, Memo: 8}, 6, 0, 1, 0, 2, math.MaxUint64)),
+		"a block with no shape": forge(seriesZero, rows(head{Revision: 1, Values: 8}, 4, 0)),
+		"a huge block":          viaMemo(1, 1, 4096, 4096, 0, 0, 4096, 0, 0, 0, 0),
+		"a row of no events":    viaMemo(1, 1, 2, 1, 1, 0, 1, 1, 0, 0, 0),
+		"a block past the memo": viaMemo(4, 2, 2, 2, 0, 0, 31, 1, 0, 0, 0),
+		"a negative address":    viaMemo(4, 2, 2, 2, 0, 1, 2, 1, 0, 0, 0),
+		"rows that overlap":     viaMemo(4, 2, 2, 2, 0, 0, 1, 1, 0, 0, 0),
+		"too high margins":      viaMemo(4, 6, 2, 2, 0, 0, 2, 2, 1, 0, 0),
+		"too wide margins":      viaMemo(4, 6, 2, 2, 0, 0, 2, 0, 0, 2, 1),
 		"a tick out of range":   forge(seriesZero, rows(head{Values: 1}, 1, 2)),
 		"a tick that goes back": forge(seriesZero, rows(head{Values: 1, Last: 9}, 1, 10), rows(head{Number: 1, Values: 1, Last: 9}, 1, 8)),
 		"a huge tally name":     forge(text(typeTally, "\x00\x00\x00\x01\xff\xff\xff\xff\x07")),
@@ -111,6 +130,8 @@ func TestHostileFilesCostLittle(t *testing.T) {
 	}
 	// The forgeries fail for their own reasons: this one is sound.
 	_, err := open(t, forge(seriesZero, rows(head{Values: 1, Memo: 8}, 6, 0, 1, 0, 0, 1), begin, end)).Verify()
+	ok(t, err)
+	_, err = open(t, viaMemo(4, 2, 2, 2, 0, 0, 30, 1, 0, 0, 0)).Verify()
 	ok(t, err)
 }
 
@@ -160,6 +181,8 @@ func addSamples(f *testing.F) {
 	f.Add(s.data)
 	f.Add(join(slices.DeleteFunc(s.pieces, func(p piece) bool { return p.Type == typeIndex })...))
 	f.Add(record(f, trace.Options{}, newDice(5).scripts(2, 6)...))
+	f.Add(record(f, trace.Options{}, newDice(5).array(0, 6, 4, trace.Int16, alongRows)))
+	f.Add(viaMemo(7, 5, 2, 3, 2, 0, 8, 1, 0, 1, 1))
 	f.Add(forge(seriesZero, rows(head{Values: 1, Memo: 8}, 6, 0, 1, 0, 0, 1)))
 }
 

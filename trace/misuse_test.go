@@ -70,7 +70,8 @@ func TestMisuseLeavesASoundFile(t *testing.T) {
 			test.misuse(scene{rec, w, w.Stream(*s[0].series)})
 			wantError(t, rec.Err(), test.want)
 			s[5:].send(w)
-			if err := w.Close(); test.refused > 0 {
+			err := w.Close()
+			if test.refused > 0 {
 				wantError(t, err, test.want)
 			}
 			wantError(t, rec.Close(), test.want)

@@ -24,6 +24,10 @@ type Options struct {
 	// many bytes of the newest events in memory, for [Recorder.Dump] at any time
 	// and for the sink at Close, and counts the older ones as lost.
 	KeepLast int64
+	// FlushEvery, if positive, hands a busy writer's events to the sink that
+	// often, so that a follower sees them. A timer asks, and the writer answers at
+	// its next event: one that goes quiet must call [Writer.Flush].
+	FlushEvery time.Duration
 
 	// OnRow, if set, is a second sink. It sees each writer's rows in order, a
 	// block at a time, on one goroutine at a time. It must not call the
@@ -45,6 +49,8 @@ func (o *Options) prepare() ([]byte, error) {
 		return nil, fmt.Errorf("trace: RingBytes is %d, not from %d to %d", o.RingBytes, ringBlocks*minBlockBytes, ringBlocks*maxBlockBytes)
 	case o.KeepLast < 0:
 		return nil, fmt.Errorf("trace: KeepLast is negative: %d", o.KeepLast)
+	case o.FlushEvery < 0:
+		return nil, fmt.Errorf("trace: FlushEvery is negative: %v", o.FlushEvery)
 	}
 	if o.Run.ID == "" {
 		o.Run.ID = NewRunID()

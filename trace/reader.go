@@ -122,12 +122,14 @@ func (r *Reader) absorb(chunks []chunk, indexed bool) error {
 		case c.typ >= chunkOptional && c.sequence > 0:
 		case c.typ == 0 || c.typ > chunkEnd || c.codec != 0:
 			unknown = r.fault(c.offset, ErrNewer, "it has a chunk of type %d and codec %d, unknown to this reader", c.typ, c.codec)
+		case c.revision >= formatVersion:
+			unknown = r.fault(c.offset, ErrNewer, "it has a chunk of format version %d, unknown to this reader", int(c.revision)+1)
 		case (c.typ == chunkRun) != (c.sequence == 0):
 			r.faults.add(r.fault(c.offset, ErrDamaged, "the run belongs in the first chunk and no other"))
 		case c.typ == chunkEvents:
 			r.addEvents(newLanes, c)
 		case c.typ == chunkSeries:
-			decode = r.decodeSeries
+			unknown = r.absorbSeries(c, &buffer)
 		case c.typ == chunkRun:
 			decode = r.decodeRun
 		case c.typ == chunkLoss:
@@ -150,6 +152,21 @@ func (r *Reader) absorb(chunks []chunk, indexed bool) error {
 	r.info.Bytes = r.size
 	r.info.Writers = len(r.lanes)
 	return unknown
+}
+
+// absorbSeries returns an error only if a newer version wrote the chunk.
+func (r *Reader) absorbSeries(c *chunk, buffer *[]uint64) (newer error) {
+	r.decodeChunk(c, buffer, &r.faults, func(payload []byte) bool {
+		if r.decodeSeries(payload) {
+			return true
+		}
+		name, found := unknownName(payload)
+		if found {
+			newer = r.fault(c.offset, ErrNewer, "%v", name)
+		}
+		return found
+	})
+	return newer
 }
 
 // finish follows the last chunk that the file will have.

@@ -40,6 +40,7 @@ type Recorder struct {
 	open   map[OpID]bool
 	lastOp OpID
 	closes closeLog
+	ended  bool // the consumer has stopped, and no more blocks may reach the sink
 
 	mu      sync.Mutex
 	rings   []*ring // appended to or replaced, never changed
@@ -110,7 +111,7 @@ func start(w io.Writer, opts *Options, runPayload []byte) (*Recorder, error) {
 			return nil, r.sink.err
 		}
 	}
-	go r.consume()
+	go r.consume(opts.FlushEvery)
 	return r, nil
 }
 
@@ -241,6 +242,7 @@ func (r *Recorder) finish() {
 
 	r.sinkMu.Lock()
 	defer r.sinkMu.Unlock()
+	r.ended = true
 	if r.sink != nil && r.sinkErr() == nil {
 		end := r.ending()
 		if r.flight != nil {

@@ -36,8 +36,7 @@ type seriesRecord struct {
 // decodeSeries adds a chunk's definitions, which may repeat but not contradict earlier ones.
 func decodeSeries(defined map[int]Series, payload []byte) bool {
 	var rec seriesRecord
-	if countCommas(payload, 2) > 1+len(payload)/minSeriesBytes ||
-		json.Unmarshal(payload, &rec) != nil || rec.First < 0 || rec.First > maxSeries-len(rec.Series) {
+	if hasTooManySeries(payload) || json.Unmarshal(payload, &rec) != nil || rec.First < 0 || rec.First > maxSeries-len(rec.Series) {
 		return false
 	}
 	for i, s := range rec.Series {
@@ -47,6 +46,30 @@ func decodeSeries(defined map[int]Series, payload []byte) bool {
 		defined[rec.First+i] = s
 	}
 	return true
+}
+
+// unknownName returns the first kind or number type in a chunk of definitions
+// that this version does not know, if there is one.
+func unknownName(payload []byte) (unknownError, bool) {
+	var rec struct {
+		Series []struct{ Kind, Type string }
+	}
+	if hasTooManySeries(payload) || json.Unmarshal(payload, &rec) != nil {
+		return "", false
+	}
+	for _, s := range rec.Series {
+		if s.Kind != "" && new(Kind).UnmarshalText([]byte(s.Kind)) != nil {
+			return unknownError(fmt.Sprintf("events of the kind %.40q", s.Kind)), true
+		}
+		if s.Type != "" && new(Type).UnmarshalText([]byte(s.Type)) != nil {
+			return unknownError(fmt.Sprintf("values of the type %.40q", s.Type)), true
+		}
+	}
+	return "", false
+}
+
+func hasTooManySeries(payload []byte) bool {
+	return countCommas(payload, 2) > 1+len(payload)/minSeriesBytes
 }
 
 // countCommas counts the separators of a JSON text that lie within at most

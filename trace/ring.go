@@ -7,8 +7,8 @@ import "sync/atomic"
 // Invariants:
 //
 //  1. Only the writer stores published, and only the holder of Recorder.sinkMu
-//     stores consumed, so each needs one atomic store for each block and no
-//     compare-and-swap.
+//     (the consumer, or a goroutine in Flush, Close or Dump) stores consumed, so
+//     each needs one atomic store for each block and no compare-and-swap.
 //  2. consumed ≤ published ≤ consumed + ringBlocks. The blocks from consumed up
 //     to published belong to the consumer and all others to the writer. The
 //     store that passes a block on is the last thing its owner does with it.
@@ -17,7 +17,7 @@ import "sync/atomic"
 //  4. A side that sleeps checks the cursors first, and is signalled on a channel
 //     with room for one signal: the writer after each release, the consumer at
 //     the latest before the writer waits. No wake-up is lost, and an idle
-//     recorder does not poll.
+//     recorder does not poll, unless Options.FlushEvery asks it to.
 //
 // What a recorder costs is the cache lines that cross between cores. So the
 // cursors have lines of their own, and the writer fills a block with the
@@ -45,7 +45,7 @@ const (
 // A block is one chunk of events and the losses that came before it.
 type block struct {
 	header header
-	words  []uint64 // room for the header, then the values, then the row records
+	words  []uint64 // room for the header, then the values, then the records
 	length int      // of the payload; 0 if there are only losses
 	losses []Loss
 }

@@ -247,6 +247,7 @@ func (s *Stream) admit(tick uint64, n, class, starts, steps int) bool {
 	case class != markClass && tick < w.clock:
 		err = fmt.Errorf("the tick goes back from %d", w.clock)
 	default:
+		w.sealIfDue()
 		return true
 	}
 	w.refuse(tick, n, fmt.Errorf("%s at tick %d: %w", s.label(), tick, err))
@@ -260,8 +261,8 @@ func callsOf(class int) string {
 // reserve makes room for a record and n bytes of values, and opens the stream in the chunk.
 func (s *Stream) reserve(tick uint64, n int) {
 	w := s.w
-	if !w.hasRoom(n) && w.size() > 0 {
-		w.seal(w.rec.dropWhenFull)
+	if w.size()+n > w.capacity && w.size() > 0 || w.blockEvents >= maxChunkEvents {
+		w.seal()
 	}
 	if s.count == 0 {
 		w.used = append(w.used, s)

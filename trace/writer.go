@@ -136,8 +136,8 @@ func (w *Writer) Flush() error {
 	if w.closed {
 		return fmt.Errorf("trace: Flush of writer %d: %w", w.id, ErrClosed)
 	}
-	w.seal(false)
-	w.await(0)
+	w.flush()
+	w.open()
 	return w.Err()
 }
 
@@ -148,8 +148,7 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	if !w.closed {
-		w.seal(false)
-		w.await(0)
+		w.flush()
 		w.rec.retire(w.ring)
 		w.closed, w.values, w.records, w.memo = true, nil, nil, memo{}
 		w.ring, w.cells, w.words = nil, nil, nil
@@ -198,9 +197,43 @@ func (w *Writer) hasRoom(n int) bool {
 	return int64(w.size()+n) <= w.limit.Load() && w.blockEvents < maxChunkEvents
 }
 
-// seal ends the chunk and starts the next. If mayDrop is set and the ring is
-// full, it drops the chunk rather than wait.
-func (w *Writer) seal(mayDrop bool) {
+// flush ends the chunk and delivers it on this goroutine, which
+// is far quicker than to wake the consumer and wait for it.
+func (w *Writer) flush() {
+	w.publish(w.endChunk())
+	w.rec.drain()
+	w.await(0) // for a recorder that has been closed
+}
+
+// sealIfDue answers the recorder's timer, unless that would mean to wait or to drop.
+func (w *Writer) sealIfDue() {
+	if w.limit.Load() != 0 {
+		return
+	}
+	w.limit.Store(int64(w.capacity))
+	if w.ring.backlog() < ringBlocks-1 {
+		w.seal()
+		signal(w.rec.wake)
+	}
+}
+
+// seal ends the chunk and starts the next. If the ring is full, it waits or drops the chunk.
+func (w *Writer) seal() {
+	h := w.endChunk()
+	if w.rec.dropWhenFull && w.ring.backlog() == ringBlocks-1 {
+		w.lose(Dropped, h.ticks, h.events())
+		w.memo.clear(w.number) // later rows must not lean on this chunk
+	} else if w.publish(h) {
+		if w.shouldWake() {
+			signal(w.rec.wake)
+		}
+		w.await(ringBlocks - 1)
+	}
+	w.open()
+}
+
+// endChunk closes the streams in the chunk, and returns its header.
+func (w *Writer) endChunk() header {
 	h := header{
 		typ: chunkEvents, revision: formatVersion - 1, writer: uint32(w.id), number: w.number,
 		memo: w.memo.reach, group: w.memo.group, ticks: w.ticks, values: uint32(w.nvalues),
@@ -213,16 +246,11 @@ func (w *Writer) seal(mayDrop bool) {
 		s.rest()
 	}
 	w.used = w.used[:0]
-	if mayDrop && w.ring.backlog() == ringBlocks-1 {
-		w.lose(Dropped, h.ticks, h.events())
-		w.memo.clear(w.number) // later rows must not lean on this chunk
-	} else {
-		w.publish(h)
-	}
-	w.open()
+	return h
 }
 
-func (w *Writer) publish(h header) {
+// publish passes the chunk and the losses so far to the consumer, and reports whether there were any.
+func (w *Writer) publish(h header) bool {
 	b := w.ring.current()
 	b.header, b.length, b.losses = h, w.size(), b.losses[:0]
 	for i := range w.losses {
@@ -236,13 +264,10 @@ func (w *Writer) publish(h header) {
 		w.written += int64(b.length)
 		w.memo.endChunk(w.nvalues, w.number, max(w.written/damageShare, 2*firstChunkBytes))
 	} else if len(b.losses) == 0 {
-		return
+		return false
 	}
 	w.ring.published.Add(1)
-	if w.shouldWake() {
-		signal(w.rec.wake)
-	}
-	w.await(ringBlocks - 1)
+	return true
 }
 
 // shouldWake reports whether to wake the consumer for a block just published.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/golang/glog"
 	"github.com/spf13/cobra"
@@ -102,6 +103,7 @@ func traceFlag(cmd *cobra.Command, path *string, usage string) {
 // createTrace starts the trace that -o names. Without one it returns the nil recorder.
 func createTrace(path string, opts trace.Options) (*trace.Recorder, error) {
 	opts.Disabled = path == ""
+	opts.FlushEvery = 250 * time.Millisecond // for --follow, and in case the run is killed
 	rec, err := trace.Create(path, opts)
 	if err == nil {
 		return rec, nil
