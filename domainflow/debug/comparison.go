@@ -69,7 +69,8 @@ type class struct {
 	id            uint64
 	kind          trace.Kind
 	typ           trace.Type
-	timed         bool // places are compared
+	ranks         [4]int // of the PE, the point, the element and the destination
+	timed         bool   // places are compared
 	skip          bool
 	byPoint, byTo bool
 	byPlace       bool // by tick and PE
@@ -301,6 +302,7 @@ func (c *comparison) classify() {
 	for _, s := range c.sides() {
 		for _, series := range s.r.Series() {
 			k := class{kind: series.Kind, typ: series.Type, timed: c.opts.Timing || !series.Kind.HasValue()}
+			k.ranks = [...]int{series.PERank, series.PointRank, series.ElementRank, series.ToRank}
 			k.byTo = hasTo && series.To != ""
 			k.byPoint = !k.byTo || !computed[series.To]
 			k.skip = !slices.Contains(kinds, series.Kind) || !c.covers(c.opposite(s), &series) ||

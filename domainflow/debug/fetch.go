@@ -2,6 +2,8 @@ package debug
 
 import (
 	"errors"
+	"math"
+	"slices"
 
 	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/trace"
@@ -20,6 +22,8 @@ type search map[family]*points
 // points are the wanted members of a family.
 type points struct {
 	nodes map[trace.Coord]node
+	// axes has their coordinates along each axis, sorted. Few tiles span one of each.
+	axes [trace.MaxRank][]int32
 	// lines sorts them, for each direction that rows have run in, by the line they lie on.
 	lines map[trace.Coord]map[trace.Coord][]trace.Coord
 }
@@ -39,16 +43,17 @@ func (s search) add(n node) {
 
 func (s search) want(f family, n node) {
 	if s[f] == nil {
-		s[f] = &points{map[trace.Coord]node{}, map[trace.Coord]map[trace.Coord][]trace.Coord{}}
+		s[f] = &points{nodes: map[trace.Coord]node{}, lines: map[trace.Coord]map[trace.Coord][]trace.Coord{}}
 	}
 	s[f].nodes[n.at] = n
 }
 
 // scan calls found for each wanted event in the given ticks, in one pass.
 func (s search) scan(r *trace.Reader, ticks *trace.TickRange, found func(n node, row *trace.Row, i int)) error {
-	bySeries := make([]*points, len(r.Series()))
-	f := trace.Filter{Ticks: ticks, Kinds: valueKinds()}
-	for id, series := range r.Series() {
+	all := r.Series()
+	bySeries := make([]*points, len(all))
+	f := trace.Filter{Ticks: ticks}
+	for id, series := range all {
 		key := family{domain: series.Domain, name: series.Re}
 		if series.Kind == trace.Eject {
 			key.name, key.ejected = series.To, true
@@ -56,21 +61,79 @@ func (s search) scan(r *trace.Reader, ticks *trace.TickRange, found func(n node,
 		bySeries[id] = s[key]
 		if s[key] != nil {
 			f.Res = append(f.Res, series.Re)
+			f.Kinds = append(f.Kinds, series.Kind)
 		}
 	}
 	if f.Res == nil {
 		_, err := r.Operations() // for the faults found on opening
 		return err
 	}
-	for row, err := range r.Rows(f) {
+	for _, p := range s {
+		p.sortAxes()
+	}
+	for t, err := range r.Tiles(f) {
 		if err != nil {
 			return err
 		}
-		if p := bySeries[row.Series]; p != nil {
-			p.pick(row, found)
+		if p := bySeries[t.Series]; p != nil {
+			p.pickFromTile(t, &all[t.Series], found)
 		}
 	}
 	return nil
+}
+
+func (p *points) sortAxes() {
+	p.axes = [trace.MaxRank][]int32{}
+	for at := range p.nodes {
+		for axis, x := range at.Slice() {
+			p.axes[axis] = append(p.axes[axis], x)
+		}
+	}
+	for axis, xs := range p.axes {
+		slices.Sort(xs)
+		p.axes[axis] = slices.Compact(xs)
+	}
+}
+
+// pickFromTile unpacks only the rows of a tile that may hold a wanted event.
+func (p *points) pickFromTile(t *trace.Tile, s *trace.Series, found func(node, *trace.Row, int)) {
+	first, rank := s.PERank, s.PointRank
+	if s.Kind == trace.Eject {
+		first, rank = len(t.Start)-s.ToRank, s.ToRank
+	}
+	// spans reports whether the box around some rows has a wanted coordinate along every axis.
+	spans := func(top, bottom int) bool {
+		for axis, xs := range p.axes[:rank] {
+			topLo, topHi := extent(t, top, first+axis)
+			bottomLo, bottomHi := extent(t, bottom, first+axis)
+			lo, hi := min(topLo, bottomLo), max(topHi, bottomHi)
+			if lo < math.MinInt32 || hi > math.MaxInt32 {
+				continue // it wraps around
+			}
+			if i, _ := slices.BinarySearch(xs, int32(lo)); i == len(xs) || xs[i] > int32(hi) {
+				return false
+			}
+		}
+		return true
+	}
+	if t.Rows > 1 && !spans(0, t.Rows-1) {
+		return
+	}
+	for r := range t.Rows {
+		if spans(r, r) {
+			p.pick(t.Row(r), found)
+		}
+	}
+}
+
+// extent returns the least and the greatest that one of the coordinates is in a row of a tile.
+func extent(t *trace.Tile, row, coordinate int) (lo, hi int64) {
+	from := int64(t.Start[coordinate])
+	if row > 0 {
+		from += int64(row) * int64(t.RowStep[coordinate])
+	}
+	to := from + int64(t.Len+row*t.Taper-1)*int64(t.Step[coordinate])
+	return min(from, to), max(from, to)
 }
 
 func valueKinds() []trace.Kind { return []trace.Kind{trace.Inject, trace.Compute, trace.Eject} }
@@ -153,17 +216,18 @@ func (s search) fetch(r *trace.Reader, ticks *trace.TickRange) (map[node]*trace.
 	})
 }
 
-// fetchNear is fetch for events that most likely come in or just before some ticks.
+// fetchNear is fetch for events that most likely come in or shortly before some
+// ticks. It looks there, further back, and then in the whole trace.
 func (s search) fetchNear(r *trace.Reader, ticks trace.TickRange) (map[node]*trace.Event, error) {
-	const window = 16
-	ticks.First -= min(ticks.First, window)
-	events, err := s.fetch(r, &ticks)
 	wanted := 0
 	for _, p := range s {
 		wanted += len(p.nodes)
 	}
-	if len(events) == wanted || fatal(err) {
-		return events, err
+	for _, back := range []uint64{1 << 4, 1 << 13} { // within a fold, and from an earlier one
+		near := trace.TickRange{First: ticks.First - min(ticks.First, back), Last: ticks.Last}
+		if events, err := s.fetch(r, &near); len(events) == wanted || fatal(err) {
+			return events, err
+		}
 	}
 	return s.fetch(r, nil)
 }

@@ -123,7 +123,7 @@ func (c *comparison) pair(r *keyedRow, from int, p *partners) {
 	alike := sameWords(r.class.typ, p.typ) && !r.unknown && !p.unknown
 	exact := alike && c.opts.Tolerance == baseline.Margin{}
 	timed := r.class.timed && p.places != nil
-	noting := r.tick <= c.horizon || r.class.kind == trace.Eject
+	noting := c.notes(r.class, r.tick)
 	for k, word := range r.words[from:][:len(p.words)] {
 		i := from + k
 		moved := timed && p.places[k] != r.placeAt(i)
@@ -149,6 +149,11 @@ func (c *comparison) pair(r *keyedRow, from int, p *partners) {
 			}
 		}
 	}
+}
+
+// notes reports whether a change at a tick of the lead may have to be named, and not only counted.
+func (c *comparison) notes(k *class, tick uint64) bool {
+	return tick <= c.horizon || k.kind == trace.Eject
 }
 
 // inOrder takes a value of the lead and its partner, and returns them by side.

@@ -1,11 +1,6 @@
 package debug
 
-import (
-	"iter"
-	"slices"
-
-	"github.com/systole/systole/trace"
-)
+import "github.com/systole/systole/trace"
 
 // A keyedRow is a row with each event's identity reduced to a number, its key, and
 // its tick and PE to another, its place. Both are sums of coordinates times random
@@ -63,51 +58,6 @@ func weigh(at, step *trace.Coord, first int) (sum, sumStep uint64) {
 		sumStep += weights[first+i] * uint64(steps[i])
 	}
 	return sum, sumStep
-}
-
-// rows makes a pass over the classes of s that are wanted, or over all if that is
-// nil. If ticks are given, it may leave out the others.
-func (c *comparison) rows(s *side, wanted []bool, ticks *trace.TickRange) iter.Seq[*keyedRow] {
-	filter := s.read
-	countsAll := slices.ContainsFunc(s.classes, func(k class) bool { return k.byOrder && (wanted == nil || wanted[k.number]) })
-	if filter.Ticks == nil && !countsAll {
-		filter.Ticks = ticks
-	}
-	return func(yield func(*keyedRow) bool) {
-		var r keyedRow
-		var jobs turnstile
-		counts := make([]uint64, len(c.classes))
-		for row, err := range s.r.Rows(filter) {
-			if err != nil {
-				s.err = err
-				return
-			}
-			k := &s.classes[row.Series]
-			if k.skip {
-				continue
-			}
-			job, hasJob := c.jobOf(&row.First, &jobs)
-			if wanted == nil || wanted[k.number] {
-				r = keyedRow{
-					row: row, class: k, tick: row.First.Tick, words: row.Bits(), unknown: row.First.Value.IsUnknown(),
-					key: k.id, place: row.First.Tick, number: r.number,
-				}
-				if hasJob {
-					r.job = scramble(job) + weights[jobWeight]
-					r.key += r.job
-				} else {
-					c.identify(&r, counts[k.number])
-				}
-				if !yield(&r) {
-					return
-				}
-			}
-			r.number += uint64(row.Len())
-			if !hasJob {
-				counts[k.number] += uint64(row.Len())
-			}
-		}
-	}
 }
 
 // identify sets the keys and places of a row that has so many of its class before it.

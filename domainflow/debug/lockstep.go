@@ -1,40 +1,114 @@
 package debug
 
 import (
-	"bytes"
 	"iter"
-	"unsafe"
+	"slices"
+
+	"github.com/systole/systole/perfmonitor/baseline"
+	"github.com/systole/systole/trace"
 )
 
 // lockstep compares traces that have the same events in the same order, in one
 // pass and mostly by comparing memory. It gives up as soon as they do not.
 func (c *comparison) lockstep() bool {
-	next, stop := iter.Pull(c.rows(c.other, nil, nil))
+	lead := c.newPass(c.lead, nil)
+	other := escort{pass: c.newPass(c.other, nil)}
+	next, stop := iter.Pull(other.tiles(nil))
 	defer stop()
-	var b *keyedRow
-	var j int // the events of b that have been compared
-	for a := range c.rows(c.lead, nil, nil) {
-		for i := 0; i < len(a.words); {
-			if b == nil || j == len(b.words) {
-				b, _ = next()
+	other.next = next
+	for t := range lead.tiles(nil) {
+		if u := other.wholeTile(); u != nil && c.compareTiles(t, u) {
+			lead.passOver(t)
+			other.passOver(u)
+			other.rows = 0
+			continue
+		}
+		for r := range t.Rows {
+			a := lead.keyed(t, r)
+			for i := 0; i < len(a.words); {
+				b, j := other.place()
 				if b == nil {
 					return c.cutShort(c.other)
 				}
-				j = 0
+				n := min(len(a.words)-i, other.events)
+				if a.keyAt(i) != b.keyAt(j) || n > 1 && a.keyStep != b.keyStep {
+					return false
+				}
+				c.compareRows(a, i, b, j, n)
+				i += n
+				other.events -= n
 			}
-			n := min(len(a.words)-i, len(b.words)-j)
-			if a.keyAt(i) != b.keyAt(j) || n > 1 && a.keyStep != b.keyStep {
-				return false
-			}
-			c.compareRows(a, i, b, j, n)
-			i += n
-			j += n
 		}
 	}
-	if b == nil || j == len(b.words) {
-		b, _ = next()
-	}
+	b, _ := other.place()
 	return b == nil || c.cutShort(c.lead)
+}
+
+// An escort is a pass over the other trace that keeps beside the lead.
+type escort struct {
+	*pass
+	next   func() (*trace.Tile, bool)
+	tile   *trace.Tile
+	rows   int // of the tile, that have not been begun
+	events int // of the last row that was, that have not been compared
+}
+
+// wholeTile returns the next tile, or nil if one has been begun or none is left.
+func (e *escort) wholeTile() *trace.Tile {
+	if e.rows > 0 || e.events > 0 {
+		return nil
+	}
+	e.tile, _ = e.next()
+	if e.tile != nil {
+		e.rows = e.tile.Rows
+	}
+	return e.tile
+}
+
+// place returns the next event to compare as a row and a place in it, or nil at the end.
+func (e *escort) place() (*keyedRow, int) {
+	if e.events == 0 {
+		if e.rows == 0 && e.wholeTile() == nil {
+			return nil, 0
+		}
+		e.events = len(e.keyed(e.tile, e.tile.Rows-e.rows).words)
+		e.rows--
+	}
+	return &e.row, len(e.row.words) - e.events
+}
+
+// compareTiles compares a tile of the lead with one of the other trace, if they
+// have the same events and there is nothing to do but count them.
+func (c *comparison) compareTiles(t, u *trace.Tile) (done bool) {
+	a, b := &c.lead.classes[t.Series], &c.other.classes[u.Series]
+	switch {
+	case a.number != b.number || !a.kind.HasValue() || a.ranks != b.ranks || !sameWords(a.typ, b.typ):
+		return false
+	case t.Tick != u.Tick && (a.timed || a.byPlace), !t.SamePlaces(u):
+		return false
+	case !t.SameBits(u):
+		if c.watch != nil || c.notes(a, t.Tick) || c.opts.Tolerance != (baseline.Margin{}) || t.Count() == 1 { // as an unknown value is
+			return false
+		}
+		for r := range t.Rows {
+			c.changed += countChanges(t.Row(r).Bits(), u.Row(r).Bits(), a.typ)
+		}
+	}
+	c.scores[a.number].compared += uint64(t.Count())
+	c.shifted = c.shifted || t.Tick != u.Tick
+	return true
+}
+
+// countChanges counts the places in which two rows have different values, all NaNs being alike.
+func countChanges(a, b []uint64, typ trace.Type) (n uint64) {
+	b = b[:len(a)]
+	isInt := typ.IsInt()
+	for i, word := range a {
+		if word != b[i] && (isInt || !isNaN(word) || !isNaN(b[i])) {
+			n++
+		}
+	}
+	return n
 }
 
 // cutShort reports whether s, which has ended before the other trace, had reason to.
@@ -49,7 +123,7 @@ func (c *comparison) compareRows(a *keyedRow, i int, b *keyedRow, j, n int) {
 	c.shifted = c.shifted || a.tick != b.tick
 	moved := a.class.timed && (a.placeAt(i) != b.placeAt(j) || n > 1 && a.placeStep != b.placeStep)
 	alike := sameWords(a.class.typ, b.class.typ) && !a.unknown && !b.unknown
-	if alike && !moved && bytes.Equal(memoryOf(a.words[i:i+n]), memoryOf(b.words[j:j+n])) {
+	if alike && !moved && slices.Equal(a.words[i:i+n], b.words[j:j+n]) {
 		return
 	}
 	p := partners{words: b.words[j : j+n], typ: b.class.typ, unknown: b.unknown, row: b, from: j}
@@ -61,8 +135,4 @@ func (c *comparison) compareRows(a *keyedRow, i int, b *keyedRow, j, n int) {
 		p.places = c.places
 	}
 	c.pair(a, i, &p)
-}
-
-func memoryOf(words []uint64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }

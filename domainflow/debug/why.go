@@ -3,6 +3,7 @@ package debug
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"sort"
 
 	"github.com/systole/systole/domainflow/internal/ir"
@@ -286,10 +287,15 @@ func (w *walk) fetch(r *trace.Reader) (err error) {
 func (w *walk) findAltered(r *trace.Reader) bool {
 	const samples = 1 << 14 // in a pass
 	suspects := map[node]chain{}
+	ticks := trace.TickRange{First: math.MaxUint64}
 	for n, c := range w.chains {
 		if end, source := w.events[n], w.events[c.source]; end != nil && source != nil && !same(end.Value, source.Value) {
 			suspects[n] = c
+			ticks = including(including(ticks, source.Tick), end.Tick)
 		}
+	}
+	if w.source != nil {
+		ticks = r.Info().Ticks // the registers of a waveform need not keep the model's order
 	}
 	w.altered = map[node]bool{}
 	for len(suspects) > 0 {
@@ -310,7 +316,7 @@ func (w *walk) findAltered(r *trace.Reader) bool {
 				c.copies -= part.copies
 			}
 		}
-		events, _ := s.fetch(r, nil) // the passes before and after report any fault
+		events, _ := s.fetch(r, &ticks) // the passes before and after report any fault
 		clear(suspects)
 		for n, c := range stretches {
 			switch end, source := events[n], events[c.source]; {
