@@ -111,8 +111,8 @@ func (c *comparison) pairAll() error {
 	if err := (baseline.Tolerance{Values: c.opts.Tolerance}).Validate(); err != nil {
 		return err
 	}
-	if c.lockstep() {
-		return c.failure()
+	if done, err := c.lockstepInParts(); done || err != nil {
+		return cmp.Or(err, c.failure())
 	}
 	c.findings = newFindings(len(c.classes))
 	c.shifted = true

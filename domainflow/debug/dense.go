@@ -89,7 +89,8 @@ func (c *comparison) distinct(other *sieve) []bool {
 		for r := range c.rows(c.other, l.within(first, n), nil) {
 			at, step := l.locate(r, first)
 			for range r.words {
-				if bit := uint64(1) << (at % 64); at < n {
+				if at < n {
+					bit := uint64(1) << (at % 64)
 					marks[r.class.number] = marks[r.class.number] && seen[at/64]&bit == 0
 					seen[at/64] |= bit
 				}

@@ -41,12 +41,21 @@ type score struct {
 	first    *finding
 }
 
-func (s *score) addMove(shift uint64) {
+// addMoves takes some events that all moved alike.
+func (s *score) addMoves(n, shift uint64) {
 	if s.moved == 0 {
 		s.shift = shift
 	}
-	s.uneven = s.uneven || shift != s.shift
-	s.moved++
+	s.uneven = s.uneven || n > 0 && shift != s.shift
+	s.moved += n
+}
+
+func (s *score) add(more *score) {
+	s.compared += more.compared
+	s.retimed += more.retimed
+	s.addMoves(more.moved, more.shift)
+	s.uneven = s.uneven || more.uneven
+	s.first = earlier(s.first, more.first)
 }
 
 // A precedence says which differences are reported before others, whatever their ticks.
@@ -128,7 +137,7 @@ func (c *comparison) pair(r *keyedRow, from int, p *partners) {
 		i := from + k
 		moved := timed && p.places[k] != r.placeAt(i)
 		if moved {
-			score.addMove(p.places[k] - r.placeAt(i))
+			score.addMoves(1, p.places[k]-r.placeAt(i))
 		}
 		agreed := alike && word == p.words[k]
 		if !agreed && (!exact || !isInt && isNaN(word)) {

@@ -15,7 +15,7 @@ import (
 // changed. It pairs events and compares values as [Diff] does, whatever their
 // mappings. Its methods may be called from several goroutines at once.
 type Overlay struct {
-	terms   *comparison // which each call copies
+	terms   *comparison // which each call forks
 	graph   func() (*Graph, error)
 	ticks   []trace.TickRange
 	shifted bool
@@ -43,13 +43,10 @@ func NewOverlay(want, got *trace.Reader, opts DiffOptions) (o *Overlay, err erro
 
 // watch returns a fresh comparison that gives visit each changed value of got.
 func (o *Overlay) watch(visit func(r *keyedRow, i int, want trace.Value)) *comparison {
-	c := *o.terms
-	c.want = new(*c.want)
-	c.got = new(*c.got)
+	c := o.terms.fork()
 	c.lead, c.other = c.got, c.want
-	c.findings = newFindings(len(c.classes))
 	c.watch = visit
-	return &c
+	return c
 }
 
 func (o *Overlay) addTick(tick uint64) {
@@ -112,19 +109,9 @@ func (o *Overlay) Changes(ticks trace.TickRange) (changes Changes, err error) {
 		}
 	})
 	if !o.shifted {
-		for _, s := range c.sides() {
-			s.read.Ticks = overlap(s.read.Ticks, ticks)
-		}
+		c.readOnly(ticks)
 	}
 	return changes, c.pairAll()
-}
-
-// overlap returns the ticks that are in both ranges, of which the first may be nil for all.
-func overlap(a *trace.TickRange, b trace.TickRange) *trace.TickRange {
-	if a == nil {
-		return &b
-	}
-	return &trace.TickRange{First: max(a.First, b.First), Last: min(a.Last, b.Last)}
 }
 
 // Operands returns, for each of some events of got, what it read as both traces

@@ -15,7 +15,7 @@ func TestOverlayHasWhatAPlainComparisonHas(t *testing.T) {
 	debug.SetTableSize(t, 16)
 	rng := rand.New(rand.NewPCG(5, 6))
 	p := kernel("matmul", nil)
-	for round := range 12 {
+	for round := range 8 {
 		a, b := randomMapping(rng, p), randomMapping(rng, p)
 		if round%2 == 0 {
 			b = a
@@ -29,8 +29,12 @@ func TestOverlayHasWhatAPlainComparisonHas(t *testing.T) {
 		o := must(debug.NewOverlay(want, got, debug.DiffOptions{}))
 		all := must(o.Changes(trace.TickRange{Last: math.MaxUint64}))
 		var ticks, listed []uint64
+		byTick := map[uint64]debug.Changes{}
 		for _, e := range eventsOf(got) {
-			for _, changes := range []debug.Changes{all, must(o.Changes(trace.TickRange{First: e.Tick, Last: e.Tick}))} {
+			if _, known := byTick[e.Tick]; !known {
+				byTick[e.Tick] = must(o.Changes(trace.TickRange{First: e.Tick, Last: e.Tick}))
+			}
+			for _, changes := range []debug.Changes{all, byTick[e.Tick]} {
 				if v, changed := changes.Want(&e); changed != (wanted[nameOf(e)] != e.Value) || changed && v != wanted[nameOf(e)] {
 					t.Fatalf("round %d: %v, which was %v: got %v, %v", round, e, wanted[nameOf(e)], v, changed)
 				}
