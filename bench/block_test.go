@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	side       = 32
+	blockSide  = 32
 	arrayTicks = 20000
 )
 
@@ -24,7 +24,7 @@ type blockLanes struct {
 
 func newBlockLanes() *blockLanes {
 	r := rand.New(rand.NewPCG(1, 2))
-	l := &blockLanes{make([]int8, arrayTicks+side*side*2), make([]int8, side*side), make([]int32, 2*side*side)}
+	l := &blockLanes{make([]int8, arrayTicks+blockSide*blockSide*2), make([]int8, blockSide*blockSide), make([]int32, 2*blockSide*blockSide)}
 	for i := range l.a {
 		l.a[i] = int8(r.Int32())
 		l.b[i%len(l.b)] = int8(r.Int32())
@@ -41,13 +41,13 @@ func (l *blockLanes) record(b *testing.B, rec *trace.Recorder) {
 	}
 	block := func(rowStep, step [2]int32) *trace.Block {
 		return &trace.Block{
-			Rows: side, Len: side, RowStride: side + 1, Stride: 1, Start: make([]int32, 7),
+			Rows: blockSide, Len: blockSide, RowStride: blockSide + 1, Stride: 1, Start: make([]int32, 7),
 			RowStep: []int32{1, 0, -1, 0, 1, rowStep[0], rowStep[1]}, Step: []int32{0, 1, -1, 1, 0, step[0], step[1]},
 		}
 	}
 	sa, sb, sc := stream("a", "A", trace.Int8), stream("b", "B", trace.Int8), stream("c", "C", trace.Int32)
 	ba, bb, bc := block([2]int32{-1, 1}, [2]int32{-1, 0}), block([2]int32{1, 0}, [2]int32{0, 1}), block([2]int32{-1, 0}, [2]int32{-1, 1})
-	bb.RowStride = side
+	bb.RowStride = blockSide
 	for tick := range arrayTicks {
 		i := int32(tick)
 		ba.Start[2], ba.Start[5], ba.Offset = i, i, arrayTicks-tick
@@ -64,7 +64,7 @@ func (l *blockLanes) record(b *testing.B, rec *trace.Recorder) {
 	}
 }
 
-const blockEvents = 3 * side * side * arrayTicks
+const blockEvents = 3 * blockSide * blockSide * arrayTicks
 
 // BenchmarkBlock records and reads the ticks of a 32×32 array, without simulating it.
 func BenchmarkBlock(b *testing.B) {
@@ -127,7 +127,7 @@ func BenchmarkBlock(b *testing.B) {
 	}
 	read("rows", blockEvents, rows(trace.Filter{}))
 	read("one-pe", 3*arrayTicks, rows(trace.Filter{PEs: []trace.CoordRange{{First: 5, Last: 5}, {First: 9, Last: 9}}}))
-	read("one-element", side, rows(trace.Filter{Elements: []trace.Element{{Name: "A", Index: trace.At(900, 7)}}}))
+	read("one-element", blockSide, rows(trace.Filter{Elements: []trace.Element{{Name: "A", Index: trace.At(900, 7)}}}))
 }
 
 // BenchmarkSmallBlock times a call with one row of 4 values, one a tick.
