@@ -18,22 +18,23 @@ type Bits struct {
 	Differ []int `json:"differ"`
 }
 
-// bitsOf returns nil unless both values can be written in the type of the model,
-// or are one pattern read with and without a sign.
+// bitsOf returns nil unless both values can be written in the type of the model.
 func bitsOf(want, got trace.Value, typ trace.Type) *Bits {
-	if want.IsUnknown() || got.IsUnknown() {
+	fits := func(v trace.Value) bool { return !v.IsUnknown() && same(typ.Decode(typ.Encode(v)), v) }
+	if !fits(want) || !fits(got) {
 		return nil
 	}
+	return newBits(typ.Bits(), typ.Encode(want), typ.Encode(got))
+}
+
+// equalBits returns nil unless two values are one pattern, read with and without a sign.
+func equalBits(want, got trace.Value) *Bits {
 	for _, pair := range [][2]trace.Value{{want, got}, {got, want}} {
 		if width := signWidth(pair[0], pair[1]); width > 0 {
 			return newBits(width, pair[1].Uint(), pair[1].Uint())
 		}
 	}
-	fits := func(v trace.Value) bool { return same(typ.Decode(typ.Encode(v)), v) }
-	if !fits(want) || !fits(got) {
-		return nil
-	}
-	return newBits(typ.Bits(), typ.Encode(want), typ.Encode(got))
+	return nil
 }
 
 func newBits(width int, want, got uint64) *Bits {

@@ -109,6 +109,9 @@ func (c *comparison) mismatch(f *finding) *Mismatch {
 	}
 	if m.Reason == Changed && m.Want != nil && m.Got != nil && (c.other.info.Run.Source != nil || c.isForeign(c.other)) {
 		m.Bits = bitsOf(*m.Want, *m.Got, f.types[c.lead.index])
+		if !c.other.hasProgram() { // an import with a model has read its bits in the right type
+			m.Bits = cmp.Or(equalBits(*m.Want, *m.Got), m.Bits)
+		}
 	}
 	c.explain(m)
 	return m

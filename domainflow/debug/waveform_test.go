@@ -136,6 +136,15 @@ func TestDiffRemarksOnEqualBits(t *testing.T) {
 	}
 }
 
+func TestAModelsTypeLeavesNoDoubtOfTheSign(t *testing.T) {
+	p := compile(intProduct)
+	got := waveform(t, run(p, "c(1,1,1)=-2"), "c", nil)
+	bits := must(debug.Diff(run(p, "c(1,1,1)=254"), got, debug.DiffOptions{})).First.Bits
+	if bits.Width != 16 || !slices.Equal(bits.Differ, []int{8, 9, 10, 11, 12, 13, 14, 15}) {
+		t.Errorf("got %+v", bits)
+	}
+}
+
 // c(2,1,2) = 8 + 5·1, and c(2,1,3) adds 6·0 to that.
 func TestWhyTellsAWrongUnitFromAWrongInput(t *testing.T) {
 	bad := run(compile(intProduct), "c(2,1,2)=29")
