@@ -26,6 +26,11 @@ func (e *Expr) IsCopy() bool {
 	return len(e.Reads) == 1 && e.Nodes[len(e.Nodes)-1].Op == OpRead
 }
 
+// ReadsTensor reports whether the expression reads some element of t.
+func (e *Expr) ReadsTensor(t *Tensor) bool {
+	return slices.ContainsFunc(e.Tensors, func(read TensorRead) bool { return read.Tensor == t })
+}
+
 // Types returns the type of each node.
 func (e *Expr) Types() []trace.Type {
 	types := slices.Repeat([]trace.Type{e.Type}, len(e.Nodes))

@@ -126,11 +126,8 @@ func (d *Domain) Regular() bool { return d.Uniform() && d.Equations != nil && d.
 
 // Reads reports whether an injection or an output reads a tensor.
 func (d *Domain) Reads(t *Tensor) bool {
-	reads := func(e *Expr) bool {
-		return slices.ContainsFunc(e.Tensors, func(read TensorRead) bool { return read.Tensor == t })
-	}
-	return slices.ContainsFunc(d.Injections, func(in *Definition) bool { return reads(in.Expr) }) ||
-		slices.ContainsFunc(d.Outputs, func(out *Output) bool { return reads(out.Expr) })
+	return slices.ContainsFunc(d.Injections, func(in *Definition) bool { return in.Expr.ReadsTensor(t) }) ||
+		slices.ContainsFunc(d.Outputs, func(out *Output) bool { return out.Expr.ReadsTensor(t) })
 }
 
 // Coord returns a lattice point as events carry it.

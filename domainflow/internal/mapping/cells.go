@@ -13,6 +13,7 @@ import (
 type Cell struct {
 	Rec       *ir.Recurrence
 	Injection *ir.Definition // nil for computed values
+	equation  *ir.Definition // nil for the others
 	Region    poly.Poly
 	// Uses is never empty. In a timetable it is in order of delay, and then of the readers' points.
 	Uses []Use
@@ -30,7 +31,7 @@ type Use struct {
 }
 
 func (c *Cell) part(region poly.Poly, uses []Use) Cell {
-	return Cell{Rec: c.Rec, Injection: c.Injection, Region: region, Uses: uses}
+	return Cell{Rec: c.Rec, Injection: c.Injection, equation: c.equation, Region: region, Uses: uses}
 }
 
 // IsReadAt reports whether the cell has a use with an offset.
@@ -90,7 +91,7 @@ func (s *Shape) cutCells() {
 	cells := make([][]Cell, len(d.Recurrences))
 	s.readers = make([][]reading, len(d.Recurrences))
 	for _, eq := range d.Equations {
-		cells[eq.Rec.Index] = append(cells[eq.Rec.Index], Cell{Rec: eq.Rec, Region: eq.Region})
+		cells[eq.Rec.Index] = append(cells[eq.Rec.Index], Cell{Rec: eq.Rec, equation: eq, Region: eq.Region})
 		for _, read := range eq.Expr.Reads {
 			offset, of := Dependence(read), read.Rec.Index
 			s.readers[of] = append(s.readers[of], reading{offset, eq.Region.Shift(offset.Neg())})

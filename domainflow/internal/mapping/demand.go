@@ -117,13 +117,17 @@ func (l *loader) port(name string, word trace.Type, writes bool) int {
 // readPorts returns a meter for each word that an expression reads from a tensor.
 func (l *loader) readPorts(e *ir.Expr) (meters []int) {
 	for _, read := range e.Tensors {
-		t, word := read.Tensor, read.Tensor.Feeds
-		if t.Writer != nil && t.Writer != l.Domain {
-			word = t.Type
-		}
-		meters = append(meters, l.port(t.Name+" read", word, false))
+		meters = append(meters, l.port(read.Tensor.Name+" read", wordOf(read.Tensor, l.Domain), false))
 	}
 	return meters
+}
+
+// wordOf returns the type in which a domain reads a tensor.
+func wordOf(t *ir.Tensor, d *ir.Domain) trace.Type {
+	if t.Writer != nil && t.Writer != d {
+		return t.Type
+	}
+	return t.Feeds
 }
 
 // outputPorts returns a meter for each word that an ejection moves.

@@ -76,57 +76,15 @@ func shapeOutput(d *ir.Domain, out *ir.Output) (shape outputShape, err error) {
 	return shape, nil
 }
 
-// maxComparedOutputs bounds the outputs to one tensor that are compared in pairs.
-const maxComparedOutputs = 16
-
 // isOverwritten reports whether a domain may write some element of a tensor more than once.
 func isOverwritten(d *ir.Domain, t *ir.Tensor) bool {
-	var outputs []*ir.Output
+	var writes []poly.Access
 	for _, out := range d.Outputs {
 		if out.Tensor == t {
-			outputs = append(outputs, out)
+			writes = append(writes, poly.Access{Region: out.Region, Index: out.Index})
 		}
 	}
-	if len(outputs) > maxComparedOutputs {
-		return true
-	}
-	for i, a := range outputs {
-		for _, b := range outputs[:i+1] {
-			if collides, err := collide(a, b); collides || err != nil {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// collide reports whether two different writes, one of each output, go to one element.
-func collide(a, b *ir.Output) (_ bool, err error) {
-	defer poly.Recover(&err)
-	if a == b && isOneToOne(a.Region, a.Index) {
-		return false, nil
-	}
-	dim := a.Region.Dim + b.Region.Dim
-	second := poly.Identity(dim)[a.Region.Dim:]
-	pair := b.Region.Preimage(second, dim).Intersect(a.Region)
-	for i, subscript := range b.Index.Compose(second) {
-		apart := subscript.Sub(a.Index[i])
-		pair = pair.And(apart, apart.Neg())
-	}
-	if a != b {
-		return !pair.Empty(), nil
-	}
-	for axis, later := range second {
-		if !pair.And(later.Sub(poly.Axis(axis)).Plus(-1)).Empty() {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// isOneToOne reports whether m plainly takes no two points of a region to one.
-func isOneToOne(region poly.Poly, m poly.Map) bool {
-	return len(poly.Kernel(region.Dim, slices.Concat(m, region.Equalities()).Normals()...)) == 0
+	return poly.MayRepeat(writes)
 }
 
 func (t *Timetable) findExits() {
@@ -157,7 +115,7 @@ func (t *Timetable) exitsOf(number int, out *ir.Output, parts []poly.Poly) (exit
 		}
 		ticks = append(ticks, poly.Form{Coef: t.Tau}.Compose(read.Index))
 		x.unloads = x.unloads || t.Unloading > 0 && t.Stationary[read.Rec.Index]
-		x.Prompt = x.Prompt && !x.unloads && ticks[i] == ticks[0] && isOneToOne(out.Region, read.Index)
+		x.Prompt = x.Prompt && !x.unloads && ticks[i] == ticks[0] && out.Region.IsOneToOne(read.Index)
 	}
 	x.ticks = ticks.Lean()
 	for _, part := range parts {

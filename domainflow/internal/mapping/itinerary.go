@@ -48,14 +48,28 @@ type Itinerary struct {
 	Start  int64 // the pipeline's tick for the domain's tick 0
 	Writes int64 // of output elements
 
-	live  []int64          // without a timetable, the change in the number of live values in each tick
-	reads [][]poly.Affines // by output: the index of each
+	live      []int64          // without a timetable, the change in the number of live values in each tick
+	transfers *Transfers       // under a Memory
+	spare     budget.Budget    // for counting them otherwise
+	reads     [][]poly.Affines // by output: the index of each
 }
 
-// Itinerary adds the ejections to a timetable.
+// Itinerary adds the ejections to a timetable, and then makes it wait for memory. It may be called only once.
 func (t *Timetable) Itinerary(b *budget.Budget) (*Itinerary, error) {
 	it := &Itinerary{Schedule: t, Domain: t.Domain, Mapping: t.Mapping, Timetable: t, Grid: t.Grid, Work: t.Work, Cycles: t.Cycles}
-	return it, it.planEjections(t.scattered, b)
+	if err := it.planEjections(t.scattered, b); err != nil {
+		return nil, err
+	}
+	it.spare = *b
+	if t.Memory == nil {
+		return it, nil
+	}
+	if err := it.stall(b); err != nil {
+		return nil, err
+	}
+	it.Scattered = Scattered{}
+	it.planScattered(t.scattered)
+	return it, t.checkCycles()
 }
 
 // PlanPointwise completes an itinerary that has no timetable. Live is, for each

@@ -101,16 +101,8 @@ func (c *classifier) look(f FoldIndex) sighting {
 // describe returns text that only folds of one kind share.
 func (c *classifier) describe(f FoldIndex, first, last int64) []byte {
 	key := binary.AppendVarint(c.key[:0], last-first)
-	// add appends the shape of a pattern in a tile, and how far the form is from zero at its origin.
 	add := func(p *poly.Pattern, tile FoldIndex, form *poly.Affine, zero int64) {
-		var origin poly.Point
-		var ok bool
-		before := len(key)
-		key, origin, ok = p.AppendShape(key, tile[:])
-		if ok {
-			key = binary.AppendVarint(key, form.Eval(&origin)-zero)
-		}
-		key = binary.AppendUvarint(key, uint64(len(key)-before))
+		key = appendPlaced(key, p, tile, form, zero)
 	}
 	shift := c.Shift(f)
 	number, base := c.Grid.Numbering(&shift)
@@ -141,6 +133,15 @@ func (c *classifier) describe(f FoldIndex, first, last int64) []byte {
 	}
 	c.key = key
 	return key
+}
+
+// appendPlaced appends the shape of a pattern in a tile, and how far a form is from zero at its origin.
+func appendPlaced(key []byte, p *poly.Pattern, tile FoldIndex, form *poly.Affine, zero int64) []byte {
+	longer, origin, ok := p.AppendShape(key, tile[:])
+	if ok {
+		longer = binary.AppendVarint(longer, form.Eval(&origin)-zero)
+	}
+	return binary.AppendUvarint(longer, uint64(len(longer)-len(key)))
 }
 
 // newKind returns nil for a fold with no work.

@@ -17,9 +17,9 @@ type Place struct {
 
 // A supply is where one definition of a recurrence holds.
 type supply struct {
-	holds     poly.Affines
-	injection *ir.Definition
-	readers   []reader // of an injected value
+	holds               poly.Affines
+	equation, injection *ir.Definition // one is nil
+	readers             []reader       // of an injected value
 }
 
 type reader struct {
@@ -31,7 +31,7 @@ func (t *Timetable) findSupplies() {
 	d := t.Domain
 	t.supplies = make([][]supply, len(d.Recurrences))
 	for _, eq := range d.Equations {
-		t.supplies[eq.Rec.Index] = append(t.supplies[eq.Rec.Index], supply{holds: eq.Region.Lean()})
+		t.supplies[eq.Rec.Index] = append(t.supplies[eq.Rec.Index], supply{holds: eq.Region.Lean(), equation: eq})
 	}
 	readers := make([][]reader, len(d.Recurrences))
 	for i, all := range t.readers {
@@ -40,28 +40,35 @@ func (t *Timetable) findSupplies() {
 		}
 	}
 	for _, in := range d.Injections {
-		t.supplies[in.Rec.Index] = append(t.supplies[in.Rec.Index], supply{in.Region.Lean(), in, readers[in.Rec.Index]})
+		t.supplies[in.Rec.Index] = append(t.supplies[in.Rec.Index], supply{in.Region.Lean(), nil, in, readers[in.Rec.Index]})
 	}
 }
 
 // Locate implements [Schedule].
 func (t *Timetable) Locate(place *Place, rec *ir.Recurrence, q *poly.Point) bool {
-	for i := range t.supplies[rec.Index] {
-		s := &t.supplies[rec.Index][i]
-		if !s.holds.Hold(q) {
-			continue
-		}
-		if s.injection != nil {
-			t.locateInput(place, s, q)
-			return true
-		}
-		t.locateJob(place, q)
-		if t.Unloading > 0 && t.Stationary[rec.Index] {
-			place.Release = t.unloadTick(&t.Folds[place.Fold], t.Grid.pe[0].Eval(q)+place.Shift[0])
-		}
+	s := t.supplyOf(rec, q)
+	switch {
+	case s == nil:
+		return false
+	case s.injection != nil:
+		t.locateInput(place, s, q)
 		return true
 	}
-	return false
+	t.locateJob(place, q)
+	if t.Unloading > 0 && t.Stationary[rec.Index] {
+		place.Release = t.unloadTick(&t.Folds[place.Fold], t.Grid.pe[0].Eval(q)+place.Shift[0])
+	}
+	return true
+}
+
+// supplyOf returns nil if the domain gives rec no value at q.
+func (t *Timetable) supplyOf(rec *ir.Recurrence, q *poly.Point) *supply {
+	for i := range t.supplies[rec.Index] {
+		if s := &t.supplies[rec.Index][i]; s.holds.Hold(q) {
+			return s
+		}
+	}
+	return nil
 }
 
 func (t *Timetable) locateJob(place *Place, p *poly.Point) {

@@ -3,6 +3,7 @@ package mapping
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/ir"
@@ -36,6 +37,9 @@ type Timetable struct {
 	tau       poly.Affine
 	counts    FoldIndex // of folds along each dimension of the array
 	place     []int32   // in Folds, by flattened index; -1 for an empty fold
+	stalled   []int64   // by fold, the stall cycles before it; nil without a Memory
+	foldBytes [][2]int64
+	simulated bool
 	kinds     []*foldKind
 	census    census
 	scattered []outputPart
@@ -68,13 +72,13 @@ type PETicks struct {
 	Busy, FillDrain, Preload, Unload, Padding, Stall int64
 }
 
-// foldBytes is what a fold takes in a timetable.
-const foldBytes = 64
+// bytesPerFold is what a fold takes in a timetable.
+const bytesPerFold = 64
 
 // NewTimetable lays out a shape under a mapping that is legal and has no
 // collision. It refuses one that is past the limits of a simulation, if that is what it is for.
 func NewTimetable(s *Shape, m Mapping, simulated bool, b *budget.Budget) (*Timetable, error) {
-	t := &Timetable{Shape: s, Mapping: m, tau: poly.Form{Coef: m.Tau}.Lean()}
+	t := &Timetable{Shape: s, Mapping: m, simulated: simulated, tau: poly.Form{Coef: m.Tau}.Lean()}
 	var err error
 	t.Grid, err = NewGrid(s.regions, m, b)
 	if err != nil {
@@ -84,7 +88,7 @@ func NewTimetable(s *Shape, m Mapping, simulated bool, b *budget.Budget) (*Timet
 	if simulated && tiles > maxFolds {
 		return nil, fmt.Errorf("the array would need %.0f folds, and the limit is %d", tiles, maxFolds)
 	}
-	if err := b.Claim("folds", tiles*foldBytes); err != nil {
+	if err := b.Claim("folds", tiles*bytesPerFold); err != nil {
 		return nil, err
 	}
 	t.foldCells()
@@ -98,10 +102,14 @@ func NewTimetable(s *Shape, m Mapping, simulated bool, b *budget.Budget) (*Timet
 	}
 	t.timeFolds()
 	t.splitPETicks()
-	if simulated && t.Cycles > MaxCycles {
-		return nil, fmt.Errorf("the run takes %d cycles, and the limit is %d", t.Cycles, MaxCycles)
+	return t, t.checkCycles()
+}
+
+func (t *Timetable) checkCycles() error {
+	if t.simulated && t.Cycles > MaxCycles {
+		return fmt.Errorf("the run takes %d cycles, and the limit is %d", t.Cycles, MaxCycles)
 	}
-	return t, nil
+	return nil
 }
 
 // countTiles sets how many tiles cover the PEs along each dimension, and returns their product.
@@ -231,4 +239,13 @@ func (t *Timetable) Shift(f FoldIndex) (shift poly.Point) {
 		shift[a] = -t.Grid.virtualLo[a] - f[a]*int64(extent)
 	}
 	return shift
+}
+
+// FormatTile writes the mapping's PEs in a tile, as in "k=1:32 j=33:64".
+func (t *Timetable) FormatTile(f FoldIndex) string {
+	shift, ranges := t.Shift(f), FormatForms(t.PE, t.Domain.Indices)
+	for a, extent := range t.Array {
+		ranges[a] += fmt.Sprintf("=%d:%d", -shift[a], min(int64(extent)-1-shift[a], t.Grid.virtualHi[a]))
+	}
+	return strings.Join(ranges, " ")
 }

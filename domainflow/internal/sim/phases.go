@@ -16,6 +16,7 @@ type phases struct {
 	run    *Run
 	domain trace.OpID
 	each   [trace.Eject + 1]phase
+	folds  *foldLog
 }
 
 type phase struct {
@@ -35,7 +36,8 @@ func (r *Run) beginPhases() *phases {
 	if r.Domain.Name != "" {
 		at.Tags = map[string]string{"name": r.Domain.Name}
 	}
-	return &phases{r, r.Recorder.Begin("domain", r.Parent, at), [...]phase{
+	domain := r.Recorder.Begin("domain", r.Parent, at)
+	return &phases{run: r, domain: domain, folds: r.logFolds(domain), each: [...]phase{
 		{name: "inject", events: &r.Events.Inject},
 		{name: "evolve", events: &r.Events.Compute},
 		{name: "eject", events: &r.Events.Eject},
@@ -71,6 +73,7 @@ func (p *phases) end(err error) {
 	}
 	p.each[trace.Inject].last.Tags = map[string]string{"bytes_in": strconv.FormatInt(in, 10)}
 	p.each[trace.Eject].last.Tags = map[string]string{"bytes_out": strconv.FormatInt(out, 10)}
+	p.folds.end(p.run.Reached, Status(err))
 	for _, h := range p.each {
 		if h.id != 0 {
 			p.run.Recorder.End(h.id, Status(err), h.last)

@@ -44,34 +44,13 @@ func (e *Engine) elementForms(elements *sim.Elements) []*sim.ElementForm {
 func commonForm(elements *sim.Elements, starts []*ir.Definition, offsets []poly.Vec) *sim.ElementForm {
 	for _, start := range starts {
 		form := elements.FormOf(start)
-		form.Index = steadied(form.Index, start.Region.Equalities(), offsets)
+		form.Index = form.Index.Steadied(start.Region.Equalities(), offsets)
 		changes := slices.ContainsFunc(offsets, func(d poly.Vec) bool { return !form.Index.Step(d).IsZero() })
 		if !changes && !slices.ContainsFunc(starts, func(in *ir.Definition) bool { return !agree(form, elements.FormOf(in), in.Region) }) {
 			return &form
 		}
 	}
 	return nil
-}
-
-// steadied adds multiples of forms that are zero where index is given, to keep it
-// from changing along the offsets. That takes a plane that an offset crosses in one step.
-func steadied(index poly.Map, planes []poly.Form, offsets []poly.Vec) poly.Map {
-	index = slices.Clone(index)
-	for range offsets { // an offset may be usable only after another
-		for _, d := range offsets {
-			at := slices.IndexFunc(planes, func(plane poly.Form) bool { return poly.Abs(plane.Coef.Dot(d)) == 1 })
-			if at < 0 {
-				continue
-			}
-			pivot := planes[at].Scale(planes[at].Coef.Dot(d))
-			for _, forms := range [][]poly.Form{index, planes} {
-				for i, f := range forms {
-					forms[i] = f.AddScaled(-f.Coef.Dot(d), pivot)
-				}
-			}
-		}
-	}
-	return index
 }
 
 // agree reports whether two forms give the same elements throughout a region.

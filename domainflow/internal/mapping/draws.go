@@ -1,0 +1,257 @@
+package mapping
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/systole/systole/domainflow/internal/budget"
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/poly"
+)
+
+// Where an element may enter a fold more than once, as the pixels of a convolution
+// do, only sets of elements can count it. Folds that draw the same set are counted once.
+
+// A draw is elements of a tensor that each fold takes in, one for each point of a pattern.
+type draw struct {
+	pattern  *poly.Pattern
+	hop      FoldIndex // from the pattern's tile to the fold
+	position poly.Affine
+}
+
+// A drawing is all the ways in which folds take in the elements of one tensor.
+type drawing struct {
+	*operandFinder
+	tensor    *ir.Tensor
+	draws     []draw
+	traced    []*Crossing        // whose values must be traced back one by one
+	scattered map[int][]loneDraw // by fold
+}
+
+// A loneDraw is the elements that one strand reads.
+type loneDraw struct {
+	strand   *Strand
+	position poly.Form
+}
+
+// A drawGroup is the folds that draw one set of elements.
+type drawGroup struct {
+	first, last int // places
+	turnover
+}
+
+const drawGroupBytes = 160
+
+func (f *operandFinder) drawnTurnover(t *ir.Tensor, b *budget.Budget) (func(int) turnover, error) {
+	d := &drawing{operandFinder: f, tensor: t, scattered: map[int][]loneDraw{}}
+	d.addCrossings()
+	d.addOutputs()
+	spare := *b // the memory is free again afterwards
+	if err := spare.Claim("counting the elements of "+t.Name, 4*float64(t.Size())+drawGroupBytes*float64(len(f.Folds))); err != nil {
+		return nil, err
+	}
+	groups, groupOf := d.group()
+	d.count(groups)
+	return func(place int) turnover {
+		g := &groups[groupOf[place]]
+		t := turnover{used: g.used}
+		if place == g.first {
+			t.fresh = g.fresh
+		}
+		if place == g.last {
+			t.done = g.done
+		}
+		return t
+	}, nil
+}
+
+// positions returns where an expression reads the tensor, as functions of p, at the points at(p).
+func (d *drawing) positions(e *ir.Expr, at poly.Map) (positions []poly.Form) {
+	for _, read := range e.Tensors {
+		if read.Tensor == d.tensor {
+			positions = append(positions, d.tensor.Offset(read.Index).Compose(at))
+		}
+	}
+	return positions
+}
+
+func (d *drawing) addCrossings() {
+	here := poly.Identity(d.Domain.Rank())
+	for i := range d.Crossings {
+		x := &d.Crossings[i]
+		switch {
+		case !d.carries(x.Cell, d.tensor):
+		case x.Injection != nil:
+			for _, position := range d.positions(x.Injection.Expr, here) {
+				d.add(x.Region, x.Hop, position)
+			}
+		case !d.addForwarded(x):
+			d.traced = append(d.traced, x)
+		}
+	}
+}
+
+// add draws the elements at a position for each point of a region of the lattice, with fold dimensions.
+func (d *drawing) add(region poly.Poly, hop FoldIndex, position poly.Form) {
+	// Rows are quickest along the axis that moves the least in the tensor.
+	var nearest poly.Vec
+	for axis, c := range position.Coef {
+		if c != 0 && (nearest.IsZero() || poly.Abs(c) <= poly.Abs(position.Coef.Dot(nearest))) {
+			nearest = poly.Unit(axis)
+		}
+	}
+	d.draws = append(d.draws, draw{poly.NewPattern(region, d.Domain.Rank(), poly.Vec{}, nearest), hop, position.Lean()})
+}
+
+func (d *drawing) addForwarded(x *Crossing) bool {
+	a := d.ancestry(x.Cell)
+	if !a.forwardsAll() {
+		return false
+	}
+	descents, ok := a.descents(x.equation)
+	for _, descent := range descents {
+		for i, read := range descent.injection.Expr.Tensors {
+			if read.Tensor == d.tensor {
+				d.add(x.Region.Intersect(descent.region), x.Hop, d.tensor.Offset(descent.indices[i]))
+			}
+		}
+	}
+	return ok
+}
+
+// addOutputs draws what an output reads in the fold that ejects it, and the inputs that only outputs read in the first.
+func (d *drawing) addOutputs() {
+	here := poly.Identity(poly.MaxRank)
+	for _, x := range d.Exits {
+		for _, position := range d.positions(x.Expr, here) {
+			d.draws = append(d.draws, draw{pattern: x.Ejections, position: position.Lean()})
+		}
+	}
+	for i := range d.it.Ejections {
+		s := &d.it.Ejections[i]
+		for _, position := range d.positions(d.Domain.Outputs[s.Output].Expr, here) {
+			fold := d.it.Operand(s).Fold
+			d.scattered[fold] = append(d.scattered[fold], loneDraw{s, position})
+		}
+	}
+	for i := range d.it.Unread {
+		s := &d.it.Unread[i]
+		for _, position := range d.positions(d.it.Operand(s).Injection.Expr, d.Domain.Outputs[s.Output].Expr.Reads[s.Read].Index) {
+			d.scattered[0] = append(d.scattered[0], loneDraw{s, position})
+		}
+	}
+}
+
+// group returns the groups in order of their first folds, and the group of each fold.
+func (d *drawing) group() (groups []drawGroup, groupOf []int32) {
+	known := map[string]int32{}
+	var key []byte
+	for place := range d.Folds {
+		key = key[:0]
+		if d.traced != nil || d.scattered[place] != nil {
+			key = binary.AppendUvarint(key, uint64(place+1))
+		} else {
+			key = d.describe(append(key, 0), &d.Folds[place])
+		}
+		number, seen := known[string(key)]
+		if !seen {
+			number = int32(len(groups))
+			known[string(key)] = number
+			groups = append(groups, drawGroup{first: place})
+		}
+		groups[number].last = place
+		groupOf = append(groupOf, number)
+	}
+	return groups, groupOf
+}
+
+// describe appends text that two folds share only if they draw the same elements.
+func (d *drawing) describe(key []byte, f *Fold) []byte {
+	for i := range d.draws {
+		draw := &d.draws[i]
+		key = appendPlaced(key, draw.pattern, f.Index.Plus(-1, draw.hop), &draw.position, 0)
+	}
+	return key
+}
+
+func (d *drawing) count(groups []drawGroup) {
+	latest := make([]uint32, d.tensor.Size()) // for each element, the last group to draw it, from 1
+	for i := range groups {
+		g, number := &groups[i], uint32(i+1)
+		d.eachRow(g.first, func(at, step, n int64) {
+			var used, fresh int64
+			for ; n > 0; n-- {
+				if latest[at] != number {
+					used++
+				}
+				if latest[at] == 0 {
+					fresh++
+				}
+				latest[at] = number
+				at += step
+			}
+			g.used += used
+			g.fresh += fresh
+		})
+	}
+	byLast := make([]*drawGroup, len(groups))
+	for i := range groups {
+		byLast[i] = &groups[i]
+	}
+	slices.SortFunc(byLast, func(a, b *drawGroup) int { return cmp.Compare(b.last, a.last) })
+	var left int64 // elements whose last fold is not yet known
+	for i := range groups {
+		left += groups[i].fresh
+	}
+	for i := 0; left > 0; i++ {
+		g := byLast[i]
+		d.eachRow(g.last, func(at, step, n int64) {
+			var done int64
+			for ; n > 0; n-- {
+				if latest[at] != 0 {
+					done++
+				}
+				latest[at] = 0
+				at += step
+			}
+			g.done += done
+		})
+		left -= g.done
+	}
+}
+
+// eachRow visits the positions that a fold draws: n of them, from at on.
+func (d *drawing) eachRow(place int, visit func(at, step, n int64)) {
+	index := d.Folds[place].Index
+	visitSlab := func(s *poly.Slab, position *poly.Affine) {
+		at, along, across, step := position.Eval(&s.At), position.Step(&s.Along), position.Step(&s.Across), position.Step(&s.Step)
+		for a := range s.Slices {
+			rows, length := s.Slice(a)
+			for r := range rows {
+				visit(at+a*along+r*across, step, length+r*s.Taper)
+			}
+		}
+	}
+	for i := range d.draws {
+		tile := index.Plus(-1, d.draws[i].hop)
+		for slab := range d.draws[i].pattern.Place(tile[:]).Slabs {
+			visitSlab(slab, &d.draws[i].position)
+		}
+	}
+	for _, lone := range d.scattered[place] {
+		slab, position := d.it.Slab(lone.strand), lone.position.Lean()
+		visitSlab(&slab, &position)
+	}
+	positions := map[*ir.Definition]poly.Affines{nil: nil}
+	for _, x := range d.traced {
+		d.eachTraced(x.Cell, index.Plus(-1, x.Hop), func(in *ir.Definition, q *poly.Point) {
+			if _, known := positions[in]; !known {
+				positions[in] = poly.Map(d.positions(in.Expr, poly.Identity(d.Domain.Rank()))).Lean()
+			}
+			for _, position := range positions[in] {
+				visit(position.Eval(q), 0, 1)
+			}
+		})
+	}
+}
