@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/replay/internal/influx"
 	"github.com/systole/systole/trace"
 )
@@ -39,7 +38,7 @@ func (p *plan) eventCounts() (counts []count) {
 		add("count(tick)", eventTable, res, onPEs(p.column(TagPE), f.PEs), p.column(TagElement)+" =~ "+p.selectedElements(trace.Element.String))
 	}
 	if p.points.Events > p.values {
-		for _, selected := range p.atResources(p.jobResources(), func(r trace.Resource) string { return r.Name }) {
+		for _, selected := range p.atResources(p.jobResources(), jobTags) {
 			add("count(tick)", jobTable, p.inSchema(), onPEs(keyPE, f.PEs), selected, oneOf(keyJob, f.Jobs))
 		}
 	}
@@ -85,19 +84,19 @@ func (p *plan) jobResources() (resources []trace.Resource) {
 }
 
 // atResources returns conditions that between them find each point of some
-// resources once, given how the tag resource names them. Where the filter names
-// no resources, the one condition is empty.
-func (p *plan) atResources(resources []trace.Resource, name func(trace.Resource) string) (conditions []string) {
+// resources once. Where the filter names no resources, the one condition is empty.
+func (p *plan) atResources(resources []trace.Resource, tagsOf func(trace.Resource) resourceTags) (conditions []string) {
 	if len(p.Filter.Resources) == 0 {
 		return []string{""}
 	}
-	each := map[string]bool{}
-	for _, r := range resources {
-		each["("+isResource(&r, name(r))+")"] = true
+	each := p.isEach(resources, tagsOf)
+	if slices.Contains(each, "") { // the trace's only resource has no tags
+		return []string{""}
 	}
+	slices.Sort(each)
 	const perQuery = 100
-	for some := range slices.Chunk(slices.Sorted(maps.Keys(each)), perQuery) {
-		conditions = append(conditions, "("+strings.Join(some, " OR ")+")")
+	for some := range slices.Chunk(slices.Compact(each), perQuery) {
+		conditions = append(conditions, "(("+strings.Join(some, ") OR (")+"))")
 	}
 	return conditions
 }
@@ -143,7 +142,7 @@ func (p *plan) intervalCounts() (counts []count) {
 		return nil
 	}
 	resources := slices.Collect(maps.Keys(p.intervals.resources))
-	for _, selected := range p.atResources(resources, perfmonitor.Label) {
+	for _, selected := range p.atResources(resources, intervalTags) {
 		statement := "SELECT count(busy) FROM " + intervalTable + where(p.isRun(), p.inSchema(), p.isInterval(),
 			oneOf(keyDomain, f.Domains), onPEs(keyPE, f.PEs), selected, p.amongTicks(fieldFirstTick, starts))
 		counts = append(counts, count{statement, p.period(starts), true})

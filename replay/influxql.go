@@ -51,9 +51,38 @@ func allOf(conditions ...string) string {
 // where makes a clause of conditions, of which one at least is not empty.
 func where(conditions ...string) string { return " WHERE " + allOf(conditions...) }
 
-// isResource is the condition that a point is of r, whose tag resource is name.
-func isResource(r *trace.Resource, name string) string {
-	return allOf(equals(keyDomain, r.Domain), equals(keyResourceKind, r.Kind), equals(keyResource, name), equals(keyPE, placeOf(r)))
+// resourceTags are the values of resourceKeys in a resource's points.
+type resourceTags [4]string
+
+var resourceKeys = resourceTags{keyDomain, keyResourceKind, keyResource, keyPE}
+
+func jobTags(r trace.Resource) resourceTags {
+	return resourceTags{r.Domain, r.Kind, r.Name, placeOf(&r)}
+}
+
+func intervalTags(r trace.Resource) resourceTags {
+	return resourceTags{r.Domain, r.Kind, perfmonitor.Label(r), placeOf(&r)}
+}
+
+// isEach returns for each resource the condition that a point is of it. A tag that
+// no resource of the trace has goes unmentioned, as the server may not know it.
+func (p *plan) isEach(resources []trace.Resource, tagsOf func(trace.Resource) resourceTags) (conditions []string) {
+	var used [len(resourceKeys)]bool
+	for _, s := range p.reader.Series() {
+		for i, value := range jobTags(s.Resource) {
+			used[i] = used[i] || value != ""
+		}
+	}
+	for _, r := range resources {
+		var parts []string
+		for i, value := range tagsOf(r) {
+			if value != "" || used[i] {
+				parts = append(parts, equals(resourceKeys[i], value))
+			}
+		}
+		conditions = append(conditions, allOf(parts...))
+	}
+	return conditions
 }
 
 // column names pe or elem in the compact schema, where either may be a tag in
@@ -129,9 +158,10 @@ func (p *plan) queries() (queries []Query) {
 
 // jobQueries ask about the arrivals and completions of a trace that has no values.
 func (p *plan) jobQueries(e *trace.Event) []Query {
-	run, r := allOf(p.isRun(), p.inSchema()), &e.Resource
+	run := allOf(p.isRun(), p.inSchema())
+	there := p.isEach([]trace.Resource{e.Resource}, jobTags)[0]
 	return []Query{
-		{"the arrivals and completions at " + perfmonitor.Label(*r), "SELECT * FROM " + jobTable + where(run, isResource(r, r.Name))},
+		{"the arrivals and completions at " + perfmonitor.Label(e.Resource), "SELECT * FROM " + jobTable + where(run, there)},
 		{"the jobs of each resource", "SELECT count(tick) FROM " + jobTable + where(run) + " GROUP BY resource, pe, kind"},
 		{fmt.Sprintf("what happened at tick %d", e.Tick), "SELECT * FROM " + jobTable + where(run, p.atTick(e.Tick))},
 	}

@@ -105,6 +105,27 @@ func TestAwkwardNamesAndValues(t *testing.T) {
 	}
 }
 
+// More resources than one query names are selected, with others between them.
+func TestCountsKeepToTheSelectedResources(t *testing.T) {
+	_, server := startDaemon(t, influxtest.Settings{})
+	r := record(t, runNamed("r"), func(rec *trace.Recorder) {
+		var list []trace.Event
+		var tally trace.Tally
+		for i := range 300 {
+			at := trace.Resource{Name: fmt.Sprint([]string{"l1", "l2"}[i%2], "_", i)}
+			list = append(list, trace.Event{Kind: trace.Arrival, Resource: at}, trace.Event{Tick: 1, Kind: trace.Completion, Resource: at})
+			tally.Counts = append(tally.Counts, trace.Counts{Resource: at})
+		}
+		events(list...)(rec)
+		rec.SetTally(tally)
+	})
+	deliver(t, server, r, Options{Interval: 10})
+	report := deliver(t, server, r, Options{Interval: 10, Filter: trace.Filter{Resources: []string{"l2*"}}})
+	if want := (Points{Events: 300, Summary: 1 + 150 + 150}); report.Sent != want {
+		t.Errorf("sent %+v, want %+v", report.Sent, want)
+	}
+}
+
 func TestSendingTwiceChangesNothing(t *testing.T) {
 	d, server := startDaemon(t, influxtest.Settings{})
 	r := record(t, runNamed("r"), product(6))
