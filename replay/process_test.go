@@ -37,6 +37,7 @@ func play(role string) error {
 // playWriter records a tick every few milliseconds, far too slowly to fill a block.
 func playWriter(ctx context.Context, args []string) error {
 	opts := runNamed("r")
+	opts.FlushEvery = 250 * time.Millisecond // as systole run has it
 	rec, err := trace.Create(args[0], opts)
 	if err != nil {
 		return err
@@ -48,7 +49,6 @@ func playWriter(ctx context.Context, args []string) error {
 		compute(w, "", tick, tick)
 		w.Stream(trace.Series{Kind: trace.Arrival, Resource: queue}).MarkJob(tick, tick)
 		w.Stream(trace.Series{Kind: trace.Completion, Resource: queue}).MarkJob(tick+2, tick)
-		_ = w.Flush() // Close repeats the error
 		time.Sleep(10 * time.Millisecond)
 	}
 	return errors.Join(w.Close(), rec.Close())
