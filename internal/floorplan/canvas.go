@@ -134,7 +134,8 @@ func (c *Canvas) DrawCells(a *Array, cell int, labelled bool, lines func(pe int)
 			}
 			x := 0
 			for i, texts := range cells {
-				if left := lefts[first+i] * cell / 2; y < len(texts) {
+				if y < len(texts) {
+					left := lefts[first+i] * cell / 2
 					c.spaces += left - x
 					c.put(texts[y].Style, texts[y].Chars)
 					x = left + Width(texts[y].Chars)

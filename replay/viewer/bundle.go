@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 
+	"github.com/systole/systole/domainflow/debug"
 	"github.com/systole/systole/trace"
 )
 
@@ -32,9 +32,10 @@ type bundledFrame struct {
 
 // contents are the events of a trace that is small enough to bundle.
 type contents struct {
-	values []trace.Event
-	ticks  []uint64            // at which the frame may change, in order
-	jobs   map[uint64][]jobsUp // by tick
+	values  []trace.Event
+	ticks   []uint64            // at which the frame may change, in order
+	jobs    map[uint64][]jobsUp // by tick
+	changes debug.Changes
 }
 
 // jobsUp is a change in the jobs present at a queue.
@@ -58,7 +59,7 @@ func (s *subject) bundle(ctx context.Context, progress func(done, total int64)) 
 	if err != nil {
 		return nil, err
 	}
-	b.Steps, err = s.explain(c.values)
+	b.Steps, err = s.explain(c.values, c.changes)
 	if err != nil {
 		return nil, err
 	}
@@ -96,40 +97,28 @@ func (s *subject) readContents() (*contents, error) {
 		}
 	}
 	c.ticks = slices.Sorted(maps.Keys(ticks))
-	return c, nil
+	c.changes, err = s.changesIn(s.events.Info().Ticks)
+	return c, err
 }
 
-// addFrames also tells each step the other run's value.
-func (b *bundle) addFrames(ctx context.Context, s *subject, c *contents, progress func(done, total int64)) (err error) {
+func (b *bundle) addFrames(ctx context.Context, s *subject, c *contents, progress func(done, total int64)) error {
 	ownRows, stop := sweep(s.events.Rows(trace.Filter{Kinds: valueKinds}))
 	defer stop()
-	var otherRows func(uint64) rowSeq
-	if s.Diff != nil {
-		otherRows, stop = sweep(s.Diff.Rows(s.counterparts()))
-		defer stop()
-	}
 	var previous []byte
-	jobs, size, step := make([]int64, len(b.Run.Queues)), 0, 0
+	var size int
+	jobs := make([]int64, len(b.Run.Queues))
 	for i, tick := range c.ticks {
-		var others *otherValues
-		if otherRows != nil && step < len(c.values) && c.values[step].Tick == tick {
-			others, err = readOtherValues(ctx, otherRows(tick))
-			if err != nil {
-				return err
-			}
-		}
-		for ; step < len(c.values) && c.values[step].Tick == tick; step++ {
-			b.Steps[step].Other = others.instead(&c.values[step])
-		}
 		for _, up := range c.jobs[tick] {
 			jobs[up.queue] += up.by
 		}
-		data, err := s.encodeFrame(ctx, tick, ownRows(tick), others, jobs)
+		data, err := s.encodeFrame(ctx, tick, ownRows(tick), c.changes, jobs)
 		if err != nil {
 			return err
 		}
 		if !bytes.Equal(data, previous) {
-			b.Frames, previous, size = append(b.Frames, bundledFrame{tick, data}), data, size+len(data)
+			b.Frames = append(b.Frames, bundledFrame{tick, data})
+			previous = data
+			size += len(data)
 		}
 		if size > mostBundledBytes {
 			return fmt.Errorf("an HTML file holds up to %d MiB of ticks, and this one would have more: %s", mostBundledBytes>>20, narrowHint)
@@ -139,16 +128,6 @@ func (b *bundle) addFrames(ctx context.Context, s *subject, c *contents, progres
 		}
 	}
 	return ctx.Err()
-}
-
-// counterparts selects the other run's events that may pair with those on show.
-func (s *subject) counterparts() trace.Filter {
-	f := s.filter
-	f.Ticks, f.Kinds = new(s.events.Info().Ticks), valueKinds
-	if !reflect.DeepEqual(s.whole.Info().Run.Mappings, s.Diff.Info().Run.Mappings) {
-		f.PEs = nil
-	}
-	return f
 }
 
 // sweep deals out rows that come in order of tick, to calls whose ticks rise.

@@ -37,7 +37,7 @@ func TestABundleHasTheAnswersOfTheServer(t *testing.T) {
 			}
 			for i, got := range b.Steps {
 				e := got.Event
-				if want, err := s.step(t.Context(), e.eventKey); err != nil || !reflect.DeepEqual(got, want) {
+				if want, err := s.step(e.eventKey); err != nil || !reflect.DeepEqual(got, want) {
 					t.Fatalf("the step of %+v is %+v, want %+v (%v)", e, got, want, err)
 				}
 				if want, err := s.journeyThrough(t.Context(), e.eventKey, 0); err != nil || !reflect.DeepEqual(hopsOf(b.Journeys.ByEvent[i]), want.Hops) {

@@ -2,22 +2,49 @@ package viewer
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
 )
 
+// mostHeldChanges bounds the changes that are found once and kept. More are found a tick at a time.
+const mostHeldChanges = 1 << 20
+
+// A diffView compares the trace, which is got, with the other run, which is want.
 type diffView struct {
-	Name  string     `json:"name"`
-	Equal bool       `json:"equal"`
-	Text  string     `json:"text"`
-	First *eventView `json:"first"`
+	Name    string     `json:"name"`
+	Equal   bool       `json:"equal"`
+	Text    string     `json:"text"`
+	First   *eventView `json:"first"`
+	Caveats []string   `json:"caveats"`
+	Changed uint64     `json:"changed"`
+	// Outputs are the first of the WrongOutputs.
+	Outputs      []pairView `json:"outputs"`
+	WrongOutputs uint64     `json:"wrongOutputs"`
+}
+
+// A pairView is one value as each run has it, empty where it does not.
+type pairView struct {
+	Name   string `json:"name"`
+	Want   string `json:"want"`
+	Got    string `json:"got"`
+	Agreed bool   `json:"agreed"`
+}
+
+func viewPair(p debug.Pair) pairView {
+	text := func(v *trace.Value) string {
+		if v == nil {
+			return ""
+		}
+		return v.String()
+	}
+	return pairView{p.Name, text(p.Want), text(p.Got), p.Agreed}
 }
 
 // compare finds the first difference from the other run, if one was given.
@@ -29,151 +56,116 @@ func (s *subject) compare() (*diffView, error) {
 	if d == nil {
 		return nil, err
 	}
-	v := &diffView{Name: cmp.Or(s.DiffName, "the other run"), Equal: d.Equal}
+	v := &diffView{
+		Name: cmp.Or(s.DiffName, "the other run"), Equal: d.Equal, Caveats: d.Caveats,
+		Changed: d.Changed, WrongOutputs: d.WrongOutputs,
+	}
+	for _, p := range d.Outputs {
+		v.Outputs = append(v.Outputs, viewPair(p))
+	}
 	switch m := d.First; {
 	case m != nil:
-		v.First = viewEvent(cmp.Or(m.GotEvent, m.WantEvent))
-		v.Text = fmt.Sprintf("%s, at tick %d", describeMismatch(m, v.Name), m.Tick)
+		if e := cmp.Or(m.GotEvent, m.WantEvent); e != nil {
+			v.First = viewEvent(e)
+		}
+		v.Text = describeMismatch(m, v.Name)
 		if d.Later > 0 {
-			v.Text += fmt.Sprintf("; %d more after it", d.Later)
+			v.Text += fmt.Sprintf("; %s more after it", words.Commas(d.Later))
 		}
 	case d.Equal:
-		v.Text = fmt.Sprintf("all %d events compared agree with %s", d.Compared, v.Name)
+		v.Text = fmt.Sprintf("all %s compared agree with %s", words.Plural(d.Compared, "event"), v.Name)
+	case len(d.Figures) > 0:
+		f := d.Figures[0]
+		v.Text = fmt.Sprintf("%s: want %d as in %s, got %d", strings.TrimSpace(f.Resource.Name+" "+f.Name), f.Want, v.Name, f.Got)
 	default:
 		v.Text = "no event could be compared with " + v.Name
-	}
-	if len(d.Caveats) > 0 {
-		v.Text += fmt.Sprintf(" (with %s as want: %s)", v.Name, strings.Join(d.Caveats, "; "))
 	}
 	return v, err
 }
 
 func describeMismatch(m *debug.Mismatch, other string) string {
-	switch {
-	case m.Reason == debug.Duplicate:
-		return fmt.Sprintf("%s occurs more often in one run than in the other", m.Name)
-	case m.Got == nil:
-		return fmt.Sprintf("%s is only in %s", m.Name, other)
-	case m.Want == nil:
-		return fmt.Sprintf("%s is not in %s", m.Name, other)
-	}
-	return fmt.Sprintf("%s is %v here and %v in %s", m.Name, m.Got, m.Want, other)
-}
-
-// otherValues are the values that the other run has in one tick. Two runs of one
-// mapping have rows of the same shapes, so single events are indexed only on demand.
-type otherValues struct {
-	rows   map[rowShape][][]trace.Value
-	events map[identity][]trace.Value // a host may repeat an identity
-}
-
-type identity struct {
-	domain, re string
-	kind       trace.Kind
-	point, pe  trace.Coord // the PE only if there is no point
-	to         trace.Element
-}
-
-type rowShape struct {
-	first                     identity
-	pointStep, peStep, toStep trace.Coord
-	length                    int
-}
-
-func identityOf(e *trace.Event) identity {
-	id := identity{domain: e.Domain, re: e.Re, kind: e.Kind, point: e.Point, to: e.To}
-	if e.Point.Rank() == 0 {
-		id.pe = e.PE
-	}
-	return id
-}
-
-func shapeOf(row *trace.Row) rowShape {
-	shape := rowShape{first: identityOf(&row.First), pointStep: row.Step.Point, toStep: row.Step.To, length: row.Len()}
-	if shape.first.pe.Rank() > 0 {
-		shape.peStep = row.Step.PE
-	}
-	return shape
-}
-
-// readOtherValues takes in the rows of one tick.
-func readOtherValues(ctx context.Context, rows rowSeq) (*otherValues, error) {
-	o := &otherValues{rows: map[rowShape][][]trace.Value{}}
-	for row, err := range rows {
-		if trace.IsDamage(err) {
-			break
-		}
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		values := make([]trace.Value, row.Len())
-		for i := range values {
-			values[i] = row.Value(i)
-		}
-		shape := shapeOf(row)
-		o.rows[shape] = append(o.rows[shape], values)
-	}
-	return o, nil
-}
-
-func (o *otherValues) indexEvents() {
-	advance := func(c, step *trace.Coord) {
-		for axis, d := range step.Slice() {
-			c.Slice()[axis] += d
-		}
-	}
-	o.events = map[identity][]trace.Value{}
-	for shape, rows := range o.rows {
-		id := shape.first
-		for i := range shape.length {
-			for _, values := range rows {
-				o.events[id] = append(o.events[id], values[i])
+	what := fmt.Sprintf("%s at tick %d", m.Name, m.Tick)
+	switch m.Reason {
+	case debug.Duplicate:
+		return what + " occurs more often in one run than in the other"
+	case debug.Missing:
+		return what + " is only in " + other
+	case debug.Extra:
+		return what + " is not in " + other
+	case debug.Retimed:
+		place := func(e *trace.Event) string {
+			if m.WantEvent.PE == m.GotEvent.PE {
+				return fmt.Sprintf("tick %d", e.Tick)
 			}
-			advance(&id.point, &shape.pointStep)
-			advance(&id.pe, &shape.peStep)
-			advance(&id.to.Index, &shape.toStep)
+			return fmt.Sprintf("tick %d on PE %s", e.Tick, e.PE.PEString())
 		}
+		return fmt.Sprintf("%s: want %s as in %s, got %s", m.Name, place(m.WantEvent), other, place(m.GotEvent))
 	}
+	return fmt.Sprintf("%s: want %v as in %s, got %v", what, m.Want, other, m.Got)
 }
 
-// appendDiffering lists a row's events that differ, numbering them from first.
-func (o *otherValues) appendDiffering(list []differing, row *trace.Row, first int) []differing {
-	if o == nil {
-		return list
+// layOver returns nil if there is no other run. Damage is left for the overview to report.
+func (s *subject) layOver() (*debug.Overlay, error) {
+	if s.Diff == nil {
+		return nil, nil
 	}
-	if rows := o.rows[shapeOf(row)]; len(rows) == 1 {
-		for i, other := range rows[0] {
-			if !agree(other, row.Value(i)) {
-				list = append(list, differing{first + i, other.String()})
-			}
-		}
-		return list
+	f := s.filter
+	want, got := s.Diff.Info().Run, s.whole.Info().Run
+	if !reflect.DeepEqual(want.Mappings, got.Mappings) || want.Source != nil || got.Source != nil {
+		f.Ticks, f.PEs = nil, nil // the other run may have the same events elsewhere
 	}
-	for e := range row.Events() {
-		if other := o.instead(e); other != "" {
-			list = append(list, differing{first, other})
-		}
-		first++
+	overlay, err := debug.NewOverlay(s.Diff, s.whole, debug.DiffOptions{Filter: f})
+	if overlay == nil {
+		return nil, err
 	}
-	return list
+	return overlay, nil
 }
 
-// instead returns the other run's value of e, if it has one that differs.
-func (o *otherValues) instead(e *trace.Event) string {
-	if o == nil {
-		return ""
+// changesIn returns at least the changed values of some ticks.
+func (s *subject) changesIn(ticks trace.TickRange) (debug.Changes, error) {
+	overlay, err := s.overlay()
+	if overlay == nil {
+		return debug.Changes{}, err
 	}
-	if o.events == nil {
-		o.indexEvents()
+	o, err := s.overview()
+	if err != nil {
+		return debug.Changes{}, err
 	}
-	others := o.events[identityOf(e)]
-	if len(others) == 0 || slices.ContainsFunc(others, func(v trace.Value) bool { return agree(v, e.Value) }) {
-		return ""
+	// An export asks once, and its count is only of what its filter selects.
+	if s.events == s.whole && o.Diff.Changed <= mostHeldChanges {
+		return s.allChanges()
 	}
-	return others[0].String()
+	return overlay.Changes(ticks)
 }
 
-// agree takes all NaNs alike, and an integer for the float that equals it.
-func agree(a, b trace.Value) bool {
-	return a == b || math.IsNaN(a.Float()) && math.IsNaN(b.Float()) || a.IsInt() != b.IsInt() && a.String() == b.String()
+func (s *subject) findAllChanges() (debug.Changes, error) {
+	overlay, err := s.overlay()
+	if overlay == nil {
+		return debug.Changes{}, err
+	}
+	return overlay.Changes(trace.TickRange{Last: math.MaxUint64})
+}
+
+// changedTicks returns, in order, the ticks in which a value differs from the other run's.
+func (s *subject) changedTicks() ([]trace.TickRange, error) {
+	overlay, err := s.overlay()
+	if overlay == nil {
+		return nil, err
+	}
+	return overlay.Ticks(), nil
+}
+
+// nextChange returns the nearest of those ticks after or before one, or "" if there is none.
+func (s *subject) nextChange(from uint64, forward bool) (string, error) {
+	changed, err := s.changedTicks()
+	nearest := ""
+	for _, ticks := range changed {
+		if forward && ticks.Last > from {
+			return strconv.FormatUint(max(ticks.First, from+1), 10), nil
+		}
+		if !forward && ticks.First < from {
+			nearest = strconv.FormatUint(min(ticks.Last, from-1), 10)
+		}
+	}
+	return nearest, err
 }

@@ -1,7 +1,6 @@
 package viewer
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,11 +11,13 @@ import (
 
 // A stepView is an event and what it was computed from.
 type stepView struct {
-	Event    *eventView   `json:"event"`
-	Equation string       `json:"equation,omitempty"`
-	Operands []*eventView `json:"operands"`
-	Absent   []string     `json:"absent"`          // operands that the trace lacks
-	Other    string       `json:"other,omitempty"` // its value in the run compared with, if that differs
+	Event    *eventView    `json:"event"`
+	Equation string        `json:"equation,omitempty"`
+	Operands []operandView `json:"operands"`
+	Absent   []string      `json:"absent"` // operands that the trace lacks
+	// Other is its value in the run compared with, if that differs.
+	Other     string `json:"other,omitempty"`
+	OtherBits string `json:"otherBits,omitempty"`
 	// Type is left out for float64, and Bits for a type of 64 bits unless a waveform gave them.
 	Type string `json:"type,omitempty"`
 	Bits string `json:"bits,omitempty"`
@@ -27,37 +28,38 @@ type stepView struct {
 	Error  string `json:"error,omitempty"`
 }
 
-func (s *subject) step(ctx context.Context, key eventKey) (*stepView, error) {
-	e, err := find(s.events, key)
-	if err != nil {
-		return nil, err
-	}
-	if e == nil {
-		return &stepView{Error: key.absence()}, nil
-	}
-	steps, err := s.explain([]trace.Event{*e})
-	if err != nil {
-		return nil, err
-	}
-	if s.Diff == nil {
-		return steps[0], nil
-	}
-	f := inTick(e.Tick)
-	f.Kinds, f.Res = []trace.Kind{e.Kind}, []string{e.Re}
-	others, err := readOtherValues(ctx, s.Diff.Rows(f))
-	steps[0].Other = others.instead(e)
-	return steps[0], err
+type operandView struct {
+	*eventView
+	// Want is its value in the run compared with, if that has one.
+	Want   string `json:"want,omitempty"`
+	Agreed bool   `json:"agreed,omitempty"`
 }
 
-// explain gives events their equations and operands.
-func (s *subject) explain(events []trace.Event) ([]*stepView, error) {
+func (s *subject) step(key eventKey) (*stepView, error) {
+	e, err := find(s.events, key)
+	if e == nil {
+		return &stepView{Error: key.absence()}, err
+	}
+	changes, err := s.changesIn(*inTick(e.Tick).Ticks)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := s.explain([]trace.Event{*e}, changes)
+	if err != nil {
+		return nil, err
+	}
+	return steps[0], nil
+}
+
+// explain gives events their equations and operands, and the other run's values.
+func (s *subject) explain(events []trace.Event, changes debug.Changes) ([]*stepView, error) {
 	views := make([]*stepView, len(events))
 	graph, unknown := s.graph()
 	types := typesOf(s.whole.Series())
 	for i := range events {
 		e := &events[i]
-		views[i] = &stepView{Event: viewEvent(e), Operands: []*eventView{}, Absent: []string{}}
-		views[i].describe(e, types[familyOf(e)], s.whole.Info().Run.Source)
+		views[i] = &stepView{Event: viewEvent(e), Operands: []operandView{}, Absent: []string{}}
+		views[i].describe(e, types[familyOf(e)], s.whole.Info().Run.Source, changes)
 		if errors.Is(unknown, debug.ErrNoProgram) {
 			views[i].Note = "Operands are unknown, as the trace holds no program."
 		} else if unknown != nil {
@@ -71,10 +73,23 @@ func (s *subject) explain(events []trace.Event) ([]*stepView, error) {
 	if err != nil && !trace.IsDamage(err) {
 		return nil, err
 	}
+	pairs, err := s.compareOperands(events)
+	if err != nil {
+		return nil, err
+	}
 	for i := range steps {
-		views[i].add(&steps[i])
+		views[i].add(&steps[i], pairs[i])
 	}
 	return views, nil
+}
+
+// compareOperands returns a list for each event, which is empty if there is no other run.
+func (s *subject) compareOperands(events []trace.Event) ([][]debug.Pair, error) {
+	overlay, err := s.overlay()
+	if overlay == nil || len(events) == 0 {
+		return make([][]debug.Pair, len(events)), err
+	}
+	return overlay.Operands(events...)
 }
 
 // A family is the events of one recurrence and kind, which have one type.
@@ -93,17 +108,25 @@ func typesOf(series []trace.Series) map[family]trace.Type {
 	return types
 }
 
-// describe adds how hardware holds the event's value, and where a waveform has it.
-func (v *stepView) describe(e *trace.Event, t trace.Type, source *trace.Source) {
+// describe adds how hardware holds the event's value, where a waveform has it, and what the other run has instead.
+func (v *stepView) describe(e *trace.Event, t trace.Type, source *trace.Source, changes debug.Changes) {
 	v.Signal = source.Signal(e)
 	v.Time = source.Time(e.Tick)
 	if t != trace.Float64 {
 		v.Type = t.String()
 	}
-	// A host's value need not fit the type that it declared.
-	fits := !e.Value.IsUnknown() && t.Convert(e.Value).String() == e.Value.String()
-	if fits && (t.Bits() < 64 || v.Signal != "") {
-		v.Bits = bitsText(t.Encode(e.Value), t.Bits())
+	bitsOf := func(x trace.Value) string {
+		// A host's value need not fit the type that it declared.
+		fits := !x.IsUnknown() && t.Convert(x).String() == x.String()
+		if !fits || t.Bits() == 64 && v.Signal == "" {
+			return ""
+		}
+		return bitsText(t.Encode(x), t.Bits())
+	}
+	v.Bits = bitsOf(e.Value)
+	if want, changed := changes.Want(e); changed {
+		v.Other = want.String()
+		v.OtherBits = bitsOf(want)
 	}
 }
 
@@ -119,15 +142,19 @@ func bitsText(word uint64, width int) string {
 	return text.String()
 }
 
-func (v *stepView) add(step *debug.Step) {
+func (v *stepView) add(step *debug.Step, pairs []debug.Pair) {
 	v.Equation = step.Equation
 	if v.Equation == "" {
 		v.Note = "Operands are unknown, as the program does not define " + step.Name + "."
 	}
-	for _, o := range step.Operands {
-		if o.Event != nil {
-			v.Operands = append(v.Operands, viewEvent(o.Event))
-		} else if !o.Input {
+	for i, o := range step.Operands {
+		switch {
+		case o.Event != nil && i < len(pairs):
+			pair := viewPair(pairs[i])
+			v.Operands = append(v.Operands, operandView{viewEvent(o.Event), pair.Want, pair.Agreed})
+		case o.Event != nil:
+			v.Operands = append(v.Operands, operandView{eventView: viewEvent(o.Event)})
+		case !o.Input:
 			v.Absent = append(v.Absent, o.Name)
 		}
 	}

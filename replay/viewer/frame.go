@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/systole/systole/domainflow/debug"
 	"github.com/systole/systole/trace"
 )
 
@@ -25,7 +26,7 @@ type frameHead struct {
 	Gaps    []gap       `json:"gaps,omitempty"`    // for a page that has no survey yet
 }
 
-// A differing event has another value in the run compared with, in the same tick.
+// A differing event has another value in the run compared with.
 type differing struct {
 	Event int    `json:"event"` // its place in the frame
 	Other string `json:"other"`
@@ -43,14 +44,11 @@ func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
 	if err != nil && !trace.IsDamage(err) {
 		return nil, err
 	}
-	var others *otherValues
-	if s.Diff != nil {
-		others, err = readOtherValues(ctx, s.Diff.Rows(inTick(tick)))
-		if err != nil {
-			return nil, err
-		}
+	changes, err := s.changesIn(*inTick(tick).Ticks)
+	if err != nil {
+		return nil, err
 	}
-	return s.encodeFrame(ctx, tick, s.events.Rows(inTick(tick)), others, jobs)
+	return s.encodeFrame(ctx, tick, s.events.Rows(inTick(tick)), changes, jobs)
 }
 
 // encodeFrame encodes one tick, at little more than eight bytes an event. Numbers are
@@ -60,7 +58,7 @@ func (s *subject) frame(ctx context.Context, tick uint64) ([]byte, error) {
 //	row   = series, count, first coordinates, their steps, values
 //
 // The coordinates are those of [ranksOf].
-func (s *subject) encodeFrame(ctx context.Context, tick uint64, rows rowSeq, others *otherValues, jobs []int64) ([]byte, error) {
+func (s *subject) encodeFrame(ctx context.Context, tick uint64, rows rowSeq, changes debug.Changes, jobs []int64) ([]byte, error) {
 	head := frameHead{Jobs: jobs}
 	var body []byte
 	for row, err := range rows {
@@ -75,7 +73,7 @@ func (s *subject) encodeFrame(ctx context.Context, tick uint64, rows rowSeq, oth
 			head.Omitted += row.Len()
 			continue
 		}
-		head.Differs = others.appendDiffering(head.Differs, row, head.Events)
+		head.Differs = appendDiffering(head.Differs, changes, row, head.Events)
 		if row.Value(0).IsUnknown() {
 			head.Unknown = append(head.Unknown, head.Events)
 		}
@@ -84,6 +82,20 @@ func (s *subject) encodeFrame(ctx context.Context, tick uint64, rows rowSeq, oth
 	}
 	text, err := json.Marshal(head)
 	return slices.Concat(binary.LittleEndian.AppendUint32(nil, uint32(len(text))), text, body), err
+}
+
+// appendDiffering lists a row's changed events, numbering them from first.
+func appendDiffering(list []differing, changes debug.Changes, row *trace.Row, first int) []differing {
+	if changes.Len() == 0 {
+		return list
+	}
+	for e := range row.Events() {
+		if want, changed := changes.Want(e); changed {
+			list = append(list, differing{first, want.String()})
+		}
+		first++
+	}
+	return list
 }
 
 func (s *subject) jobsAt(ctx context.Context, tick uint64) ([]int64, error) {

@@ -146,10 +146,15 @@ func (g *grid) addJobs(queues []queue, jobs []int64) {
 		case g.doubt != "":
 			p.Chars += "?"
 		}
-		if at, ok := floorplan.SiteOf(res); !ok {
+		at, isPE := floorplan.SiteOf(res)
+		if !isPE {
 			g.waiting = append(g.waiting, floorplan.Text{Style: p.Style, Chars: fmt.Sprintf("%-*s  %s", column, floorplan.DomainPrefix(res.Domain)+terminal.Escape(res.String()), p.Chars)})
-		} else if c := g.cell(at); jobs[i] != 0 {
-			c.byKind[0], c.active = append(c.byKind[0], entry{p, p.Chars}), true
+			continue
+		}
+		c := g.cell(at)
+		if jobs[i] != 0 {
+			c.byKind[0] = append(c.byKind[0], entry{p, p.Chars})
+			c.active = true
 		}
 	}
 }

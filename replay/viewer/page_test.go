@@ -52,6 +52,7 @@ func TestPage(t *testing.T) {
 		{"one name on two PEs", testNamesakes, true}, {"search in a domain", testSearchInADomain, true},
 		{"sparse ticks", testSparseTicks, false}, {"a journey over folds", testJourneyOverFolds, false},
 		{"a journey in two places", testJourneyInTwoPlaces, false},
+		{"diff under another mapping", testDiffUnderAnotherMapping, true},
 		{"cut", testCutIsNotIdle, false}, {"damaged", testDamagedIsNotIdle, true}, {"filtered", testFilteredIsNotIdle, true},
 		{"a pipeline's journeys", testPipelineJourneys, true}, {"a stopped run", testStoppedRun, true},
 		{"reload", testReloadKeepsTickAndTheme, false}, {"controls", testControls, false}, {"a long journey", testLongJourney, true},
@@ -163,23 +164,6 @@ func testClick(t *testing.T, show opener) {
 	p.sees("#pe h2", "PE [2][")
 }
 
-func testDiff(t *testing.T, show opener) {
-	p := show(t, run(t, matmul, "c(2,1,2)=19"), Options{Diff: run(t, matmul), DiffName: "good.dft"})
-	p.isAt("3")
-	p.sees("#notices", "First difference", "c(2,1,2) is 19 here and 13 in good.dft, at tick 3; 2 more")
-	p.sees("#event", "c(2,1,2) = 19", "13 in good.dft", "c(2,1,1) c(2,1,0) 2 8")
-	p.press(kb.Escape)
-	if p.painted("#array", "alarm-ink") == 0 {
-		t.Error("the PE that differs is not marked")
-	}
-	p.press(kb.ArrowLeft)
-	p.isAt("2")
-	if p.painted("#array", "alarm-ink") > 0 {
-		t.Error("a PE is marked before the first difference")
-	}
-	show(t, run(t, matmul), Options{Diff: run(t, matmul)}).sees("#notices", "No difference")
-}
-
 func testMarkup(t *testing.T, show opener) {
 	identity := trace.Run{Name: markup, Program: markup, Tags: map[string]string{markup: markup}}
 	r := open(t, record(t, trace.Options{Run: identity}, func(rec *trace.Recorder) {
@@ -287,7 +271,7 @@ func testNamesakes(t *testing.T, show opener) {
 	p.search("[1]")
 	p.sees("#pe h2", "PE [1]")
 	p.click("#pe tbody tr")
-	p.sees("#event", "x = 8", "on PE [1]", "9 in the other run")
+	p.sees("#event", "x = 8", "on PE [1]", "Want 9 in the other run")
 }
 
 func testSearchInADomain(t *testing.T, show opener) {

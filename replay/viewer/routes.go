@@ -69,7 +69,11 @@ func askNext(e *edition, req *http.Request) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	return e.nextTick(req.Context(), tick, req.FormValue("direction") != "-1", f)
+	forward := req.FormValue("direction") != "-1"
+	if req.Form.Has("changed") {
+		return e.nextChange(tick, forward)
+	}
+	return e.nextTick(req.Context(), tick, forward, f)
 }
 
 func askStep(e *edition, req *http.Request) (*stepView, error) {
@@ -77,7 +81,7 @@ func askStep(e *edition, req *http.Request) (*stepView, error) {
 	if err != nil {
 		return &stepView{Error: err.Error()}, nil //nolint:nilerr // it came from the address, and the page shows it
 	}
-	return e.step(req.Context(), key)
+	return e.step(key)
 }
 
 func askFrame(e *edition, req *http.Request) ([]byte, error) {

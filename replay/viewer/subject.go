@@ -37,9 +37,11 @@ type subject struct {
 	// growing says that a recorder was still writing the trace when it was opened.
 	growing bool
 
-	overview func() (*overview, error)
-	survey   func() (*survey, error)
-	graph    func() (*debug.Graph, error)
+	overview   func() (*overview, error)
+	survey     func() (*survey, error)
+	graph      func() (*debug.Graph, error)
+	overlay    func() (*debug.Overlay, error)
+	allChanges func() (debug.Changes, error)
 }
 
 // newSubject reads nothing until asked. The context bounds the work that all requests share.
@@ -48,6 +50,8 @@ func newSubject(ctx context.Context, whole, events *trace.Reader, filter trace.F
 	s.overview = once(s.takeOverview)
 	s.survey = once(func() (*survey, error) { return takeSurvey(ctx, events) })
 	s.graph = once(func() (*debug.Graph, error) { return debug.NewGraph(events) })
+	s.overlay = once(s.layOver)
+	s.allChanges = once(s.findAllChanges)
 	return s
 }
 

@@ -31,6 +31,18 @@ func (s scale) bucket(tick uint64) int {
 	return int((min(max(tick, s.ticks.First), s.ticks.Last) - s.ticks.First) / s.width)
 }
 
+// bucketsOf returns the buckets that overlap some ranges, which are in order.
+func (s scale) bucketsOf(ranges []trace.TickRange) (buckets []int) {
+	for _, ticks := range ranges {
+		for b := s.bucket(ticks.First); s.ticks.Overlaps(ticks) && b <= s.bucket(ticks.Last); b++ {
+			if len(buckets) == 0 || b > buckets[len(buckets)-1] {
+				buckets = append(buckets, b)
+			}
+		}
+	}
+	return buckets
+}
+
 func (s scale) first(bucket int) uint64 { return s.ticks.First + uint64(bucket)*s.width }
 
 // length returns the ticks of a bucket. The last may be short.

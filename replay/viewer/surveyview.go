@@ -13,6 +13,7 @@ type surveyView struct {
 	Ranges      map[string]*valueRange `json:"ranges"`
 	NonFinite   odditiesView           `json:"nonFinite"`
 	Unknown     odditiesView           `json:"unknown"`
+	Changed     []int                  `json:"changed"`   // the buckets in which a value differs from the other run's
 	Strips      [][]float32            `json:"strips"`    // the mean jobs over time, by queue
 	Inventory   *inventory             `json:"inventory"` // nil if the overview's stands
 	Example     string                 `json:"example"`   // an element to search for
@@ -45,7 +46,8 @@ func (n *oddities) view(chart scale) odditiesView {
 func (s *subject) viewSurvey() (*surveyView, error) {
 	found, err := s.survey()
 	o, overviewErr := s.overview()
-	if err := errors.Join(err, overviewErr); err != nil {
+	changed, changedErr := s.changedTicks()
+	if err := errors.Join(err, overviewErr, changedErr); err != nil {
 		return nil, err
 	}
 	v := &surveyView{
@@ -59,6 +61,7 @@ func (s *subject) viewSurvey() (*surveyView, error) {
 	chart := scale{found.chart.ticks, v.BucketWidth}
 	v.NonFinite = found.nonFinite.view(chart)
 	v.Unknown = found.unknown.view(chart)
+	v.Changed = chart.bucketsOf(changed)
 	for _, q := range found.queues.all[:min(len(found.queues.all), mostStrips)] {
 		strip := make([]float32, len(q.mean))
 		for b, mean := range q.mean {

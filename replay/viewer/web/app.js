@@ -56,6 +56,7 @@ export class App {
     showTitle(this.state.run);
     this.transport.setRun();
     this.operations.setRun(run);
+    this.details.showOutputs();
     if (String(run.shades) !== String([...byId("shade").options].map((option) => option.value))) {
       fill(byId("shade"), run.shades.map((re) => el("option", { value: re }, re)));
     }

@@ -11,6 +11,13 @@ function unpack(base64) {
 // canonical spells A[1][2] and A( 1, 2 ) as A(1,2).
 const canonical = (name) => name.replace(/\s/g, "").replace(/\]\[/g, ",").replace(/\[([^[]*)\]$/, "($1)").replace(/\(\)$/, "");
 
+// nearest returns the first of some ticks that lies in a direction from one, or "".
+function nearest(ticks, from, direction) {
+  const isAfter = (a, b) => (direction > 0 ? a > b : a < b);
+  const ahead = ticks.map(BigInt).filter((tick) => isAfter(tick, from));
+  return ahead.length ? String(ahead.reduce((a, b) => (isAfter(a, b) ? b : a))) : "";
+}
+
 export async function openBundle(base64) {
   const { run, survey, frames, steps, journeys, markTicks } = await unpack(base64);
   const events = steps.map((step) => step.event);
@@ -32,10 +39,9 @@ export async function openBundle(base64) {
     return { element: found.element, domain: found.domain, focus: events[found.focus], hops, before, more: route.length - before - hops.length };
   }
 
-  function nextTick(tick, direction, place) {
-    const ticks = place ? events.filter((e) => e.domain === place.domain && String(e.pe) === String(place.pe)).map((e) => e.tick) : [...events.map((e) => e.tick), ...markTicks];
-    const ahead = ticks.map(BigInt).filter((t) => (direction > 0 ? t > tick : t < tick));
-    return ahead.length ? String(ahead.reduce((a, b) => (a < b === direction > 0 ? a : b))) : "";
+  function ticksWithEvents(place) {
+    if (!place) return [...events.map((e) => e.tick), ...markTicks];
+    return events.filter((e) => e.domain === place.domain && String(e.pe) === String(place.pe)).map((e) => e.tick);
   }
 
   return {
@@ -45,6 +51,7 @@ export async function openBundle(base64) {
     frame: async (tick) => bytesOf(frames.findLast((f) => BigInt(f.tick) <= tick).data).buffer,
     step: async (event) => steps[indexOf(event)] ?? absent,
     journey: async (query) => journey(query),
-    nextTick: async (...query) => nextTick(...query),
+    nextTick: async (tick, direction, place) => nearest(ticksWithEvents(place), tick, direction),
+    nextChange: async (tick, direction) => nearest(steps.filter((step) => step.other).map((step) => step.event.tick), tick, direction),
   };
 }

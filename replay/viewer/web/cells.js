@@ -88,7 +88,8 @@ function paintCell(scene, panel, cell, x, y) {
     pen.fill();
   }
   if (flags & DIFFERS) {
-    Object.assign(pen, { strokeStyle: palette["alarm-ink"].css, lineWidth: Math.min(size / 8, 3) });
+    Object.assign(pen, { strokeStyle: palette["alarm-ink"].css, lineWidth: Math.min(size / 8, 2.5) });
+    if (camera.scale >= NUMBERED) outline(pen, panel, x, y, size - 4.5); // inside a journey's ring
     pen.setLineDash([6, 3]);
     pen.stroke();
     pen.setLineDash([]);

@@ -126,13 +126,17 @@ function paintGaps(plot) {
   pen.fill();
 }
 
-// paintFlags marks the ticks with values that are not finite, or unknown.
+// paintFlags marks, above the bars, the ticks with values that differ, and with those that are not finite or unknown.
 function paintFlags({ pen, top, x, run, survey, palette }) {
-  pen.fillStyle = palette.alarm.css;
-  for (const b of [...survey?.nonFinite.buckets ?? [], ...survey?.unknown.buckets ?? []]) {
-    const [from, to] = [b, b + 1].map((edge) => x(run.first + BigInt(edge) * BigInt(survey.bucketWidth)));
-    pen.fillRect(from, top - 6, Math.max(to - from, 3), 5);
-  }
+  const flag = (buckets, colour, y, height) => {
+    pen.fillStyle = colour.css;
+    for (const b of buckets ?? []) {
+      const [from, to] = [b, b + 1].map((edge) => x(run.first + BigInt(edge) * BigInt(survey.bucketWidth)));
+      pen.fillRect(Math.floor(from), y, Math.max(Math.ceil(to - from) + 1, 3), height);
+    }
+  };
+  flag(survey?.changed, palette["alarm-ink"], top - 4, 3);
+  for (const odd of [survey?.nonFinite, survey?.unknown]) flag(odd?.buckets, palette.alarm, top - (survey?.changed ? 10 : 6), 5);
 }
 
 function paintJourneySpan({ pen, bottom, x, journey, palette }) {

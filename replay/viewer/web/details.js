@@ -1,16 +1,19 @@
 // The side panel: the selected event and its operands, its journey, and its PE.
 
 import { gapsOf } from "./coverage.js";
-import { byId, el, fill, link } from "./dom.js";
+import { byId, el, fill, link, pickable } from "./dom.js";
 import { sameEvent } from "./event.js";
 import { commas, figure, inDomain, peText, percent, plural, some } from "./format.js";
 import { isPartial } from "./summary.js";
 
 const PAST = { inject: "Injected", compute: "Computed", eject: "Ejected" };
+const NUMERIC = ["Value", "Want", "Got"];
 const MOST_ROWS = 200;
 
-const valueCell = (e) => el(`td.number.${e.finite ? "" : "bad"}`, { title: e.value }, figure(e.value, 21, 8));
-const headings = (...names) => el("thead", el("tr", names.map((name) => el(name === "Value" ? "th.number" : "th", name))));
+const valueCell = (e) => el(`td.number.${e.finite && !e.other ? "" : "bad"}`, { title: e.value }, figure(e.value, 21, 8));
+const plainCell = (value) => valueCell({ value: value || "none", finite: true });
+const markBits = (bits, others) => [...bits].map((bit, i) => (others && bit !== others[i] ? el("mark", bit) : bit));
+const headings = (...names) => el("thead", el("tr", names.map((name) => el(NUMERIC.includes(name) ? "th.number" : "th", name))));
 
 export class Details {
   hops = [];
@@ -31,9 +34,25 @@ export class Details {
   }
 
   row(event, ...cells) {
-    const choose = () => this.selection.select(event);
-    const onkeydown = (e) => e.key === "Enter" && choose();
-    return el("tr.pick", { tabIndex: 0, onclick: choose, onkeydown }, ...cells, valueCell(event));
+    return pickable(() => this.selection.select(event), ...cells, valueCell(event));
+  }
+
+  // comparedRow says whether an operand agrees with the other run's.
+  comparedRow(operand, name) {
+    const { want, agreed } = operand;
+    const verdict = !want ? el("td.muted", "not compared") : agreed ? el("td.good", "agrees") : el("td.bad", "differs");
+    return this.row({ ...operand, other: !agreed && want }, name, verdict, plainCell(want));
+  }
+
+  showOutputs() {
+    const { outputs, wrongOutputs } = this.state.run.diff ?? {};
+    const rows = outputs?.map(({ name, want, got }) =>
+      pickable(() => this.selection.find(name), el("td", { title: name }, name), plainCell(want), valueCell({ value: got || "none" })));
+    fill(byId("outputs"), rows && [
+      el("h2", "Wrong outputs", el("span.muted", commas(wrongOutputs))),
+      el("div.hops.few", el("table.mono", headings("Output", "Want", "Got"), el("tbody", rows))),
+      wrongOutputs > rows.length && el("p.muted", `These are the first ${commas(rows.length)}.`),
+    ]);
   }
 
   showSelection() {
@@ -49,16 +68,27 @@ export class Details {
       fill(byId("event"), step?.error && el("p.bad", { role: "alert" }, step.error));
       return;
     }
-    const operands = step.operands.slice(0, MOST_ROWS).map((o) =>
-      this.row(o, el("td", { title: o.name }, o.name), el("td", { title: o.element }, o.element), el("td", o.tick)));
-    const facts = [["Type", step.type], ["Bits", step.bits], ["Signal", step.signal], ["Time", step.time]].filter(([, text]) => text);
+    const { diff } = this.state.run;
+    const operands = step.operands.slice(0, MOST_ROWS).map((o) => {
+      const name = el("td", { title: o.name }, o.name);
+      return diff ? this.comparedRow(o, name) : this.row(o, name, el("td", { title: o.element }, o.element), el("td", o.tick));
+    });
+    const columns = diff ? ["Operand", "", "Want", "Got"] : ["Operand", "Element", "Tick", "Value"];
+    const facts = [
+      ["Got", step.other && [el("span.bad", e.value), el("span.muted", " in this run")]],
+      ["Want", step.other && [el("b", step.other), el("span.muted", ` in ${diff.name}`)]],
+      ["Type", step.type],
+      [step.otherBits ? "Got bits" : "Bits", step.bits && markBits(step.bits, step.otherBits)],
+      ["Want bits", step.otherBits],
+      ["Signal", step.signal],
+      ["Time", step.time],
+    ].filter(([, content]) => content);
     fill(byId("event"),
-      el(`h2.value.${e.finite ? "" : "bad"}`, `${e.to || e.name} = ${e.value}`),
+      el(`h2.value.${e.finite && !step.other ? "" : "bad"}`, `${e.to || e.name} = ${e.value}`),
       el("p.muted", `${PAST[e.kind]} at tick ${e.tick} on PE ${inDomain(e.domain, peText(e.pe))}`),
-      step.other && el("p", el("span.bad", step.other), ` in ${this.state.run.diff.name}`),
       facts.length > 0 && el("dl.facts", facts.flatMap(([name, text]) => [el("dt", name), el("dd.mono", text)])),
       step.equation && el("pre.equation", step.equation.split(/(\s+)/).map((word) => (word.trim() ? el("span", word) : word))),
-      operands.length > 0 && el("table.mono", { id: "operands" }, headings("Operand", "Element", "Tick", "Value"), el("tbody", operands)),
+      operands.length > 0 && el("table.mono", { id: "operands" }, headings(...columns), el("tbody", operands)),
       step.absent.length > 0 && el("p.muted", `Not in the trace: ${some(step.absent, 8)}`),
       step.note && el("p.muted", step.note));
   }

@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-const present = (children) => children.flat().filter((child) => child || child === 0);
+const present = (children) => children.flat(2).filter((child) => child || child === 0);
 
 // el("td.mono", {title: "…"}, "text", node) makes an element. The properties may be left out.
 export function el(selector, ...children) {
@@ -25,6 +25,10 @@ export function fill(node, ...children) {
 }
 
 export const link = (text, onclick) => el("button.link", { onclick }, text);
+
+// pickable makes a table's row that a click or Enter chooses.
+export const pickable = (choose, ...cells) =>
+  el("tr.pick", { tabIndex: 0, onclick: choose, onkeydown: (e) => e.key === "Enter" && choose() }, ...cells);
 
 // surface sizes a canvas to its box, and returns a cleared context that draws in CSS pixels.
 export function surface(canvas) {

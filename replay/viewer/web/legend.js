@@ -31,7 +31,7 @@ export function showLegend({ view, palette, floor, run, survey, shade, limit, jo
     run.events.inject > 0 && entry("inject", "injected"),
     run.events.eject > 0 && entry("eject", "ejected"),
     oddEntry(survey),
-    run.diff?.first && entry("differs", "differs"),
+    run.diff?.changed > 0 && entry("differs", "differs"),
     followed,
   ]);
 }
@@ -45,5 +45,6 @@ export function showChartKey(state) {
     !survey ? el("span", "Reading the trace…") : activity.length > 1 && el("span", unit),
     activity.map((a, i) => el("span", swatch(i), el("span.clip", { style: { maxWidth: "180px" } }, activity.length > 1 ? a.domain : unit))),
     oddEntry(survey),
+    survey?.changed && entry("changed", "differs"),
     gapsOf(state).length > 0 && entry("doubt", "not known"));
 }

@@ -8,7 +8,6 @@ export const notice = (tone, title, ...content) => el(`div.notice.${tone}`, el("
 
 export function showNotices(state, { outage, fault }, selection) {
   const { run, survey } = state;
-  const { diff } = run;
   const oddities = (title, found) => found?.count > 0 && notice("alarm", title,
     `${plural(found.count, "value")}; the first is ${found.first.name} = ${found.first.value} at tick ${found.first.tick}`,
     link("Show", () => selection.select(found.first)));
@@ -16,11 +15,20 @@ export function showNotices(state, { outage, fault }, selection) {
     outage && notice("alarm", outage.title, outage.text),
     fault && notice("alarm", "Failed", fault),
     run.growing ? notice("calm", "Still running", "The page follows the trace as it grows. Press End to keep up with it.") : damageNotice(state),
-    diff && notice(diff.equal ? "calm" : "alarm", diff.equal ? "No difference" : "First difference", diff.text,
-      diff.first && link("Show", () => selection.select(diff.first))),
+    run.diff && diffNotices(run.diff, selection),
     oddities("Not finite", survey?.nonFinite),
     oddities("Unknown (x or z)", survey?.unknown),
     run.caveats.map((caveat) => notice("", "Incomplete", caveat)));
+}
+
+function diffNotices({ equal, text, first, changed, caveats, name }, selection) {
+  const seek = (label, direction, key) => Object.assign(link(label, () => selection.seekDifference(direction)), { title: `${label} difference (${key})` });
+  return [
+    notice(equal ? "calm" : "alarm", equal ? "No difference" : first ? "First difference" : "Not the same", text,
+      first && link("Show", () => selection.select(first)),
+      changed > 1 && [seek("Previous", -1, ","), seek("Next", 1, ".")]),
+    caveats && notice("", "Compared in part", `${caveats.join("; ")} (want is ${name})`),
+  ];
 }
 
 function damageNotice(state) {

@@ -6,6 +6,7 @@
 import { byId, fill } from "./dom.js";
 import { eventKey, sameEvent } from "./event.js";
 import { inDomain, peText } from "./format.js";
+import { Frame } from "./frame.js";
 
 const PE_PATTERN = /^(.*?)[\s.]*((?:\[\s*-?\d+\s*(?:,\s*-?\d+\s*)*\])+)$/;
 
@@ -48,6 +49,10 @@ export class Selection {
 
   // select goes to an event, explains it, and follows its element.
   select(event) {
+    if (event.kind === "arrival" || event.kind === "completion") {
+      this.app.transport.seek(BigInt(event.tick));
+      return;
+    }
     const known = this.state.journey?.keys.has(eventKey(event)) && this.state.journey;
     this.visit(event);
     this.change(async (source, signal) => {
@@ -121,6 +126,28 @@ export class Selection {
       const event = page.hops.at(direction > 0 ? 0 : -1);
       this.visit(event);
       return { wish: { event }, journey: page, step: await source.step(event, signal) };
+    });
+  }
+
+  // seekDifference selects the next or the previous value that differs from the other run's.
+  seekDifference(direction) {
+    const { run, floor, frame, event } = this.state;
+    if (!run.diff?.changed || !frame) return;
+    const here = [...frame.differs.keys()];
+    const at = here.findIndex((i) => sameEvent(frame.describe(i), event));
+    const next = at < 0 ? here.at(direction > 0 ? 0 : -1) : here[at + direction];
+    if (next !== undefined) {
+      this.select(frame.describe(next));
+      return;
+    }
+    this.change(async (source, signal) => {
+      const tick = await source.nextChange(frame.tick, direction);
+      if (!tick) return complain(`No ${direction > 0 ? "later" : "earlier"} value differs.`);
+      const there = new Frame(await source.frame(BigInt(tick)), BigInt(tick), run, floor);
+      const first = [...there.differs.keys()].at(direction > 0 ? 0 : -1);
+      if (signal.aborted) return;
+      if (first === undefined) this.app.transport.seek(there.tick); // it is among the events that are not drawn
+      else this.select(there.describe(first));
     });
   }
 

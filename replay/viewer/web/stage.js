@@ -161,7 +161,7 @@ export class Stage {
     const { floor, frame, view } = this.state;
     const { domain, pe, busy } = floor.describe(cell);
     const lines = view === "heat" ? [`busy ${percent(busy)}`] : frame.eventsOf(cell).slice(0, 8).map(
-      (e) => `${e.kind === "compute" ? "" : `${e.kind} `}${e.name} = ${e.value}`);
+      (e) => `${e.kind === "compute" ? "" : `${e.kind} `}${e.name} = ${e.value}${e.other ? `, want ${e.other}` : ""}`);
     if (view !== "heat" && frame.cellJobs.has(cell)) lines.push(plural(frame.cellJobs.get(cell), "job"));
     if (view !== "heat" && !lines.length) lines.push(frame.doubt ? "not known" : "idle");
     fill(tooltip, el("b", inDomain(domain, peText(pe))), lines.map((line) => el("div.clip", line)));
