@@ -339,9 +339,6 @@ func (s *sampler) describeClock(run *trace.Run) {
 func (s *sampler) report() {
 	im := s.im
 	s.describeClock(&im.run)
-	if s.file.Ending != vcd.Cut {
-		im.model.DismissIdleGaps()
-	}
 	var wanting, lost uint64
 	for _, p := range im.model.Probes {
 		if p.Timed {

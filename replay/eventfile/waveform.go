@@ -82,6 +82,11 @@ func (im *importer) readWaveform(text io.Reader) error {
 			}
 		}
 	}
+	if file.Ending != vcd.Cut {
+		if err := im.model.DismissIdleGaps(); err != nil {
+			return err
+		}
+	}
 	s.report()
 	return nil
 }

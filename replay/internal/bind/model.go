@@ -10,7 +10,6 @@ package bind
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -75,10 +74,12 @@ func Find(model *trace.Reader, name string) (Key, error) {
 
 // A Model is the events of some probes, and the samples gathered for them.
 type Model struct {
-	Probes []*Probe // in the order of their keys
-	ctx    context.Context
-	series []trace.Series
-	rack   *spill.Rack
+	Probes    []*Probe // in the order of their keys
+	ctx       context.Context
+	reader    *trace.Reader
+	series    []trace.Series
+	hasValues bool
+	rack      *spill.Rack
 }
 
 // A Probe is one recurrence and kind.
@@ -94,6 +95,7 @@ type Probe struct {
 	Offset int64
 
 	pes      pegrid.Extent
+	byPE     pegrid.Table[*Tap]
 	negative bool   // whether the model has an integer below zero
 	largest  uint64 // and the largest of the others
 }
@@ -104,8 +106,7 @@ func Survey(ctx context.Context, r *trace.Reader, keys []Key) ([]*Probe, error) 
 	for i, key := range keys {
 		probes[i] = &Probe{Key: key}
 	}
-	err := eachRow(ctx, r, keys, func(i int, row *trace.Row) {
-		p := probes[i]
+	err := eachRow(ctx, r, probes, func(p *Probe, row *trace.Row) {
 		p.Type = r.Series()[row.Series].Type
 		p.pes.AddRow(row)
 		for n := range row.Len() {
@@ -119,27 +120,27 @@ func Survey(ctx context.Context, r *trace.Reader, keys []Key) ([]*Probe, error) 
 	return probes, err
 }
 
-// eachRow visits the model's rows of some keys, each with the place of its key.
-func eachRow(ctx context.Context, r *trace.Reader, keys []Key, visit func(int, *trace.Row)) error {
-	if len(keys) == 0 {
+// eachRow visits the model's rows of some probes.
+func eachRow(ctx context.Context, r *trace.Reader, probes []*Probe, visit func(*Probe, *trace.Row)) error {
+	if len(probes) == 0 {
 		return nil
 	}
 	var filter trace.Filter
-	places := map[Key]int{} // from 1
-	for i, key := range keys {
-		places[key] = i + 1
-		filter.Res = append(filter.Res, key.Re)
+	byKey := map[Key]*Probe{}
+	for _, p := range probes {
+		byKey[p.Key] = p
+		filter.Res = append(filter.Res, p.Re)
 	}
-	bySeries := make([]int, len(r.Series()))
+	bySeries := make([]*Probe, len(r.Series()))
 	for id := range bySeries {
-		bySeries[id] = places[keyOf(&r.Series()[id])] - 1
+		bySeries[id] = byKey[keyOf(&r.Series()[id])]
 	}
 	for row, err := range r.Rows(filter) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return fmt.Errorf("the model: %w", err)
 		}
-		if i := bySeries[row.Series]; i >= 0 {
-			visit(i, row)
+		if p := bySeries[row.Series]; p != nil {
+			visit(p, row)
 		}
 	}
 	return nil
@@ -160,20 +161,18 @@ func Load(ctx context.Context, r *trace.Reader, keys []Key, budget int) (*Model,
 	if err != nil {
 		return nil, err
 	}
-	tables := make([]pegrid.Table[*Tap], len(keys))
 	taps := 0
-	for i, p := range probes {
-		tables[i] = pegrid.New[*Tap](&p.pes)
+	for _, p := range probes {
+		p.byPE = pegrid.New[*Tap](&p.pes)
 		taps += p.pes.MostPEs()
 	}
-	m := &Model{Probes: probes, ctx: ctx, series: r.Series(), rack: spill.NewRack(budget, 2*taps)}
-	err = eachRow(ctx, r, keys, func(i int, row *trace.Row) { m.addRow(&tables[i], row) })
-	if err := cmp.Or(err, m.rack.Err()); err != nil {
+	m := &Model{Probes: probes, ctx: ctx, reader: r, series: r.Series(), rack: spill.NewRack(budget, 2*taps)}
+	if err := eachRow(ctx, r, probes, m.addRow); err != nil {
 		m.Close()
 		return nil, err
 	}
-	for i, p := range m.Probes {
-		p.listTaps(&tables[i])
+	for _, p := range probes {
+		p.listTaps()
 		p.Origin = p.pes.Least()
 		if origin, ok := origins[array{p.Domain, p.Origin.Rank()}]; ok {
 			p.Origin = origin
@@ -185,43 +184,54 @@ func Load(ctx context.Context, r *trace.Reader, keys []Key, budget int) (*Model,
 // Close removes the temporary file.
 func (m *Model) Close() { m.rack.Close() }
 
-// addRow writes each event on the tape of its PE: the ticks since the one
-// before, its series, its coordinates but for the PE's, and its value.
-func (m *Model) addRow(table *pegrid.Table[*Tap], row *trace.Row) {
+// addRow puts each event on the tape of its PE.
+func (m *Model) addRow(p *Probe, row *trace.Row) {
 	e := &row.First
 	s := &m.series[row.Series]
-	var first, step [3 * trace.MaxRank]int32
+	var coords, step [maxCoords]int32
 	n := 0
 	for _, part := range [...]struct {
 		first, step *trace.Coord
 		rank        int
 	}{{&e.Point, &row.Step.Point, s.PointRank}, {&e.Element.Index, &row.Step.Element, s.ElementRank}, {&e.To.Index, &row.Step.To, s.ToRank}} {
-		copy(first[n:n+part.rank], part.first.Slice())
+		copy(coords[n:n+part.rank], part.first.Slice())
 		copy(step[n:n+part.rank], part.step.Slice())
 		n += part.rank
 	}
-	var scratch [spill.MaxRecord]byte
-	for i, entry := range table.Along(row) {
+	for _, entry := range p.byPE.Along(row) {
 		if *entry == nil {
-			*entry = &Tap{events: m.rack.Tape(), samples: m.rack.Tape()}
+			*entry = &Tap{events: eventTape{tape: m.rack.Tape()}, values: m.rack.Tape(), samples: m.rack.Tape()}
 		}
-		t := *entry
-		b := binary.AppendUvarint(scratch[:0], e.Tick-t.lastEvent)
-		b = binary.AppendUvarint(b, uint64(row.Series))
+		(*entry).events.add(row.Series, e.Tick, coords[:n])
 		for axis := range n {
-			b = binary.AppendVarint(b, int64(first[axis]+int32(i)*step[axis]))
+			coords[axis] += step[axis]
 		}
-		t.events.Append(spill.AppendValue(b, row.Value(i)))
-		t.lastEvent = e.Tick
 	}
 }
 
-func (p *Probe) listTaps(table *pegrid.Table[*Tap]) {
-	for pe, entry := range table.All() {
+// loadValues reads the model again, for the values that samples are lined up by.
+// Samples that are only counted off need none.
+func (m *Model) loadValues() error {
+	if m.hasValues {
+		return nil
+	}
+	m.hasValues = true
+	err := eachRow(m.ctx, m.reader, m.Probes, func(p *Probe, row *trace.Row) {
+		for i, entry := range p.byPE.Along(row) {
+			values := &(*entry).values
+			values.End(spill.AppendValue(values.Begin(spill.MaxValue), row.Value(i)))
+		}
+	})
+	return cmp.Or(err, m.rack.Err())
+}
+
+func (p *Probe) listTaps() {
+	for pe, entry := range p.byPE.All() {
 		if *entry == nil {
 			continue
 		}
 		(*entry).PE = pe
+		(*entry).events.flush()
 		p.Taps = append(p.Taps, *entry)
 	}
 }

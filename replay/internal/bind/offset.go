@@ -28,6 +28,9 @@ type Fit struct {
 // any other are considered, so that a fault in the very first value does not
 // hand the choice to a coincidence. Of equals it takes the nearest to zero.
 func (m *Model) FindOffset(p *Probe) (Fit, error) {
+	if err := m.loadValues(); err != nil {
+		return Fit{}, err
+	}
 	var best Fit
 	var bestUntil uint64
 	for _, t := range p.Taps {

@@ -84,16 +84,21 @@ func (t *Tap) LostSamples() bool { return t.gapped && t.Samples() < t.Events() }
 
 // DismissIdleGaps forgets the gaps of the taps whose samples agree better with
 // the model if none was lost there, as when dumping was off only for a reset.
-func (m *Model) DismissIdleGaps() {
+func (m *Model) DismissIdleGaps() error {
 	for _, p := range m.Probes {
 		for _, t := range p.Taps {
-			if t.LostSamples() {
-				withGaps := m.score(p, t, 0)
-				t.gapped = false
-				t.gapped = m.score(p, t, 0).agreed <= withGaps.agreed
+			if !t.LostSamples() {
+				continue
 			}
+			if err := m.loadValues(); err != nil {
+				return err
+			}
+			withGaps := m.score(p, t, 0)
+			t.gapped = false
+			t.gapped = m.score(p, t, 0).agreed <= withGaps.agreed
 		}
 	}
+	return nil
 }
 
 // A score says how well samples agree with the model.

@@ -58,17 +58,17 @@ func (m *Model) recordPair(w *trace.Writer, streams []*trace.Stream, pair *paire
 	declared := &m.series[e.series]
 	switch typ := TypeFor(declared.Type, pair.value); {
 	case pair.surplus:
-		s := trace.Series{Kind: declared.Kind, Domain: declared.Domain, Re: declared.Re, Type: typ, PERank: e.peRank}
-		w.Stream(s).Value(pair.tick, pair.value, e.coords[:e.peRank]...)
+		s := trace.Series{Kind: declared.Kind, Domain: declared.Domain, Re: declared.Re, Type: typ, PERank: len(e.pe)}
+		w.Stream(s).Value(pair.tick, pair.value, e.pe...)
 	case typ != declared.Type:
 		s := *declared
 		s.Type = typ
-		w.Stream(s).Value(pair.tick, pair.value, e.coords...)
+		w.Stream(s).Value(pair.tick, pair.value, e.place...)
 	default:
 		if streams[e.series] == nil {
 			streams[e.series] = w.Stream(*declared)
 		}
-		streams[e.series].Value(pair.tick, pair.value, e.coords...)
+		streams[e.series].Value(pair.tick, pair.value, e.place...)
 	}
 }
 

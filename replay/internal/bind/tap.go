@@ -13,8 +13,10 @@ type Tap struct {
 	// Signal names what is sampled, if it has a name.
 	Signal string
 
-	events, samples       spill.Tape
-	lastEvent, lastSample uint64 // ticks
+	events     eventTape
+	values     spill.Tape // of those, if they are needed
+	samples    spill.Tape
+	lastSample uint64 // its tick
 
 	// Samples before the first gap count from the model's first event. Those from
 	// the last gap on can be counted back from its last.
@@ -23,16 +25,16 @@ type Tap struct {
 }
 
 // Events returns the number of the model's events.
-func (t *Tap) Events() uint64 { return t.events.Len() }
+func (t *Tap) Events() uint64 { return t.events.count }
 
 // Samples returns the number of samples of a probe that is not timed.
 func (t *Tap) Samples() uint64 { return t.samples.Len() }
 
 // Add takes a sample. Ticks must not go back. In a timed probe, the value holds until the next.
 func (t *Tap) Add(tick uint64, v trace.Value) {
-	var scratch [32]byte
-	b := append(binary.AppendUvarint(scratch[:0], tick-t.lastSample), 1)
-	t.samples.Append(spill.AppendValue(b, v))
+	b := t.samples.Begin(binary.MaxVarintLen64 + 1 + spill.MaxValue)
+	b = append(binary.AppendUvarint(b, tick-t.lastSample), 1)
+	t.samples.End(spill.AppendValue(b, v))
 	t.lastSample = tick
 }
 
@@ -74,44 +76,6 @@ func (h *sampleHead) next() bool {
 	if h.present {
 		h.value, rest = spill.CutValue(rest)
 	}
-	h.head.Skip(len(record) - len(rest))
-	return true
-}
-
-// An eventHead reads the model's events of a tap.
-type eventHead struct {
-	head   spill.Head
-	all    []trace.Series
-	tick   uint64
-	series int
-	coords []int32 // as a stream takes them, the PE's first
-	peRank int
-	value  trace.Value
-}
-
-func (m *Model) playEvents(t *Tap) eventHead {
-	return eventHead{head: t.events.Play(), all: m.series, coords: append([]int32(nil), t.PE.Slice()...), peRank: t.PE.Rank()}
-}
-
-func (h *eventHead) next() bool {
-	record := h.head.Unread()
-	if len(record) == 0 {
-		return false
-	}
-	ticks, n := binary.Uvarint(record)
-	h.tick += ticks
-	rest := record[n:]
-	id, n := binary.Uvarint(rest)
-	h.series = int(id)
-	rest = rest[n:]
-	s := &h.all[id]
-	h.coords = h.coords[:h.peRank]
-	for range s.PointRank + s.ElementRank + s.ToRank {
-		x, n := binary.Varint(rest)
-		h.coords = append(h.coords, int32(x))
-		rest = rest[n:]
-	}
-	h.value, rest = spill.CutValue(rest)
 	h.head.Skip(len(record) - len(rest))
 	return true
 }

@@ -53,14 +53,23 @@ type Tape struct {
 func (t *Tape) Len() uint64 { return t.records }
 
 // Append copies a record of 1 to MaxRecord bytes, which must show where it ends.
-func (t *Tape) Append(record []byte) {
+func (t *Tape) Append(record []byte) { t.End(append(t.Begin(len(record)), record...)) }
+
+// Begin is [Tape.Append] without the copy. The caller appends a record of at
+// most n bytes to the result, and hands that to [Tape.End].
+func (t *Tape) Begin(n int) []byte {
 	if t.page == nil {
-		t.page = make([]byte, linkBytes, linkBytes+len(record))
+		t.page = make([]byte, linkBytes, linkBytes+n)
 	}
-	if len(t.page)+len(record) > t.rack.pageBytes {
+	if len(t.page)+n > t.rack.pageBytes {
 		t.writePage()
 	}
-	t.page = append(t.page, record...)
+	return t.page
+}
+
+// End ends the record that [Tape.Begin] began.
+func (t *Tape) End(page []byte) {
+	t.page = page
 	t.records++
 }
 
@@ -104,6 +113,13 @@ func (h *Head) Unread() []byte {
 
 // Skip moves past a record of n bytes.
 func (h *Head) Skip(n int) { h.unread = h.unread[n:] }
+
+// Uvarint reads a number from a record, or 0 at the end.
+func (h *Head) Uvarint() uint64 {
+	x, n := binary.Uvarint(h.Unread())
+	h.Skip(n)
+	return x
+}
 
 func (h *Head) load() {
 	t := h.tape

@@ -15,7 +15,10 @@ const (
 	unknownValue
 )
 
-// AppendValue appends v to a record, in at most 11 bytes.
+// MaxValue is the most bytes that [AppendValue] appends.
+const MaxValue = 1 + binary.MaxVarintLen64
+
+// AppendValue appends v to a record.
 func AppendValue(b []byte, v trace.Value) []byte {
 	switch {
 	case v.IsUnknown():
@@ -25,7 +28,7 @@ func AppendValue(b []byte, v trace.Value) []byte {
 	case v.Type() == trace.Uint64:
 		return binary.LittleEndian.AppendUint64(append(b, unsignedValue), v.Bits())
 	}
-	return binary.AppendVarint(append(b, signedValue), v.Int())
+	return binary.AppendVarint(append(b, signedValue), int64(v.Bits()))
 }
 
 // CutValue reads what [AppendValue] wrote at the start of b.
