@@ -6,6 +6,7 @@ import (
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/mapping"
 	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/trace"
 )
 
@@ -27,7 +28,10 @@ func (p *Program) Estimate(ctx context.Context, config Config) (result *Result, 
 		events := trace.EventCounts{Inject: uint64(d.Injected()), Compute: uint64(d.Work), Eject: uint64(d.Writes)}
 		counts = append(counts, domainCounts{d.Demand(d.Cycles + 1), events, d.Cycles + 1, d.Cycles + 1})
 	}
-	return plan.summarize(counts), nil
+	result = plan.summarize(counts)
+	result.Outputs = map[string]*tensor.Tensor{}
+	result.warnings = plan.warnings
+	return result, nil
 }
 
 // planFigures maps the program, and leaves out all that only values need.

@@ -93,6 +93,14 @@ type Mapping struct {
 	Unload bool `json:"unload,omitempty"`
 	// FoldOrder is the order of the folds.
 	FoldOrder FoldOrder `json:"fold_order,omitempty"`
+
+	// Buffers gives the bytes on the chip for an [Operand], by its name or under
+	// [EveryOperand]. One that has neither is unlimited, and 0 is no buffer at all.
+	// For the [MemoryUse] of a run that nothing limits, give math.MaxInt64.
+	Buffers map[string]int64 `json:"buffers,omitempty"`
+	// Bandwidth is the bytes a cycle of the channel to DRAM, or 0 for no limit.
+	// Folds stall until it keeps up with them, which moves ticks and changes no value.
+	Bandwidth float64 `json:"bandwidth,omitempty"`
 }
 
 func (m *Mapping) validate(p *ir.Program) error {
@@ -106,6 +114,8 @@ func (m *Mapping) validate(p *ir.Program) error {
 		return errors.New("the free schedule takes no tau")
 	case m.Schedule == Free && hasArray:
 		return errors.New("a fixed array needs a linear schedule, not the free one")
+	case m.Schedule == Free && m.HasMemory():
+		return errors.New("buffers and bandwidth need a linear schedule, not the free one")
 	case !hasArray && (m.Overlap || m.Unload):
 		return errors.New("overlapping folds and unloading need a fixed array")
 	case len(m.Array) > mapping.MaxArrayRank:
@@ -115,7 +125,7 @@ func (m *Mapping) validate(p *ir.Program) error {
 	case slices.ContainsFunc(m.Tau, func(c int64) bool { return c < math.MinInt32 || c > math.MaxInt32 }):
 		return errors.New("the entries of tau must fit in 32 bits")
 	}
-	return nil
+	return m.validateMemory(p)
 }
 
 // A mapper settles the mapping of one domain.
@@ -137,7 +147,7 @@ func newMapper(program *ir.Program, d *ir.Domain, asked Mapping) *mapper {
 
 func (m *mapper) resolve() error {
 	d := m.domain
-	m.Mapping = mapping.Mapping{Free: m.asked.Schedule == Free, Array: d.Array}
+	m.Mapping = mapping.Mapping{Free: m.asked.Schedule == Free, Array: d.Array, Memory: m.asked.memory()}
 	if m.Array == nil && len(m.asked.Array) > 0 {
 		m.Array = slices.Clone(m.asked.Array)
 	}
@@ -147,6 +157,9 @@ func (m *mapper) resolve() error {
 		if !d.Regular() {
 			return m.nonUniform("a fixed array")
 		}
+	}
+	if m.Memory != nil && !d.Regular() {
+		return m.nonUniform("a buffer or a bandwidth")
 	}
 	if err := m.resolvePE(); err != nil {
 		return err
@@ -276,6 +289,8 @@ func (m *mapper) search() (err error) {
 		m.searched = true
 	case m.asked.Schedule == Linear || m.Array != nil:
 		return m.fail(source.Pos{}, "%v", err)
+	case m.Memory != nil:
+		return m.fail(source.Pos{}, "a buffer or a bandwidth needs a linear schedule: %v", err)
 	default:
 		m.Free = true
 		m.Tau = poly.Vec{}

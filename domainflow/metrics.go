@@ -30,6 +30,7 @@ func (p *Plan) summarize(counts []domainCounts) *Result {
 		r.Events.Inject += c.events.Inject
 		r.Events.Compute += c.events.Compute
 		r.Events.Eject += c.events.Eject
+		r.add(d.MemoryUse)
 		busy += d.PETicks.Busy
 		through = append(through, c.through)
 	}
@@ -69,6 +70,7 @@ func (d *domainPlan) summarize(c domainCounts) DomainResult {
 		r.Engine = "wavefront"
 		if c.through > d.Cycles {
 			r.PETicks = PETicks(t.PETicks)
+			r.MemoryUse = d.memoryUse()
 		}
 	}
 	r.PETicks.Busy = busy // as counted at each PE, so that the invariants test it against the timetable

@@ -164,7 +164,7 @@ func (p *Plan) chooseEngine(d *domainPlan, m *mapper, b *budget.Budget) error {
 	if !m.Free && m.domain.Regular() {
 		err := p.useWavefront(d, m, b)
 		// Guards too intricate to cut into convex parts can still be followed point by point.
-		if !errors.Is(err, poly.ErrTooLarge) || m.Array != nil {
+		if !errors.Is(err, poly.ErrTooLarge) || m.Array != nil || m.Memory != nil {
 			return err
 		}
 	}

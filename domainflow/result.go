@@ -14,6 +14,7 @@ type Result struct {
 	PEs         int64   `json:"pes"`         // that have a job; on a fixed array, all of them
 	Utilization float64 `json:"utilization"` // busy PE-ticks ÷ (PEs × cycles)
 	PeakLive    int64   `json:"peak_live"`   // the most computed values that wait for a reader in one tick
+	MemoryUse
 
 	// Events are those simulated, whether or not they were recorded.
 	Events  trace.EventCounts         `json:"events"`
@@ -22,8 +23,9 @@ type Result struct {
 	// NonFinite is the first NaN or infinity, without its Element, or nil.
 	NonFinite *trace.Event `json:"nonfinite,omitempty"`
 
-	plans  []*domainPlan
-	counts []domainCounts
+	plans    []*domainPlan
+	counts   []domainCounts
+	warnings []string // the plan's, for an estimate
 }
 
 // A DomainResult is the metrics of one domain, counted as if it ran alone.
@@ -42,6 +44,7 @@ type DomainResult struct {
 	Folds       int64   `json:"folds"`
 	// MappingEfficiency is the share of the array that has work, averaged over the folds.
 	MappingEfficiency float64 `json:"mapping_efficiency"`
+	MemoryUse
 
 	PETicks PETicks `json:"pe_ticks"`
 	Flows   []Flow  `json:"flows,omitempty"` // under the wavefront engine

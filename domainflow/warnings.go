@@ -9,8 +9,10 @@ import (
 )
 
 // Warnings returns what a designer should know of the run: links between PEs
-// that are not neighbours, and the first value that is not finite.
-func (r *Result) Warnings() (warnings []string) {
+// that are not neighbours, and the first value that is not finite. An estimate
+// has no [Plan], so it gives the warnings about its mapping here too.
+func (r *Result) Warnings() []string {
+	warnings := slices.Clone(r.warnings)
 	for _, d := range r.Domains {
 		for _, f := range d.Flows {
 			warning := fmt.Sprintf("%s moves by [%s], on links between PEs that are not neighbours", f.Re, words.JoinInts(f.Direction, ","))

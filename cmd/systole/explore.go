@@ -95,7 +95,10 @@ func runFlagsOf(params map[string]trace.Value, m domainflow.Mapping) string {
 	if m.Unload {
 		flags = append(flags, "--unload")
 	}
-	return strings.Join(flags, " ")
+	if m.FoldOrder != domainflow.ByRows {
+		flags = append(flags, "--fold-order", m.FoldOrder.String())
+	}
+	return strings.Join(append(flags, memoryFlagsOf(m)...), " ")
 }
 
 // printDesigns prints the best designs and the whole Pareto front, or all.

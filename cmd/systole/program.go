@@ -49,6 +49,13 @@ func (s *setup) designFlags(cmd *cobra.Command) {
 	})
 	choiceFlag(cmd, &s.folds, "folds", "whether a fold waits for the one before, or starts as early as it may", "serial", "overlap")
 	cmd.Flags().BoolVar(&s.Unload, "unload", false, "charge for shifting stationary results out of the array")
+	funcFlag(cmd, "fold-order", "run folds with the first or the last PE coordinate outermost: `rows|columns` (default rows)",
+		func(text string) error { return s.FoldOrder.UnmarshalText([]byte(text)) }, "rows", "columns")
+	bufferFlag(cmd, &s.Buffers)
+	funcFlag(cmd, "bandwidth", "the `bytes` a cycle of the channel to DRAM, such as 12.5 (default unlimited)", func(text string) (err error) {
+		s.Bandwidth, err = parseBandwidth(text)
+		return err
+	})
 }
 
 // runFlags adds designFlags, and the flags of the mapping, the data and the engine.

@@ -12,22 +12,44 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// printResult prints the report of a finished run.
-func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.Plan, result *domainflow.Result, accuracy *domainflow.Accuracy) error {
-	if c.asJSON {
-		return c.printJSON(struct {
-			Program      string                 `json:"program"`
-			Params       map[string]trace.Value `json:"params"`
-			RandomInputs []string               `json:"random_inputs,omitempty"`
-			Seed         uint64                 `json:"seed"`
-			*domainflow.Result
-			Accuracy *domainflow.Accuracy `json:"accuracy,omitempty"`
-		}{program.Name(), program.ExactParams(), plan.RandomInputs(), c.Seed, result, accuracy})
-	}
+// findings are what run reports.
+type findings struct {
+	program      *domainflow.Program
+	randomInputs []string
+	result       *domainflow.Result
+	accuracy     *domainflow.Accuracy // or nil
+}
 
+func (c *runCommand) printResultJSON(f *findings) error {
+	var memory *memoryJSON
+	if c.HasMemory() {
+		memory = memoryJSONOf(f.result.MemoryUse)
+	}
+	var domains []domainJSON
+	for _, d := range f.result.Domains {
+		domains = append(domains, domainJSONOf(d, c.HasMemory()))
+	}
+	return c.printJSON(struct {
+		Program      string                 `json:"program"`
+		Params       map[string]trace.Value `json:"params"`
+		RandomInputs []string               `json:"random_inputs,omitempty"`
+		Seed         uint64                 `json:"seed"`
+		*domainflow.Result
+		*memoryJSON
+		Domains  []domainJSON         `json:"domains"`
+		Accuracy *domainflow.Accuracy `json:"accuracy,omitempty"`
+	}{f.program.Name(), f.program.ExactParams(), f.randomInputs, c.Seed, f.result, memory, domains, f.accuracy})
+}
+
+// printResult prints the report of a finished run, or of an estimate.
+func (c *runCommand) printResult(f *findings) error {
+	if c.asJSON {
+		return c.printResultJSON(f)
+	}
+	program, result := f.program, f.result
 	c.printField("program:", "%s", describeProgram(program.Name(), program.ExactParams()))
-	if random := plan.RandomInputs(); len(random) > 0 {
-		c.printField("inputs:", "random values for %s (seed %d)", words.List(random, "and"), c.Seed)
+	if len(f.randomInputs) > 0 {
+		c.printField("inputs:", "random values for %s (seed %d)", words.List(f.randomInputs, "and"), c.Seed)
 	}
 	for _, fault := range c.Faults {
 		c.printField("fault:", "%v", fault)
@@ -39,10 +61,16 @@ func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.P
 			c.printField("domain:", "%s, from tick %s", d.Name, words.Commas(d.Start))
 		}
 		c.printDomain(d)
+		if c.HasMemory() {
+			c.printMemory(d)
+		}
 	}
 	if len(result.Domains) > 1 {
 		c.printf("\n")
 		c.printField("in all:", "%s, %s, utilization %s", words.Plural(result.Cycles, "cycle"), words.Plural(result.PEs, "PE"), percent(result.Utilization))
+	}
+	if c.onlyEstimate {
+		return nil
 	}
 	c.printField("events:", "%s", describeEvents(result.Events))
 	if c.tracePath != "" {
@@ -54,8 +82,8 @@ func (c *runCommand) printResult(program *domainflow.Program, plan *domainflow.P
 	for _, info := range program.Outputs() {
 		c.printOutput(info.Name, result.Outputs[info.Name], info.Origin, c.outputs[info.Name])
 	}
-	if accuracy != nil {
-		c.printAccuracy(accuracy)
+	if f.accuracy != nil {
+		c.printAccuracy(f.accuracy)
 	}
 	return nil
 }
@@ -85,7 +113,7 @@ func describePETicks(d *domainflow.DomainResult) string {
 	for _, idle := range []struct {
 		ticks int64
 		cause string
-	}{{t.FillDrain, "fill and drain"}, {t.Preload, "preload"}, {t.Unload, "unload"}, {t.Padding, "padding"}} {
+	}{{t.FillDrain, "fill and drain"}, {t.Preload, "preload"}, {t.Unload, "unload"}, {t.Padding, "padding"}, {t.Stall, "stall"}} {
 		if idle.ticks > 0 {
 			terms = append(terms, words.Commas(idle.ticks)+" "+idle.cause)
 		}

@@ -34,6 +34,7 @@ type runCommand struct {
 	recording    trace.Options
 	asJSON       bool
 	withAccuracy bool
+	onlyEstimate bool
 }
 
 func newRunCommand(a *app) *cobra.Command {
@@ -50,15 +51,22 @@ interrupted, and writes no other file.`,
 		Example: `  systole run matmul
   systole run matmul -D N=256 -o run.dft
   systole run matmul -D N=64 --pe k,j --array 16x16 --folds overlap
+  systole run matmul_int8 -D N=4096 --array 128x128 --buffer 256K --bandwidth 32 --estimate
   systole run my.dfa --input A=a.csv --output C=c.npy --json
   systole run lu --random --stop-on-nonfinite --keep-last 64M -o crash.dft`,
 		Args:              needsProgram,
 		ValidArgsFunction: completePrograms,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c.setProgram(args[0])
+			if err := checkEstimateFlags(cmd); err != nil && c.onlyEstimate {
+				return err
+			}
 			record, err := a.startReport(cmd, slices.Concat(c.sources(), c.destinations())...)
 			if err != nil {
 				return err
+			}
+			if c.onlyEstimate {
+				return c.estimate(cmd.Context(), record)
 			}
 			return c.run(cmd.Context(), record)
 		},
@@ -71,6 +79,7 @@ interrupted, and writes no other file.`,
 	sizeFlag(cmd, &c.recording.KeepLast, "keep-last", "keep only the newest events, up to this `size`, such as 64M")
 	cmd.Flags().StringVar(&c.baselinePath, "save-baseline", "", "write a baseline for 'systole check' to this `file`")
 	cmd.Flags().BoolVar(&c.withAccuracy, "accuracy", false, "compare with float64, and report the range and overflows of each recurrence")
+	cmd.Flags().BoolVar(&c.onlyEstimate, "estimate", false, "give every figure that needs no values, and compute none")
 	reportFlag(cmd)
 	jsonFlag(cmd, &c.asJSON)
 	return cmd
@@ -105,9 +114,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 		return err
 	}
 	c.warnAll(plan.Warnings())
-	if c.tracePath == "" && (!c.recording.Filter.IsZero() || c.recording.KeepLast > 0) {
-		c.warnf("filters and --keep-last apply to a trace, and none is kept without -o")
-	}
+	c.warnOfIdleFilters()
 	c.warnOfUnknown(c.recording.Filter, vocabularyOfPlan(program, plan))
 	if err := ctx.Err(); err != nil {
 		return err
@@ -122,9 +129,9 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 		c.warnf("no event passed the filter: %v", c.recording.Filter)
 	}
 	c.warnAll(result.Warnings())
-	var accuracy *domainflow.Accuracy
+	found := &findings{program: program, randomInputs: plan.RandomInputs(), result: result}
 	if c.withAccuracy {
-		accuracy, err = plan.Accuracy(ctx)
+		found.accuracy, err = plan.Accuracy(ctx)
 		if err != nil {
 			return stopped(err)
 		}
@@ -132,7 +139,13 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if err := c.save(ctx, result); err != nil {
 		return err
 	}
-	return c.printResult(program, plan, result, accuracy)
+	return c.printResult(found)
+}
+
+func (c *runCommand) warnOfIdleFilters() {
+	if c.tracePath == "" && (!c.recording.Filter.IsZero() || c.recording.KeepLast > 0) {
+		c.warnf("filters and --keep-last apply to a trace, and none is kept without -o")
+	}
 }
 
 // checkFiles refuses whatever would keep a finished run from writing its files.

@@ -81,6 +81,11 @@ func (j *job) describe(b *baseline.Baseline, r *domainflow.Result) (err error) {
 	m["pes"] = float64(r.PEs)
 	m["utilization"] = r.Utilization
 	m["peak_live"] = float64(r.PeakLive)
+	if j.rerun.HasMemory() {
+		m["stall_cycles"] = float64(r.StallCycles)
+		m["dram_read_bytes"] = float64(r.DRAM.ReadBytes)
+		m["dram_write_bytes"] = float64(r.DRAM.WriteBytes)
+	}
 	for _, d := range r.Domains {
 		m["folds"] += float64(d.Folds)
 		for _, port := range d.Ports {

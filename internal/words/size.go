@@ -32,7 +32,12 @@ var sizeUnits = map[string]float64{
 }
 
 // ParseSize reads a positive number of bytes. As in GNU tools, M and MiB are 2²⁰ and MB is 10⁶.
-func ParseSize(text string) (int64, error) {
+func ParseSize(text string) (int64, error) { return parseSize(text, 1) }
+
+// ParseSizeOrZero is [ParseSize] for a size that may be 0.
+func ParseSizeOrZero(text string) (int64, error) { return parseSize(text, 0) }
+
+func parseSize(text string, least int) (int64, error) {
 	text = strings.TrimSpace(text)
 	number := strings.TrimRightFunc(text, unicode.IsLetter)
 	unit, known := sizeUnits[strings.ToLower(text[len(number):])]
@@ -41,8 +46,8 @@ func ParseSize(text string) (int64, error) {
 	switch {
 	case err != nil || !known || math.IsNaN(n):
 		return 0, errors.New("want a size such as 4096, 64M or 1GiB")
-	case n < 1:
-		return 0, errors.New("a size must be at least 1 byte")
+	case n < float64(least):
+		return 0, fmt.Errorf("a size must be at least %s", Plural(least, "byte"))
 	case n >= math.MaxInt64:
 		return 0, errors.New("the size is too large")
 	}
