@@ -171,9 +171,9 @@ func (c *lineGroup) appendLines(text []byte, p *plan, at, step []int32, values [
 			case h.fill == fillTick:
 				text = appendInt(text, int64(c.tick))
 			case h.fill == fillRepeat && c.repeat > 0:
-				text = appendInt(append(text, t.repeatKey...), c.repeat)
+				text = appendTag(text, t.repeatKey, c.repeat)
 			case h.fill == fillSub && sub > 0:
-				text = appendInt(append(text, subPrefix...), sub)
+				text = appendTag(text, keySub, sub)
 			}
 		}
 		text = append(text, t.rest...)
@@ -190,6 +190,11 @@ func (c *lineGroup) appendLines(text []byte, p *plan, at, step []int32, values [
 		advance(at, step)
 	}
 	return text
+}
+
+func appendTag(text []byte, key string, n int64) []byte {
+	text = append(append(text, ','), key...)
+	return appendInt(append(text, '='), n)
 }
 
 // appendInt is strconv.AppendInt, but quicker for the small numbers that most coordinates are.

@@ -110,22 +110,19 @@ func (e *estimator) add(s *segment) {
 		k = e.keysOf(s.template)
 		e.keys[s.template] = k
 	}
-	values, repeatKey := &e.resources, keyLane
-	if s.template.shape.Kind.HasValue() {
-		values = &e.tagValues
-	}
-	if s.template.shape.Kind.HasValue() && e.Schema == Element {
-		repeatKey = keyDup
-	}
 	e.tables.addAll(s, k.table)
-	values.addAll(s, k.tag)
+	if s.template.shape.Kind.HasValue() {
+		e.tagValues.addAll(s, k.tag)
+	} else {
+		e.resources.addAll(s, k.tag)
+	}
 	_, sub := e.place(s.tick)
 	e.tags.noteTag(keySub, sub)
 	var scratch [maxWidth]int32
 	for lo := 0; lo < len(s.values); {
 		repeat, _, fit := e.position(s, lo)
 		part := s.slice(lo, lo+fit, &scratch)
-		e.tags.noteTag(repeatKey, repeat)
+		e.tags.noteTag(s.template.repeatKey, repeat)
 		e.series.addAll(&part, key{k.series.seed + mix(uint64(repeat)) + mix(uint64(sub)<<32), k.series.lo, k.series.hi})
 		lo += fit
 	}

@@ -20,7 +20,7 @@ type template struct {
 	id        uint64
 	holes     []hole
 	rest      string // between the last hole and the value
-	repeatKey string // with its comma and equals sign
+	repeatKey string // dup or lane, if its lines may need one
 	maxBytes  int    // of a line
 }
 
@@ -35,8 +35,6 @@ const (
 	fillRepeat // the tag repeatKey, which is left out when it would be 0
 	fillSub    // the tag sub, likewise
 )
-
-const subPrefix = "," + keySub + "="
 
 // shapeOf reduces a series to what its lines show.
 func shapeOf(s trace.Series) trace.Series {
@@ -72,7 +70,7 @@ func (p *plan) newTemplate(shape trace.Series, id uint64) (*template, error) {
 		b.elementLine(p)
 	}
 	const maxNumber, maxValueAndTime, maxIDs = 20, 64, 64
-	b.maxBytes = len(b.rest) + len(b.repeatKey) + len(subPrefix) + maxValueAndTime
+	b.maxBytes = len(b.rest) + len(b.repeatKey) + len(keySub) + len(",=,=") + maxValueAndTime
 	if !shape.Kind.HasValue() {
 		b.maxBytes += maxIDs
 	}
@@ -202,7 +200,7 @@ func (b *templateBuilder) tag(key, what, value string) {
 
 // repeat adds the tag that tells apart points that are otherwise the same.
 func (b *templateBuilder) repeat(key string) {
-	b.repeatKey = "," + key + "="
+	b.repeatKey = key
 	b.hole(fillRepeat)
 }
 

@@ -94,13 +94,10 @@ func impliedMapping(bucket string) mapping {
 	return mapping{database, policy}
 }
 
-// MapBucket finds the name that a bucket has in InfluxQL, for when the implied
-// one is not found. With create set it gives it one, as Cloud and versions before
-// 2.4 need. If the credentials may not, queries go on finding nothing.
+// MapBucket finds the name that a bucket of version 2 has in InfluxQL, for when the
+// implied one is not found. With create set it gives it one, as Cloud and versions
+// before 2.4 need. If the credentials may not, queries go on finding nothing.
 func (c *Client) MapBucket(ctx context.Context, create bool) error {
-	if c.config.Version != 2 {
-		return nil
-	}
 	if err := c.mapBucket(ctx, create); err != nil && !isDenial(err) {
 		return fmt.Errorf("finding the InfluxQL name of the bucket %q: %w", c.config.Database, err)
 	}
