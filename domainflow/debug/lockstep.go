@@ -86,26 +86,38 @@ func (c *comparison) compareTiles(t, u *trace.Tile) (done bool) {
 		return false
 	case t.Tick != u.Tick && (a.timed || a.byPlace), !t.SamePlaces(u):
 		return false
-	case !t.SameBits(u):
-		if c.watch != nil || c.notes(a, t.Tick) || c.opts.Tolerance != (baseline.Margin{}) || t.Count() == 1 { // as an unknown value is
+	case t.SameBits(u):
+	case t.Count() == 1: // which may be unknown
+		return false
+	default:
+		changed := c.countChanges(t, u)
+		if changed > 0 && (c.watch != nil || c.notes(a, t.Tick)) {
 			return false
 		}
-		for r := range t.Rows {
-			c.changed += countChanges(t.Row(r).Bits(), u.Row(r).Bits(), a.typ)
-		}
+		c.changed += changed
 	}
 	c.scores[a.number].compared += uint64(t.Count())
 	c.shifted = c.shifted || t.Tick != u.Tick
 	return true
 }
 
-// countChanges counts the places in which two rows have different values, all NaNs being alike.
-func countChanges(a, b []uint64, typ trace.Type) (n uint64) {
-	b = b[:len(a)]
-	isInt := typ.IsInt()
-	for i, word := range a {
-		if word != b[i] && (isInt || !isNaN(word) || !isNaN(b[i])) {
-			n++
+// countChanges counts the known values that differ between two tiles of one shape.
+func (c *comparison) countChanges(t, u *trace.Tile) (n uint64) {
+	typ := c.lead.classes[t.Series].typ
+	ulpsIn := typeOf(typ, c.other.classes[u.Series].typ)
+	exact, isInt := c.opts.Tolerance == baseline.Margin{}, typ.IsInt()
+	if c.lead == c.got {
+		t, u = u, t
+	}
+	for r := range t.Rows {
+		want := t.Row(r).Bits()
+		got := u.Row(r).Bits()[:len(want)]
+		for i, word := range want {
+			switch {
+			case word == got[i]:
+			case exact && (isInt || !isNaN(word)), !c.opts.Tolerance.Allows(typ.Value(word), typ.Value(got[i]), ulpsIn):
+				n++
+			}
 		}
 	}
 	return n

@@ -11,6 +11,7 @@ import (
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/debug"
+	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
 
@@ -87,6 +88,11 @@ func TestBlocksCompareAsTheirEventsDo(t *testing.T) {
 			if plain := plainDiff(eventsOf(a), eventsOf(b), timed); countsOf(d) != plain {
 				t.Errorf("round %d, timed %v: got %+v, want %+v", round, timed, countsOf(d), plain)
 			}
+		}
+		lenient := debug.DiffOptions{Tolerance: baseline.Margin{Rel: 2}}
+		singly := must(debug.Diff(traceOf(t, eventsOf(a)), b, lenient))
+		if d := must(debug.Diff(a, b, lenient)); countsOf(d) != countsOf(singly) {
+			t.Errorf("round %d, with a tolerance: got %+v, want %+v", round, countsOf(d), countsOf(singly))
 		}
 	}
 }
