@@ -18,6 +18,7 @@ func (c *comparison) difference() *Difference {
 	first := c.addScores(d)
 	if c.opts.Timing {
 		c.compareTallies(d)
+		c.noteTickLengths()
 	}
 
 	c.trimEarliest()
@@ -69,6 +70,13 @@ func (s *score) lag() (ticks int64, ok bool) {
 	const most = 1 << 40 // a move to another PE shifts the place by a random amount
 	ticks = int64(s.shift)
 	return ticks, s.compared > 1 && s.moved == s.compared && !s.uneven && -most < ticks && ticks < most
+}
+
+func (c *comparison) noteTickLengths() {
+	want, got := c.want.info.Run.TickLength, c.got.info.Run.TickLength
+	if want != got && want > 0 && got > 0 {
+		c.caveatf("a tick is %v in want and %v in got, but ticks were compared as they stand", want, got)
+	}
 }
 
 // noteGaps says where the traces could not be compared.

@@ -228,6 +228,9 @@ func (s search) fetchNear(r *trace.Reader, ticks trace.TickRange) (map[node]*tra
 		if events, err := s.fetch(r, &near); len(events) == wanted || fatal(err) {
 			return events, err
 		}
+		if near.First == 0 {
+			break
+		}
 	}
 	return s.fetch(r, nil)
 }

@@ -31,7 +31,7 @@ func NewGraph(r *trace.Reader) (g *Graph, err error) {
 // Steps returns, for each event, the statement behind it and the events that it
 // read. An event that the program does not define has a step with no equation.
 //
-// A call reads the trace at most twice, however many events it is given.
+// A call reads the trace at most three times, however many events it is given.
 func (g *Graph) Steps(events ...trace.Event) (steps []Step, err error) {
 	defer poly.Recover(&err)
 	steps, operands := g.plan(events)

@@ -78,6 +78,15 @@ func TestAConstantLag(t *testing.T) {
 	}
 }
 
+func TestTimingNotesAnotherTickLength(t *testing.T) {
+	at := func(tick trace.Femtoseconds) *trace.Reader {
+		return open(encode(t, trace.Options{Run: trace.Run{TickLength: tick}}, grid(2)))
+	}
+	if d := must(debug.Diff(at(trace.Nanosecond), at(trace.Picosecond), timing)); len(d.Caveats) != 1 {
+		t.Errorf("got %+v", d)
+	}
+}
+
 func TestTalliesArePartOfTiming(t *testing.T) {
 	tallied := func(busy uint64, events ...trace.Event) *trace.Reader {
 		var m trace.Memory
