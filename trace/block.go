@@ -209,21 +209,19 @@ func recordLongRows[T Number](s *Stream, tick uint64, b *Block, values []T, most
 func recordPart[T Number](s *Stream, tick uint64, b *Block, values []T, first int, of shape) {
 	w, c := s.w, s.blocks.cell
 	offset := b.Offset + first*b.RowStride
-	var cells grid
-	switch {
-	case !isCellOf[T](c):
-		if !convert(w, c, values, offset, b, of) {
-			c = wideCell
-			convert(w, c, values, offset, b, of)
-		}
-		cells = packed(bytesOf(w.cells), 0, of.times(c.size))
-	case b.Stride == 1 || of.longest() == 1:
-		cells = grid{bytesOf(values), offset * c.size, b.RowStride * c.size, 0}
-	default:
-		gather(w, values, offset, b, of)
-		cells = packed(bytesOf(w.cells), 0, of.times(c.size))
+	if isCellOf[T](c) && (b.Stride == 1 || of.longest() == 1) {
+		data := bytesOf(values)
+		s.putBlock(tick, b, first, of, grid{&data, offset * c.size, b.RowStride * c.size, 0}, c.size)
+		return
 	}
-	s.putBlock(tick, b, first, of, &cells, c.size)
+	if isCellOf[T](c) {
+		gather(w, values, offset, b, of)
+	} else if !convert(w, c, values, offset, b, of) {
+		c = wideCell
+		convert(w, c, values, offset, b, of)
+	}
+	data := bytesOf(w.cells)
+	s.putBlock(tick, b, first, of, packed(&data, 0, of.times(c.size)), c.size)
 }
 
 // roomForCells returns w.cells with room for n bytes, and for what pack writes past them.

@@ -20,7 +20,8 @@ type decoder struct {
 	words []uint64 // room to widen a row in
 
 	header  *header
-	values  []byte // not yet used
+	values  []byte
+	taken   int // of those bytes
 	records scanner
 	counts  [numKinds]int64 // of the events still to come
 	err     error
@@ -71,7 +72,7 @@ func (d *decoder) load(h *header, payload []byte) {
 	for kind, n := range h.counts {
 		d.counts[kind] = int64(n)
 	}
-	d.values = payload[:h.valueBytes()]
+	d.values, d.taken = payload[:h.valueBytes()], 0
 	d.records = scanner{data: payload[h.valueBytes():]}
 	if more := int(h.memoBytes()) - len(d.memo); more > 0 {
 		d.memo = append(d.memo, make([]byte, more)...)
@@ -139,7 +140,7 @@ func (d *decoder) record() bool {
 		case !s.series.Kind.HasValue():
 			err = d.mark(s, form)
 		case form <= formSingle:
-			err = d.single(s, form)
+			d.single(s, form)
 		case d.header.revision == 0:
 			err = d.rowOfFormat1(s, form)
 		case form == formBlock:
@@ -162,7 +163,7 @@ func (d *decoder) record() bool {
 		}
 		return err == nil
 	}
-	if d.err == nil && (len(d.values) > 0 || d.counts != [numKinds]int64{}) {
+	if d.err == nil && (d.taken != len(d.values) || d.counts != [numKinds]int64{}) {
 		d.err = errors.New("its records do not add up to its header")
 	}
 	return false
@@ -171,7 +172,7 @@ func (d *decoder) record() bool {
 // accept checks and counts the tile that a record has made.
 func (d *decoder) accept(s *seriesState) error {
 	t, kind := &s.tile, s.series.Kind
-	if d.records.failed || !d.header.ticks.Contains(t.Tick) {
+	if d.records.failed || d.taken > len(d.values) || !d.header.ticks.Contains(t.Tick) {
 		return errMalformed
 	}
 	if kind.HasValue() {
@@ -198,10 +199,10 @@ func (d *decoder) move(s *seriesState, isNew bool) {
 	}
 }
 
-func (d *decoder) single(s *seriesState, form uint64) error {
+func (d *decoder) single(s *seriesState, form uint64) {
 	d.move(s, form == formSingle)
 	s.setTile(shape{1, 1, 0}, s.single)
-	return d.take(&s.tile.cells, shape{1, s.single.size, 0})
+	s.tile.cells = d.take(shape{1, s.single.size, 0})
 }
 
 func (d *decoder) block(s *seriesState) error {
@@ -263,7 +264,8 @@ func (d *decoder) readValues(s *seriesState, c cell, viaMemo bool) error {
 	if viaMemo {
 		return d.recall(s, c.size)
 	}
-	return d.take(&s.tile.cells, of.times(c.size))
+	s.tile.cells = d.take(of.times(c.size))
+	return nil
 }
 
 func (s *seriesState) setTile(of shape, c cell) {
@@ -279,15 +281,11 @@ func (s *seriesState) setTile(of shape, c cell) {
 	}
 }
 
-// take sets cells to the next stored values.
-func (d *decoder) take(cells *grid, bytes shape) error {
-	n := bytes.count()
-	if n > len(d.values) {
-		return errMalformed
-	}
-	*cells = packed(d.values, 0, bytes)
-	d.values = d.values[n:]
-	return nil
+// take returns the next stored values, which the chunk may turn out to lack.
+func (d *decoder) take(bytes shape) grid {
+	cells := packed(&d.values, d.taken, bytes)
+	d.taken += bytes.count()
+	return cells
 }
 
 // recall patches the margins of a part of the memo, which then holds the tile's values.
@@ -299,17 +297,14 @@ func (d *decoder) recall(s *seriesState, size int) error {
 		inner.rows < 0 || inner.rows > 0 && inner.shortest() < 0 {
 		return errMalformed
 	}
-	held := &s.tile.cells
-	*held = grid{d.memo, place.address * size, place.pitch * size, 0}
-	var all [4]margin
-	for _, m := range s.margins.list(&all, of, size) {
-		var src grid
-		if err := d.take(&src, m.bytes); err != nil {
-			return err
+	held := grid{&d.memo, place.address * size, place.pitch * size, 0}
+	s.tile.cells = held
+	s.margins.each(of, size, func(bytes shape, row, skip, slant int) {
+		src := d.take(bytes)
+		if d.taken <= len(d.values) {
+			copyGrid(held.part(row, skip, slant), src, bytes)
 		}
-		dst := held.part(m.row, m.skip, m.slant)
-		copyGrid(&dst, &src, m.bytes)
-	}
+	})
 	return nil
 }
 

@@ -30,7 +30,7 @@ func (t *blockState) rest() {
 
 // putBlock writes the record of the rows of b from first on that make up a
 // shape, whose values are in cells of a size.
-func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells *grid, size int) {
+func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells grid, size int) {
 	w, t := s.w, s.blocks
 	start := b.Start
 	if first > 0 {
@@ -75,20 +75,23 @@ func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells *gri
 	}
 
 	events := of.count()
-	if place, ok := s.placeInMemo(tick, b, first, events, size); ok {
+	place, viaMemo := memoPlace{}, t.forwards.tries(events, size)
+	if viaMemo {
+		place, viaMemo = w.memo.place(s, tick, b, first, events, size)
+	}
+	switch {
+	case viaMemo:
 		flags |= usesMemo
 		stored := s.storeThroughMemo(place, b, of, cells, size)
 		at = putLong(out, at, zigzag(int64(place.address-t.place.address)))
 		if stored != t.margins || place.pitch != t.place.pitch {
 			flags |= hasMargins
-			for _, n := range [...]int{place.pitch, stored.top, stored.bottom, stored.front, stored.back} {
-				at = putLong(out, at, uint64(n))
-			}
+			at = putMargins(out, at, place.pitch, stored)
 		}
 		t.place, t.margins = place, stored
-	} else if of.rows == 1 {
-		w.nvalues += copy(w.values[w.nvalues:], cells.data[cells.at:][:events*size])
-	} else {
+	case of.rows == 1:
+		w.nvalues += copy(w.values[w.nvalues:], cells.first(events*size))
+	default:
 		w.store(cells, of.times(size))
 	}
 	out[s.headLen] = flags
@@ -107,40 +110,31 @@ func putSteps(out *[recordWindow]byte, at int, last, steps []int32) int {
 	return at
 }
 
-// store adds a trapezoid of bytes to the chunk's values.
-func (w *Writer) store(cells *grid, bytes shape) {
-	dst := packed(w.values, w.nvalues, bytes)
-	copyGrid(&dst, cells, bytes)
-	w.nvalues += bytes.count()
+func putMargins(out *[recordWindow]byte, at, pitch int, m margins) int {
+	for _, n := range [...]int{pitch, m.top, m.bottom, m.front, m.back} {
+		at = putLong(out, at, uint64(n))
+	}
+	return at
 }
 
-// placeInMemo returns where the rows of b from first on belong in the memo, if
-// using it seems worthwhile for so many events.
-func (s *Stream) placeInMemo(tick uint64, b *Block, first, events, size int) (memoPlace, bool) {
-	f := &s.blocks.forwards
-	if f.from == f.to || events < minMemoEvents || events*size < minMemoBytes {
-		return memoPlace{}, false
-	}
-	if f.pause > 0 {
-		f.pause -= events
-		return memoPlace{}, false
-	}
-	return s.w.memo.place(s, tick, b, first, events, size)
+// store adds a trapezoid of bytes to the chunk's values.
+func (w *Writer) store(cells grid, bytes shape) {
+	copyGrid(packed(&w.values, w.nvalues, bytes), cells, bytes)
+	w.nvalues += bytes.count()
 }
 
 // storeThroughMemo stores the values that the memo lacks at a place, there and
 // in the chunk. It returns the margins that they lie in.
-func (s *Stream) storeThroughMemo(place memoPlace, b *Block, of shape, cells *grid, size int) margins {
+func (s *Stream) storeThroughMemo(place memoPlace, b *Block, of shape, cells grid, size int) margins {
 	w, t := s.w, s.blocks
-	held := grid{w.memo.cells, place.address * size, place.pitch * size, 0}
-	differing := findMargins(&held, cells, of, size, t.margins)
+	held := grid{&w.memo.cells, place.address * size, place.pitch * size, 0}
+	differing := findMargins(held, cells, of, size, t.margins)
 	before := w.nvalues
-	var all [4]margin
-	for _, m := range differing.list(&all, of, size) {
-		dst, src := held.part(m.row, m.skip, m.slant), cells.part(m.row, m.skip, m.slant)
-		copyGrid(&dst, &src, m.bytes)
-		w.store(&src, m.bytes)
-	}
+	differing.each(of, size, func(bytes shape, row, skip, slant int) {
+		src := cells.part(row, skip, slant)
+		copyGrid(held.part(row, skip, slant), src, bytes)
+		w.store(src, bytes)
+	})
 	stored := w.nvalues - before
 	t.forwards.earn(of.count()*size-stored, stored, b)
 	return differing

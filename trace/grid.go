@@ -7,7 +7,7 @@ type shape struct{ rows, length, taper int }
 
 func (s shape) row(r int) int { return s.length + r*s.taper }
 
-func (s shape) count() int { return s.rows * (s.length + s.row(s.rows-1)) / 2 }
+func (s shape) count() int { return s.rows * (s.length + s.row(s.rows-1)) >> 1 }
 
 func (s shape) longest() int { return max(s.length, s.row(s.rows-1)) }
 
@@ -22,34 +22,42 @@ func (s shape) times(size int) shape { return shape{s.rows, s.length * size, s.t
 // A grid says where the rows of a trapezoid begin in an array of bytes. The
 // first is at at and the second pitch further on. From one row to the next the
 // pitch grows by bend, as it does where rows of changing length lie end to end.
+//
+// It is four words, so that it stays in registers.
 type grid struct {
-	data            []byte
+	data            *[]byte
 	at, pitch, bend int
 }
 
 // packed returns the grid of rows that lie end to end from at.
-func packed(data []byte, at int, bytes shape) grid { return grid{data, at, bytes.length, bytes.taper} }
+func packed(data *[]byte, at int, bytes shape) grid { return grid{data, at, bytes.length, bytes.taper} }
 
-func (g *grid) offset(r int) int { return g.at + r*g.pitch + r*(r-1)/2*g.bend }
+// first returns n bytes from the start of the first row.
+func (g grid) first(n int) []byte { return (*g.data)[g.at : g.at+n] }
 
-func (g *grid) row(r, length int) []byte { return g.data[g.offset(r):][:length] }
+// rest returns the grid without its first row.
+func (g grid) rest() grid { return grid{g.data, g.at + g.pitch, g.pitch + g.bend, g.bend} }
+
+func (g grid) row(r, length int) []byte { return g.part(r, 0, 0).first(length) }
 
 // part returns the grid that begins skip bytes into row r, and slant bytes
 // further into each row after it.
-func (g *grid) part(r, skip, slant int) grid {
-	return grid{g.data, g.offset(r) + skip, g.pitch + r*g.bend + slant, g.bend}
+func (g grid) part(r, skip, slant int) grid {
+	return grid{g.data, g.at + r*g.pitch + r*(r-1)>>1*g.bend + skip, g.pitch + r*g.bend + slant, g.bend}
 }
 
-func (g *grid) isPacked(bytes shape) bool {
+// upwards returns the grid that goes from the same first row to those before it.
+func (g grid) upwards() grid { return grid{g.data, g.at, g.bend - g.pitch, g.bend} }
+
+func (g grid) isPacked(bytes shape) bool {
 	return bytes.rows == 1 || g.pitch == bytes.length && g.bend == bytes.taper
 }
 
 // copyGrid copies a trapezoid of bytes.
-func copyGrid(dst, src *grid, bytes shape) {
+func copyGrid(dst, src grid, bytes shape) {
 	switch {
 	case dst.isPacked(bytes) && src.isPacked(bytes):
-		n := bytes.count()
-		copy(dst.data[dst.at:][:n], src.data[src.at:][:n])
+		copy(dst.first(bytes.count()), src.first(bytes.count()))
 	case bytes.taper == 0 && bytes.length == 1:
 		copyColumn[[1]byte](dst, src, bytes.rows)
 	case bytes.taper == 0 && bytes.length == 2:
@@ -59,44 +67,33 @@ func copyGrid(dst, src *grid, bytes shape) {
 	case bytes.taper == 0 && bytes.length == 8:
 		copyColumn[[8]byte](dst, src, bytes.rows)
 	default:
-		to, from := *dst, *src
 		for range bytes.rows {
-			copy(to.data[to.at:to.at+bytes.length], from.data[from.at:from.at+bytes.length])
-			to.at += to.pitch
-			to.pitch += to.bend
-			from.at += from.pitch
-			from.pitch += from.bend
+			copy(dst.first(bytes.length), src.first(bytes.length))
+			dst, src = dst.rest(), src.rest()
 			bytes.length += bytes.taper
 		}
 	}
 }
 
 // copyColumn copies one value from each row, without a call for each.
-func copyColumn[V [1]byte | [2]byte | [4]byte | [8]byte](dst, src *grid, rows int) {
-	to, from := *dst, *src
+func copyColumn[V [1]byte | [2]byte | [4]byte | [8]byte](dst, src grid, rows int) {
 	var v V
+	to, from := *dst.data, *src.data
 	for range rows {
-		_, _ = to.data[to.at+len(v)-1], from.data[from.at+len(v)-1]
-		*(*V)(unsafe.Pointer(&to.data[to.at])) = *(*V)(unsafe.Pointer(&from.data[from.at]))
-		to.at += to.pitch
-		to.pitch += to.bend
-		from.at += from.pitch
-		from.pitch += from.bend
+		_, _ = to[dst.at+len(v)-1], from[src.at+len(v)-1]
+		*(*V)(unsafe.Pointer(&to[dst.at])) = *(*V)(unsafe.Pointer(&from[src.at]))
+		dst, src = dst.rest(), src.rest()
 	}
 }
 
 // equalRows returns how many of the first rows of a trapezoid of bytes are the
 // same in two grids.
-func equalRows(a, b *grid, bytes shape) int {
-	x, y := *a, *b
+func equalRows(a, b grid, bytes shape) int {
 	for r := range bytes.rows {
-		if string(x.data[x.at:x.at+bytes.length]) != string(y.data[y.at:y.at+bytes.length]) {
+		if string(a.first(bytes.length)) != string(b.first(bytes.length)) {
 			return r
 		}
-		x.at += x.pitch
-		x.pitch += x.bend
-		y.at += y.pitch
-		y.pitch += y.bend
+		a, b = a.rest(), b.rest()
 		bytes.length += bytes.taper
 	}
 	return bytes.rows
@@ -113,28 +110,21 @@ func (m margins) inner(of shape) shape {
 	return inner
 }
 
-// A margin is one of the four: the arguments of grid.part, and a shape in bytes.
-type margin struct {
-	row, skip, slant int
-	bytes            shape
-}
-
-// list returns the margins that are not empty, in the order they are stored.
-func (m margins) list(all *[4]margin, of shape, size int) []margin {
+// each visits the margins that are not empty, in the order they are stored. It
+// gives each one's bytes, and the arguments of grid.part that lead to it.
+func (m margins) each(of shape, size int, visit func(bytes shape, row, skip, slant int)) {
 	of = of.times(size)
-	list := all[:0]
-	between := of.rows - m.top - m.bottom
+	end := of.rows - m.bottom
 	if m.top > 0 {
-		list = append(list, margin{bytes: of.slice(0, m.top)})
+		visit(of.slice(0, m.top), 0, 0, 0)
 	}
-	if m.front > 0 && between > 0 {
-		list = append(list, margin{row: m.top, bytes: shape{between, m.front * size, 0}})
+	if m.front > 0 && end > m.top {
+		visit(shape{end - m.top, m.front * size, 0}, m.top, 0, 0)
 	}
-	if m.back > 0 && between > 0 {
-		list = append(list, margin{m.top, of.row(m.top) - m.back*size, of.taper, shape{between, m.back * size, 0}})
+	if m.back > 0 && end > m.top {
+		visit(shape{end - m.top, m.back * size, 0}, m.top, of.row(m.top)-m.back*size, of.taper)
 	}
 	if m.bottom > 0 {
-		list = append(list, margin{row: of.rows - m.bottom, bytes: of.slice(of.rows-m.bottom, of.rows)})
+		visit(of.slice(end, of.rows), end, 0, 0)
 	}
-	return list
 }

@@ -2,7 +2,7 @@ package trace
 
 // A comparison looks for the part of a block that the memo already holds.
 type comparison struct {
-	held, cells *grid
+	held, cells grid
 	of          shape
 	size        int // of a cell
 	margins
@@ -12,9 +12,13 @@ type comparison struct {
 // findMargins returns margins outside which two grids are the same. It starts
 // from the middle of the middle row and works outwards, trying the front and
 // back of a guess first.
-func findMargins(held, cells *grid, of shape, size int, guess margins) margins {
+func findMargins(held, cells grid, of shape, size int, guess margins) margins {
 	middle := of.rows / 2
-	c := comparison{held, cells, of, size, margins{front: guess.front, back: guess.back}, of.row(middle)}
+	var c comparison
+	c.held, c.cells = held, cells
+	c.of, c.size = of, size
+	c.front, c.back = guess.front, guess.back
+	c.shortestTaken = of.row(middle)
 	if !c.startAt(middle) {
 		return margins{top: of.rows}
 	}
@@ -107,10 +111,9 @@ func (c *comparison) equalRows(r, n, direction int) int {
 	}
 	a, b := c.held.part(r, c.front*c.size, 0), c.cells.part(r, c.front*c.size, 0)
 	if direction < 0 {
-		a.pitch = a.bend - a.pitch
-		b.pitch = b.bend - b.pitch
+		a, b = a.upwards(), b.upwards()
 	}
-	same := equalRows(&a, &b, inner.times(c.size))
+	same := equalRows(a, b, inner.times(c.size))
 	if same > 0 {
 		c.shortestTaken = min(c.shortestTaken, c.of.row(r+direction*(same-1)))
 	}

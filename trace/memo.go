@@ -80,6 +80,18 @@ func newForwarding(s *Series, allowed bool) forwarding {
 	return forwarding{from: from, to: from + s.ElementRank, credit: firstCredit}
 }
 
+// tries reports whether the memo seems worth trying for so many cells of a size.
+func (f *forwarding) tries(events, size int) bool {
+	if f.from == f.to || events < minMemoEvents || events*size < minMemoBytes {
+		return false
+	}
+	if f.pause > 0 {
+		f.pause -= events
+		return false
+	}
+	return true
+}
+
 // earn accounts for the bytes that the memo spared a part of b, and those it did not.
 func (f *forwarding) earn(spared, stored int, b *Block) {
 	gain := 2*spared - stored

@@ -127,5 +127,5 @@ func (t *Tile) sameCells(u *Tile) bool {
 	if t.cells.isPacked(bytes) && u.cells.isPacked(bytes) {
 		bytes = shape{1, bytes.count(), 0}
 	}
-	return equalRows(&t.cells, &u.cells, bytes) == bytes.rows
+	return equalRows(t.cells, u.cells, bytes) == bytes.rows
 }
