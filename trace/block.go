@@ -33,7 +33,17 @@ func RecordBlock[T Number](s *Stream, tick uint64, b *Block, values []T) {
 	if s == nil {
 		return
 	}
-	if b != nil && b.isPlain(len(values)) && s.isOpenFor(tick, classOf[T](), b) && s.w.hasRoom(wideSize*b.shape().count()) {
+	switch {
+	case b == nil || !s.isOpenFor(tick, classOf[T](), b):
+	case b.Rows == 1 && b.Stride == 1:
+		if uint(b.Len-1) >= maxRowEvents || b.Offset < 0 || b.Offset > len(values)-b.Len || !s.w.hasRoom(wideSize*b.Len) {
+			break
+		}
+		if !isCellOf[T](s.blocks.cell) || !s.repeatRow(tick, b, bytesOf(values[b.Offset:][:b.Len])) {
+			recordPart(s, tick, b, values, 0, shape{1, b.Len, 0})
+		}
+		return
+	case b.shape().fitsRecord() && b.liesWithin(len(values)) && s.w.hasRoom(wideSize*b.shape().count()):
 		recordPart(s, tick, b, values, 0, b.shape())
 		return
 	}
@@ -52,19 +62,6 @@ func (b *Block) shape() shape {
 		return shape{1, b.Len, 0}
 	}
 	return shape{b.Rows, b.Len, b.Taper}
-}
-
-// isPlain reports whether b fits one record, and lies within n values.
-func (b *Block) isPlain(n int) bool {
-	if uint(b.Len-1) >= maxRowEvents {
-		return false
-	}
-	if b.Rows == 1 && b.Stride == 1 {
-		return b.Offset >= 0 && b.Offset <= n-b.Len
-	}
-	of := b.shape()
-	return uint(of.rows-1) < maxRows && uint(of.taper+maxRowEvents) < 2*maxRowEvents &&
-		uint(of.row(of.rows-1)-1) < maxRowEvents && of.count() <= maxBlockEvents && b.liesWithin(n)
 }
 
 // liesWithin reports whether the corners of a block with no empty row, and so

@@ -48,14 +48,16 @@ type seriesState struct {
 	job, parent uint64
 	single      cell // of a single event; zero if its value is unknown
 
-	series   *Series
-	own      cell
-	wanted   bool
-	selector *selector
-	row      Row
-	newStep  bool      // row.Step is out of date
-	rowStart []int32   // room for the coordinates of row
-	words    *[]uint64 // and for its values
+	series     *Series
+	own        cell
+	wanted     bool
+	selector   *selector
+	row        Row
+	newStep    bool      // row.Step is out of date
+	rowStep    *Step     // tile.RowStep, once a second row needs it
+	newRowStep bool      // that is out of date
+	rowStart   []int32   // room for the coordinates of row
+	words      *[]uint64 // and for its values
 }
 
 var errMalformed = errors.New("a record is malformed")
@@ -202,7 +204,8 @@ func (d *decoder) move(s *seriesState, isNew bool) {
 func (d *decoder) single(s *seriesState, form uint64) {
 	d.move(s, form == formSingle)
 	s.setTile(shape{1, 1, 0}, s.single)
-	s.tile.cells = d.take(shape{1, s.single.size, 0})
+	s.tile.cells.data, s.tile.cells.at = &d.values, d.taken
+	d.taken += s.single.size
 }
 
 func (d *decoder) block(s *seriesState) error {
@@ -221,6 +224,7 @@ func (d *decoder) block(s *seriesState) error {
 	}
 	if flags&hasRowStep != 0 {
 		in.coords(s.tile.RowStep)
+		s.newRowStep = true
 	}
 	if flags&usesMemo != 0 {
 		s.place.address += in.within(maxMemo)
@@ -257,7 +261,7 @@ func (d *decoder) rowOfFormat1(s *seriesState, form uint64) error {
 // readValues makes a tile of the series' shape, with values from the chunk or the memo.
 func (d *decoder) readValues(s *seriesState, c cell, viaMemo bool) error {
 	of := s.shape
-	if of.rows < 1 || of.shortest() < 1 || of.longest() > maxRowEvents || of.count() > maxBlockEvents {
+	if !of.fitsRecord() {
 		return errMalformed
 	}
 	s.setTile(of, c)
@@ -271,6 +275,7 @@ func (d *decoder) readValues(s *seriesState, c cell, viaMemo bool) error {
 func (s *seriesState) setTile(of shape, c cell) {
 	t := &s.tile
 	t.Rows, t.Len, t.Taper = of.rows, of.length, of.taper
+	t.nextRow = 0
 	if t.cell == c {
 		return
 	}
@@ -375,7 +380,7 @@ func (s *seriesState) reset(h *header) {
 	if h.revision == 0 {
 		s.single = wideCell
 	}
-	s.newStep = true
+	s.newStep, s.newRowStep = true, true
 	clear(s.delta)
 	clear(s.tile.Start)
 	clear(s.tile.Step)

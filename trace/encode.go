@@ -14,8 +14,9 @@ import (
 //go:nosplit
 func (s *Stream) single(tick, word uint64, call int, coords *int32) {
 	w := s.w
+	limit := w.limit.Load()
 	n, at := w.nvalues, w.nbytes
-	if s.ready != call || tick < w.clock || int64(n+at) >= w.limit.Load() || word+s.bias > s.most {
+	if s.ready != call || tick < w.clock || int64(n+at) >= limit || word+s.bias > s.most {
 		s.checkedSingle(tick, word, call, coords)
 		return
 	}
@@ -81,7 +82,7 @@ func (s *Stream) single(tick, word uint64, call int, coords *int32) {
 		return
 	}
 moved:
-	s.putSingle(tick, unsafe.Slice(coords, uint8(call)))
+	s.putMove(formSingle, 0, tick, unsafe.Slice(coords, uint8(call)))
 }
 
 // nth is &array[i], for an i that is known to be in range.
@@ -116,7 +117,7 @@ func (s *Stream) putValue(tick, word uint64, coords []int32) {
 		repeats = repeats && x == s.axes[i].next
 	}
 	if !repeats {
-		s.putSingle(tick, coords)
+		s.putMove(formSingle, 0, tick, coords)
 		return
 	}
 	copy(w.records[w.nbytes:], s.head[:])
@@ -140,20 +141,14 @@ func (s *Stream) putRepeat(w *Writer, at int) {
 	s.nextTick += s.tickDelta
 }
 
-// putSingle writes the record of one event.
-func (s *Stream) putSingle(tick uint64, coords []int32) {
-	w := s.w
+// putMove writes a record's head, leaves a gap of so many bytes, and writes the move to an event.
+func (s *Stream) putMove(form uint32, gap int, tick uint64, coords []int32) {
+	w, axes := s.w, s.axes[:len(coords)]
 	out := (*[recordWindow]byte)(w.records[w.nbytes:])
-	le.PutUint32(out[:], le.Uint32(s.head[:])|formSingle)
-	w.nbytes += s.putMove(out, s.headLen, tick, coords)
-}
-
-// putMove writes the move to an event at out[at:], and returns the place after it.
-func (s *Stream) putMove(out *[recordWindow]byte, at int, tick uint64, coords []int32) int {
-	axes := s.axes[:len(coords)]
+	le.PutUint32(out[:], le.Uint32(s.head[:])|form)
 	s.tickDelta += tick - s.nextTick
 	s.nextTick = tick + s.tickDelta
-	at = putUvarint(out[:], at, zigzag(int64(s.tickDelta)))
+	at := putUvarint(out[:], s.headLen+gap, zigzag(int64(s.tickDelta)))
 	var moving uint32
 	for i, x := range coords {
 		a := &axes[i]
@@ -163,7 +158,7 @@ func (s *Stream) putMove(out *[recordWindow]byte, at int, tick uint64, coords []
 		at = putLong(out, at, uint64(uint32(delta<<1^delta>>31)))
 	}
 	s.moving = moving
-	return at
+	w.nbytes += at
 }
 
 // repeatMove makes the last move again.

@@ -37,24 +37,11 @@ func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells grid
 		var room [maxWidth]int32
 		start = b.part(first, 0, of, &room).Start
 	}
-	out := (*[recordWindow]byte)(w.records[w.nbytes:])
-	le.PutUint32(out[:], le.Uint32(s.head[:])|formBlock)
-	at := s.headLen + 1
-
-	var flags byte
-	var moved, turned int32
-	axes, step, lastStep := s.axes[:len(start)], b.Step[:len(start)], t.step[:len(start)]
-	for i, x := range start {
-		a := &axes[i]
-		moved |= x ^ a.next
-		turned |= step[i] ^ lastStep[i]
-	}
-	if moved != 0 || tick != s.nextTick {
-		flags |= hasMove
-		at = s.putMove(out, at, tick, start)
-	} else {
-		s.repeatMove()
-	}
+	moved, turned := s.changes(tick, start, b.Step)
+	begin := w.nbytes
+	s.beginBlock(tick, start, moved)
+	out := (*[recordWindow]byte)(w.records[begin:])
+	at, flags := w.nbytes-begin, out[s.headLen]
 	if of != t.shape {
 		flags |= hasShape
 		t.shape = of
@@ -62,9 +49,9 @@ func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells grid
 		at = putLong(out, at, uint64(of.length))
 		at = putLong(out, at, zigzag(int64(of.taper)))
 	}
-	if turned != 0 {
+	if turned {
 		flags |= hasStep
-		at = putSteps(out, at, lastStep, step)
+		at = putSteps(out, at, t.step, b.Step)
 	}
 	if of.rows > 1 && string(bytesOf(t.rowStep)) != string(bytesOf(b.RowStep)) {
 		flags |= hasRowStep
@@ -75,7 +62,7 @@ func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells grid
 	}
 
 	events := of.count()
-	place, viaMemo := memoPlace{}, t.forwards.tries(events, size)
+	place, viaMemo := memoPlace{}, !t.forwards.isIdle(events, size)
 	if viaMemo {
 		place, viaMemo = w.memo.place(s, tick, b, first, events, size)
 	}
@@ -95,10 +82,8 @@ func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells grid
 		w.store(cells, of.times(size))
 	}
 	out[s.headLen] = flags
-	w.nbytes += at
-	w.clock = tick
-	w.blockEvents += events
-	s.count += uint32(events)
+	w.nbytes = begin + at
+	s.countBlock(tick, events)
 }
 
 // putSteps writes steps, and keeps them in last.
@@ -128,14 +113,85 @@ func (w *Writer) store(cells grid, bytes shape) {
 func (s *Stream) storeThroughMemo(place memoPlace, b *Block, of shape, cells grid, size int) margins {
 	w, t := s.w, s.blocks
 	held := grid{&w.memo.cells, place.address * size, place.pitch * size, 0}
-	differing := findMargins(held, cells, of, size, t.margins)
 	before := w.nvalues
-	differing.each(of, size, func(bytes shape, row, skip, slant int) {
-		src := cells.part(row, skip, slant)
-		copyGrid(held.part(row, skip, slant), src, bytes)
-		w.store(src, bytes)
-	})
+	var differing margins
+	if of.rows == 1 {
+		differing = w.storeRow(held.first(of.length*size), cells.first(of.length*size), size, t.margins)
+	} else {
+		differing = findMargins(held, cells, of, size, t.margins)
+		differing.each(of, size, func(bytes shape, row, skip, slant int) {
+			src := cells.part(row, skip, slant)
+			copyGrid(held.part(row, skip, slant), src, bytes)
+			w.store(src, bytes)
+		})
+	}
 	stored := w.nvalues - before
 	t.forwards.earn(of.count()*size-stored, stored, b)
 	return differing
+}
+
+// storeRow is the work of storeThroughMemo for one row, which needs no grids.
+func (w *Writer) storeRow(held, row []byte, size int, guess margins) margins {
+	front, back := rowMargins(held, row, size, guess.front, guess.back)
+	if front > 0 {
+		copy(held, row[:front*size])
+		w.nvalues += copy(w.values[w.nvalues:], row[:front*size])
+	}
+	if at := len(row) - back*size; back > 0 {
+		copy(held[at:], row[at:])
+		w.nvalues += copy(w.values[w.nvalues:], row[at:])
+	}
+	return margins{front: front, back: back}
+}
+
+// repeatRow is putBlock for the commonest small block: a row that has the length
+// and step of the stream's last, and does not try the memo. It reports whether this is one.
+func (s *Stream) repeatRow(tick uint64, b *Block, cells []byte) bool {
+	w, t := s.w, s.blocks
+	if t.shape != (shape{1, b.Len, 0}) || !t.forwards.isIdle(b.Len, t.cell.size) {
+		return false
+	}
+	moved, turned := s.changes(tick, b.Start, b.Step)
+	if turned {
+		return false
+	}
+	s.beginBlock(tick, b.Start, moved)
+	s.countBlock(tick, b.Len)
+	w.nvalues += copy(w.values[w.nvalues:], cells)
+	return true
+}
+
+// beginBlock writes a block's head, the flag of its move, and the move if it is new.
+func (s *Stream) beginBlock(tick uint64, start []int32, moved bool) {
+	w := s.w
+	out := w.records[w.nbytes:]
+	if moved {
+		s.putMove(formBlock, 1, tick, start)
+		out[s.headLen] = hasMove
+		return
+	}
+	le.PutUint64(out, uint64(le.Uint32(s.head[:])|formBlock))
+	w.nbytes += s.headLen + 1
+	s.repeatMove()
+}
+
+// changes reports whether a block is not where the last move would take the
+// stream, and whether its step is new.
+func (s *Stream) changes(tick uint64, start, step []int32) (moved, turned bool) {
+	var move, turn int32
+	axes, step, last := s.axes[:len(start)], step[:len(start)], s.blocks.step[:len(start)]
+	for i, x := range start {
+		move |= x ^ axes[i].next
+		turn |= step[i] ^ last[i]
+	}
+	return move != 0 || tick != s.nextTick, turn != 0
+}
+
+func (s *Stream) countBlock(tick uint64, events int) {
+	s.w.clock = tick
+	s.w.blockEvents += events
+	s.count += uint32(events)
+	if f := &s.blocks.forwards; f.pause > 0 {
+		f.pause -= events
+	}
 }

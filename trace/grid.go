@@ -13,6 +13,12 @@ func (s shape) longest() int { return max(s.length, s.row(s.rows-1)) }
 
 func (s shape) shortest() int { return min(s.length, s.row(s.rows-1)) }
 
+// fitsRecord reports whether one record can hold a trapezoid of events.
+func (s shape) fitsRecord() bool {
+	return uint(s.rows-1) < maxRows && uint(s.taper+maxRowEvents) <= 2*maxRowEvents &&
+		uint(s.length-1) < maxRowEvents && uint(s.row(s.rows-1)-1) < maxRowEvents && s.count() <= maxBlockEvents
+}
+
 // slice returns the shape of the rows from first up to end.
 func (s shape) slice(first, end int) shape { return shape{end - first, s.row(first), s.taper} }
 

@@ -17,9 +17,10 @@ func findMargins(held, cells grid, of shape, size int, guess margins) margins {
 	var c comparison
 	c.held, c.cells = held, cells
 	c.of, c.size = of, size
-	c.front, c.back = guess.front, guess.back
 	c.shortestTaken = of.row(middle)
-	if !c.startAt(middle) {
+	n := of.row(middle)
+	c.front, c.back = rowMargins(held.row(middle, n*size), cells.row(middle, n*size), size, guess.front, guess.back)
+	if c.front+c.back == n {
 		return margins{top: of.rows}
 	}
 	end := middle + 1
@@ -40,17 +41,15 @@ func findMargins(held, cells grid, of shape, size int, guess margins) margins {
 	return c.margins
 }
 
-// startAt sets the front and back to suit row r, and reports whether any of it is the same.
-func (c *comparison) startAt(r int) bool {
-	n, size := c.of.row(r)*c.size, c.size
-	a, b := c.held.row(r, n), c.cells.row(r, n)
-	lo, hi := c.front*size, n-c.back*size
+// rowMargins returns a front and a back between which two rows are the same,
+// given a guess at them.
+func rowMargins(a, b []byte, size, front, back int) (int, int) {
+	lo, hi := front*size, len(a)-back*size
 	if lo >= hi || string(a[lo:hi]) != string(b[lo:hi]) {
-		lo = c.of.row(r) / 2 * size
+		lo = len(a) / size / 2 * size
 		hi = lo
 	}
-	c.front, c.back = c.spread(a, b, lo, hi)
-	return c.front+c.back < c.of.row(r)
+	return spread(a, b, lo, hi, size)
 }
 
 // narrowFor widens the front and back so that row r is the same between them,
@@ -62,7 +61,7 @@ func (c *comparison) narrowFor(r int) bool {
 	}
 	a := c.held.row(r, c.of.row(r)*c.size)[c.front*c.size:][:inner*c.size]
 	b := c.cells.row(r, c.of.row(r)*c.size)[c.front*c.size:][:inner*c.size]
-	front, back := c.spread(a, b, inner/2*c.size, inner/2*c.size)
+	front, back := spread(a, b, inner/2*c.size, inner/2*c.size, c.size)
 	// The rows already taken must keep a length, and one of them may be the shortest.
 	if front+back > inner/4 || c.front+front+c.back+back > c.shortestTaken {
 		return false
@@ -75,7 +74,7 @@ func (c *comparison) narrowFor(r int) bool {
 
 // spread grows a stretch in which a and b are the same, and returns how many
 // cells are left before and after it.
-func (c *comparison) spread(a, b []byte, lo, hi int) (front, back int) {
+func spread(a, b []byte, lo, hi, size int) (front, back int) {
 	for lo >= 8 && le.Uint64(a[lo-8:]) == le.Uint64(b[lo-8:]) {
 		lo -= 8
 	}
@@ -88,15 +87,15 @@ func (c *comparison) spread(a, b []byte, lo, hi int) (front, back int) {
 	for hi < len(a) && a[hi] == b[hi] {
 		hi++
 	}
-	return c.cellsIn(lo), c.cellsIn(len(a) - hi)
+	return cellsIn(lo, size), cellsIn(len(a)-hi, size)
 }
 
 // cellsIn returns how many cells it takes to cover n bytes.
-func (c *comparison) cellsIn(n int) int {
-	if n <= c.size {
+func cellsIn(n, size int) int {
+	if n <= size {
 		return min(n, 1)
 	}
-	return (n + c.size - 1) / c.size
+	return (n + size - 1) / size
 }
 
 // equalRows returns how many of n rows, from r on in a direction, are the same

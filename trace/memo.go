@@ -1,9 +1,6 @@
 package trace
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // Most events of a systolic array only forward a value that the trace already
 // holds. The memo lets a block say so. It is an array of bytes that writer and
@@ -80,16 +77,9 @@ func newForwarding(s *Series, allowed bool) forwarding {
 	return forwarding{from: from, to: from + s.ElementRank, credit: firstCredit}
 }
 
-// tries reports whether the memo seems worth trying for so many cells of a size.
-func (f *forwarding) tries(events, size int) bool {
-	if f.from == f.to || events < minMemoEvents || events*size < minMemoBytes {
-		return false
-	}
-	if f.pause > 0 {
-		f.pause -= events
-		return false
-	}
-	return true
+// isIdle reports whether the memo is not worth trying for so many cells of a size.
+func (f *forwarding) isIdle(events, size int) bool {
+	return f.from == f.to || f.pause > 0 || events < minMemoEvents || events*size < minMemoBytes
 }
 
 // earn accounts for the bytes that the memo spared a part of b, and those it did not.
@@ -114,57 +104,54 @@ type bearing struct {
 	shear      int    // how many lanes further on each row begins
 }
 
-// locate returns the bearing of a block's elements, or false if they are all
-// one. It overwrites start and rowStep.
+// locate returns the bearing of a block's elements, or false if they are all one.
 func locate(key uint64, start, rowStep, step []int32) (bearing, bool) {
-	var at bearing
-	along := slices.IndexFunc(step, isNotZero)
-	if along >= 0 {
-		at.lane = reduce(start, step, along)
-		at.shear = reduce(rowStep, step, along)
-	}
-	across := slices.IndexFunc(rowStep, isNotZero)
-	if across >= 0 {
-		at.line = reduce(start, rowStep, across)
-	} else {
-		at.shear = 0 // the rows share a line of elements, but must not share cells
+	rowStep, step = rowStep[:len(start)], step[:len(start)]
+	var line, lane, shear int32
+	flat := true
+	for i, d := range step {
+		if d != 0 {
+			lane, shear, flat = steps(start[i], d), steps(rowStep[i], d), false
+			break
+		}
 	}
 	const mix = 0x9e3779b97f4a7c15
-	at.key = key * mix
-	for i, x := range start {
-		at.key = (at.key ^ at.key>>29 ^ uint64(uint32(x)) ^ uint64(step[i])<<32 ^ uint64(rowStep[i])<<48) * mix
+	key *= mix
+	spansPlane := false
+	for i, d := range step {
+		// These are what the steps along a row leave over.
+		x, across := start[i]-lane*d, rowStep[i]-shear*d
+		if across != 0 && !spansPlane {
+			line, spansPlane = steps(x, across), true
+		}
+		key = (key ^ key>>29 ^ uint64(uint32(x-line*across)) ^ uint64(d)<<32 ^ uint64(across)<<48) * mix
 	}
-	return at, along >= 0 || across >= 0
+	if !spansPlane {
+		shear = 0 // the rows share a line of elements, but must not share cells
+	}
+	return bearing{key, int(line), int(lane), int(shear)}, spansPlane || !flat
 }
 
-func isNotZero(x int32) bool { return x != 0 }
-
-// reduce takes from x the multiple of step that leaves least of coordinate i, and returns it.
-func reduce(x, step []int32, i int) int {
-	n := x[i] * step[i]
-	if d := int64(step[i]); d > 1 || d < -1 {
-		// The offset makes the division round the same way on both sides of 0.
-		n = int32((int64(x[i]) + max(d, -d)<<31) / d)
+// steps returns x/d, rounded the same way on both sides of 0.
+func steps(x, d int32) int32 {
+	if d == 1 || d == -1 {
+		return x * d
 	}
-	for j, d := range step {
-		x[j] -= n * d
-	}
-	return int(n)
+	return int32((int64(x) + max(int64(d), -int64(d))<<31) / int64(d))
 }
 
 // place finds the cells for the rows of b from first on, which have so many events.
 func (m *memo) place(s *Stream, tick uint64, b *Block, first, events, size int) (memoPlace, bool) {
 	f, whole := &s.blocks.forwards, b.shape()
-	var start, rowStep [MaxRank]int32
-	rank := copy(start[:], b.Start[f.from:f.to])
+	rowStep := noStep[:]
 	if whole.rows > 1 {
-		copy(rowStep[:], b.RowStep[f.from:f.to])
+		rowStep = b.RowStep
 	}
-	at, ok := locate(uint64(le.Uint32(s.head[:]))<<8|uint64(size), start[:rank], rowStep[:rank], b.Step[f.from:f.to])
-	if !ok {
-		return memoPlace{}, false
+	at, ok := locate(uint64(le.Uint32(s.head[:]))<<8|uint64(size), b.Start[f.from:f.to], rowStep[f.from:], b.Step[f.from:])
+	var sh *sheet
+	if ok {
+		sh = m.find(at.key)
 	}
-	sh := m.find(at.key)
 	if sh == nil || !sh.holds(whole, at.shear) && !m.allot(sh, at, whole, size, s.w.nvalues+events*size, tick) {
 		f.earn(0, events*size, b)
 		return memoPlace{}, false

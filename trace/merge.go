@@ -13,18 +13,19 @@ import (
 // the chunks that f's ticks and kinds need are read, and memory is bounded for
 // each writer.
 func (r *Reader) Rows(f Filter) iter.Seq2[*Row, error] {
-	tiles := r.Tiles(f)
+	f = f.clone()
 	return func(yield func(*Row, error) bool) {
-		for t, err := range tiles {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
+		found := r.openingFaults()
+		cursors := r.newMerge(&f, found)
+		for t := cursors.next(); t != nil; t = cursors.next() {
 			for i := range t.Rows {
 				if !yield(t.Row(i), nil) {
 					return
 				}
 			}
+		}
+		if err := found.err(); err != nil {
+			yield(nil, err)
 		}
 	}
 }
@@ -35,23 +36,10 @@ func (r *Reader) Tiles(f Filter) iter.Seq2[*Tile, error] {
 	f = f.clone()
 	return func(yield func(*Tile, error) bool) {
 		found := r.openingFaults()
-		var cursors merge
-		for i := range r.lanes {
-			// A cursor reads nothing until the merge reaches its first tick.
-			if c := r.newCursor(i, &f, found); c.begin() {
-				cursors = append(cursors, c)
-			}
-		}
-		heap.Init(&cursors)
-		for len(cursors) > 0 {
-			c := cursors[0]
-			if c.tile != nil && !yield(c.tile, nil) {
+		cursors := r.newMerge(&f, found)
+		for t := cursors.next(); t != nil; t = cursors.next() {
+			if !yield(t, nil) {
 				return
-			}
-			if !c.advance() {
-				heap.Pop(&cursors)
-			} else if len(cursors) > 1 {
-				heap.Fix(&cursors, 0)
 			}
 		}
 		if err := found.err(); err != nil {
@@ -76,8 +64,35 @@ func (r *Reader) Events(f Filter) iter.Seq2[*Event, error] {
 	}
 }
 
-// A merge is a heap of cursors, the next to yield on top.
+// A merge is a heap of cursors, with that of the last tile on top.
 type merge []*cursor
+
+func (r *Reader) newMerge(f *Filter, found *faults) *merge {
+	m := new(merge)
+	for i := range r.lanes {
+		// A cursor reads nothing until the merge reaches its first tick.
+		if c := r.newCursor(i, f, found); c.begin() {
+			*m = append(*m, c)
+		}
+	}
+	heap.Init(m)
+	return m
+}
+
+// next returns the next tile, or nil after the last.
+func (m *merge) next() *Tile {
+	for len(*m) > 0 {
+		if !(*m)[0].advance() {
+			heap.Pop(m)
+		} else if len(*m) > 1 {
+			heap.Fix(m, 0)
+		}
+		if len(*m) > 0 && (*m)[0].tile != nil {
+			return (*m)[0].tile
+		}
+	}
+	return nil
+}
 
 func (m merge) Len() int      { return len(m) }
 func (m merge) Swap(i, j int) { m[i], m[j] = m[j], m[i] }

@@ -89,27 +89,36 @@ func (r *Row) Events() iter.Seq[*Event] {
 func unroll(r *Row, e *Event, yield func(*Event, error) bool) bool {
 	*e = r.First
 	step := &r.Step
-	// Most events have only a few coordinates, which need no loop.
-	few := step.PE.rank <= 2 && max(step.Point.rank, step.Element.rank) <= 3 && step.To.rank == 0
+	few := step.isFew()
 	for _, bits := range r.bits {
 		r.setBits(&e.Value, bits)
 		if !yield(e, nil) {
 			return false
 		}
-		if !few {
+		if few {
+			e.PE.addTwo(&step.PE)
+			e.Point.addThree(&step.Point)
+			e.Element.Index.addThree(&step.Element)
+		} else {
 			e.advance(step, 1)
-			continue
 		}
-		e.PE.at[0] += step.PE.at[0]
-		e.PE.at[1] += step.PE.at[1]
-		e.Point.at[0] += step.Point.at[0]
-		e.Point.at[1] += step.Point.at[1]
-		e.Point.at[2] += step.Point.at[2]
-		e.Element.Index.at[0] += step.Element.at[0]
-		e.Element.Index.at[1] += step.Element.at[1]
-		e.Element.Index.at[2] += step.Element.at[2]
 	}
 	return true
+}
+
+// isFew reports whether there are as few coordinates as most events have, which need no loop.
+func (s *Step) isFew() bool {
+	return s.PE.rank <= 2 && max(s.Point.rank, s.Element.rank) <= 3 && s.To.rank == 0
+}
+
+func (c *Coord) addTwo(step *Coord) {
+	c.at[0] += step.at[0]
+	c.at[1] += step.at[1]
+}
+
+func (c *Coord) addThree(step *Coord) {
+	c.addTwo(step)
+	c.at[2] += step.at[2]
 }
 
 // reinterpret views 64-bit numbers as another 64-bit type.

@@ -177,7 +177,7 @@ func (s *Stream) unknown(tick uint64, coords []int32) {
 		return
 	}
 	s.setCoding(codingUnknown)
-	s.putSingle(tick, coords)
+	s.putMove(formSingle, 0, tick, coords)
 	s.setCoding(codingOwn)
 	s.ready = 0 // the event path may need another coding
 	s.w.clock = tick
@@ -227,7 +227,7 @@ func (s *Stream) mark(tick uint64) {
 	if tick == s.nextTick {
 		s.putRepeat(w, w.nbytes)
 	} else {
-		s.putSingle(tick, nil)
+		s.putMove(formSingle, 0, tick, nil)
 	}
 }
 

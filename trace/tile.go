@@ -19,9 +19,10 @@ type Tile struct {
 	Rows, Len, Taper     int
 	Start, RowStep, Step []int32
 
-	state *seriesState
-	cells grid
-	cell  cell // zero if no value is stored
+	state   *seriesState
+	cells   grid
+	cell    cell // zero if no value is stored
+	nextRow int  // the one after that in state.row, or 0
 }
 
 func (t *Tile) shape() shape { return shape{t.Rows, t.Len, t.Taper} }
@@ -40,15 +41,38 @@ func (t *Tile) Row(r int) *Row {
 	e, step := &row.First, &row.Step
 	e.Tick = t.Tick
 	row.setBits(&e.Value, row.bits[0])
-	if len(t.Start) == 0 {
-		return row
-	}
 	if s.newStep {
 		s.newStep = false
 		s.spread(t.Step, &step.PE, &step.Point, &step.Element, &step.To)
 	}
-	s.spread(t.startOf(r, 0, s.rowStart), &e.PE, &e.Point, &e.Element.Index, &e.To.Index)
+	if r > 0 && r == t.nextRow {
+		t.stepDown(e)
+	} else if len(t.Start) > 0 {
+		s.spread(t.startOf(r, 0, s.rowStart), &e.PE, &e.Point, &e.Element.Index, &e.To.Index)
+	}
+	t.nextRow = r + 1
 	return row
+}
+
+// stepDown moves the first event of a row to the next row.
+func (t *Tile) stepDown(e *Event) {
+	s := t.state
+	if s.rowStep == nil {
+		s.rowStep = new(s.row.Step) // for its ranks
+		s.newRowStep = true
+	}
+	step := s.rowStep
+	if s.newRowStep {
+		s.newRowStep = false
+		s.spread(t.RowStep, &step.PE, &step.Point, &step.Element, &step.To)
+	}
+	if step.isFew() {
+		e.PE.addTwo(&step.PE)
+		e.Point.addThree(&step.Point)
+		e.Element.Index.addThree(&step.Element)
+	} else {
+		e.advance(step, 1)
+	}
 }
 
 // words returns the Value.Bits of row r.

@@ -194,7 +194,8 @@ func (w *Writer) size() int { return w.nvalues + w.nbytes }
 
 // hasRoom reports whether the chunk takes a record with n bytes of values.
 func (w *Writer) hasRoom(n int) bool {
-	return int64(w.size()+n) <= w.limit.Load() && w.blockEvents < maxChunkEvents
+	limit := w.limit.Load()
+	return int64(w.size()+n) <= limit && w.blockEvents < maxChunkEvents
 }
 
 // flush ends the chunk and delivers it on this goroutine, which
