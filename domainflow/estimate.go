@@ -30,6 +30,7 @@ func (p *Program) Estimate(ctx context.Context, config Config) (result *Result, 
 	}
 	result = plan.summarize(counts)
 	result.Outputs = map[string]*tensor.Tensor{}
+	result.whole = true
 	result.warnings = plan.warnings
 	return result, nil
 }

@@ -25,6 +25,7 @@ type Result struct {
 
 	plans    []*domainPlan
 	counts   []domainCounts
+	whole    bool     // no domain stopped early
 	warnings []string // the plan's, for an estimate
 }
 

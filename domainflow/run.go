@@ -46,6 +46,7 @@ func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 		}
 	}
 	if err == nil {
+		result.whole = true
 		err = result.checkInvariants()
 	} else if errors.Is(err, sim.ErrNonFinite) {
 		err = &NonFiniteError{*result.NonFinite}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/internal/task"
-	"github.com/systole/systole/perfmonitor/report"
 )
 
 // checkEstimateFlags refuses the flags that ask for what only values give.
@@ -22,7 +21,7 @@ func checkEstimateFlags(cmd *cobra.Command) error {
 }
 
 // estimate reports the figures of a run without making it.
-func (c *runCommand) estimate(ctx context.Context, record *report.Run) error {
+func (c *runCommand) estimate(ctx context.Context) error {
 	if err := c.checkBesideStdout(c.sources()); err != nil {
 		return err
 	}
@@ -40,7 +39,10 @@ func (c *runCommand) estimate(ctx context.Context, record *report.Run) error {
 	if err != nil {
 		return stopped(err)
 	}
-	c.addJobs(record, result)
 	c.warnAll(result.Warnings())
-	return c.printResult(&findings{program: program, result: result})
+	found := &findings{program: program, result: result}
+	if err := c.countEnergy(found); err != nil {
+		return err
+	}
+	return c.printResult(found)
 }

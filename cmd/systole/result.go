@@ -17,6 +17,7 @@ type findings struct {
 	program      *domainflow.Program
 	randomInputs []string
 	result       *domainflow.Result
+	energy       *domainflow.Energy   // or nil
 	accuracy     *domainflow.Accuracy // or nil
 }
 
@@ -24,6 +25,10 @@ func (c *runCommand) printResultJSON(f *findings) error {
 	var memory *memoryJSON
 	if c.HasMemory() {
 		memory = memoryJSONOf(f.result.MemoryUse)
+	}
+	var total *float64
+	if f.energy != nil {
+		total = new(f.energy.Total())
 	}
 	var domains []domainJSON
 	for _, d := range f.result.Domains {
@@ -36,9 +41,11 @@ func (c *runCommand) printResultJSON(f *findings) error {
 		Seed         uint64                 `json:"seed"`
 		*domainflow.Result
 		*memoryJSON
+		Total    *float64             `json:"energy_pj,omitempty"`
+		Energy   *domainflow.Energy   `json:"energy,omitempty"`
 		Domains  []domainJSON         `json:"domains"`
 		Accuracy *domainflow.Accuracy `json:"accuracy,omitempty"`
-	}{f.program.Name(), f.program.ExactParams(), f.randomInputs, c.Seed, f.result, memory, domains, f.accuracy})
+	}{f.program.Name(), f.program.ExactParams(), f.randomInputs, c.Seed, f.result, memory, total, f.energy, domains, f.accuracy})
 }
 
 // printResult prints the report of a finished run, or of an estimate.
@@ -68,6 +75,9 @@ func (c *runCommand) printResult(f *findings) error {
 	if len(result.Domains) > 1 {
 		c.printf("\n")
 		c.printField("in all:", "%s, %s, utilization %s", words.Plural(result.Cycles, "cycle"), words.Plural(result.PEs, "PE"), percent(result.Utilization))
+	}
+	if f.energy != nil {
+		c.printEnergy(f.energy)
 	}
 	if c.onlyEstimate {
 		return nil

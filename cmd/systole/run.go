@@ -35,6 +35,8 @@ type runCommand struct {
 	asJSON       bool
 	withAccuracy bool
 	onlyEstimate bool
+	energyPath   string
+	energyTable  domainflow.EnergyTable
 }
 
 func newRunCommand(a *app) *cobra.Command {
@@ -65,8 +67,12 @@ interrupted, and writes no other file.`,
 			if err != nil {
 				return err
 			}
+			c.energyTable, err = a.readEnergyTable(c.energyPath)
+			if err != nil {
+				return err
+			}
 			if c.onlyEstimate {
-				return c.estimate(cmd.Context(), record)
+				return c.estimate(cmd.Context())
 			}
 			return c.run(cmd.Context(), record)
 		},
@@ -80,9 +86,17 @@ interrupted, and writes no other file.`,
 	cmd.Flags().StringVar(&c.baselinePath, "save-baseline", "", "write a baseline for 'systole check' to this `file`")
 	cmd.Flags().BoolVar(&c.withAccuracy, "accuracy", false, "compare with float64, and report the range and overflows of each recurrence")
 	cmd.Flags().BoolVar(&c.onlyEstimate, "estimate", false, "give every figure that needs no values, and compute none")
+	energyFlag(cmd, &c.energyPath)
 	reportFlag(cmd)
 	jsonFlag(cmd, &c.asJSON)
 	return cmd
+}
+
+func (c *runCommand) sources() []namedFile {
+	if c.energyPath == "" {
+		return c.setup.sources()
+	}
+	return append(c.setup.sources(), namedFile{"--energy", c.energyPath})
 }
 
 func (c *runCommand) destinations() []namedFile {
@@ -130,6 +144,9 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	}
 	c.warnAll(result.Warnings())
 	found := &findings{program: program, randomInputs: plan.RandomInputs(), result: result}
+	if err := c.countEnergy(found); err != nil {
+		return err
+	}
 	if c.withAccuracy {
 		found.accuracy, err = plan.Accuracy(ctx)
 		if err != nil {
@@ -164,7 +181,7 @@ func (c *runCommand) checkFiles(program *domainflow.Program) error {
 			return fmt.Errorf("--output %s: %w", name, err)
 		}
 	}
-	for _, source := range c.sources() {
+	for _, source := range c.setup.sources() {
 		if info, err := os.Stat(source.path); c.baselinePath != "" && err == nil && !info.Mode().IsRegular() {
 			return fmt.Errorf("--save-baseline: %s is not a regular file, so 'systole check' could not read it again", source.path)
 		}
