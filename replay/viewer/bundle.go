@@ -20,6 +20,7 @@ type bundle struct {
 	Frames   []bundledFrame `json:"frames"`
 	Journeys *journeyTable  `json:"journeys"`
 	Steps    []*stepView    `json:"steps"`
+	Visits   []visitView    `json:"visits"`
 	// MarkTicks are those with an arrival or a completion.
 	MarkTicks []string `json:"markTicks"`
 }
@@ -60,6 +61,10 @@ func (s *subject) bundle(ctx context.Context, progress func(done, total int64)) 
 		return nil, err
 	}
 	b.Steps, err = s.explain(c.values, c.changes)
+	if err != nil {
+		return nil, err
+	}
+	b.Visits, err = s.allVisits()
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/systole/systole/internal/floorplan"
+	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/trace"
 )
@@ -26,14 +27,30 @@ type inventory struct {
 }
 
 type resourceView struct {
-	Domain      string  `json:"domain"`
-	Name        string  `json:"name"`
-	Kind        string  `json:"kind"`
-	Utilization float64 `json:"utilization"`
-	Arrivals    uint64  `json:"arrivals"`
-	Completions uint64  `json:"completions"`
-	Peak        uint64  `json:"peak"`
-	Queue       int     `json:"queue"` // or -1
+	Domain      string               `json:"domain"`
+	Name        string               `json:"name"`
+	Kind        string               `json:"kind"`
+	Utilization float64              `json:"utilization"`
+	Arrivals    uint64               `json:"arrivals"`
+	Completions uint64               `json:"completions"`
+	Peak        uint64               `json:"peak"`
+	Queue       int                  `json:"queue"`             // or -1
+	Servers     string               `json:"servers,omitempty"` // in words, unless there is one
+	Latency     *perfmonitor.Latency `json:"latency,omitempty"`
+	Traffic     *perfmonitor.Traffic `json:"traffic,omitempty"`
+}
+
+func viewResource(r *perfmonitor.ResourceStats, queue int) resourceView {
+	v := resourceView{
+		Domain: r.Domain, Name: r.Name, Kind: r.Kind, Utilization: r.Utilization, Queue: queue,
+		Arrivals: r.Arrivals, Completions: r.Completions, Peak: r.PeakQueue, Latency: r.Latency, Traffic: r.Traffic,
+	}
+	if r.Delay {
+		v.Servers = "a delay"
+	} else if r.Servers > 1 {
+		v.Servers = words.Plural(r.Servers, "server")
+	}
+	return v
 }
 
 func (s *subject) takeInventory(tally *trace.Tally) *inventory {
@@ -46,21 +63,19 @@ func (s *subject) takeInventory(tally *trace.Tally) *inventory {
 	for i, resource := range queuedResources(s.events.Series()) {
 		queues[resource] = i + 1
 	}
-	system := perfmonitor.FromTally(*tally).System
-	inv.PEs = system.PEs
-	inv.Utilization = system.Utilization
+	stats := perfmonitor.FromTally(*tally)
+	inv.PEs = stats.System.PEs
+	inv.Utilization = stats.System.Utilization
 	inv.Cycles = tally.Ticks
-	for _, c := range tally.Counts {
-		res, busy := c.Resource, floorplan.Share(c.Busy, tally.Ticks)
+	for i, c := range tally.Counts {
+		res := c.Resource
 		at, isPE := floorplan.SiteOf(res)
 		if isPE && at.SelectedBy(s.filter) && at.SelectedBy(info.Filter) {
-			inv.floor.Add(at, busy)
+			inv.floor.Add(at, stats.Resources[i].Utilization)
 			inv.PeakJobs = max(inv.PeakJobs, c.Peak)
 		}
 		if queues[res] > 0 || !isPE && at.SelectedBy(trace.Filter{Domains: s.filter.Domains}) {
-			inv.Resources = append(inv.Resources, resourceView{
-				res.Domain, res.String(), res.Kind, busy, c.Arrivals, c.Completions, c.Peak, queues[res] - 1,
-			})
+			inv.Resources = append(inv.Resources, viewResource(&stats.Resources[i], queues[res]-1))
 		}
 	}
 	return inv

@@ -65,7 +65,7 @@ func testGrowing(browser context.Context, t *testing.T) {
 	runTo(4)
 	p := visit(browser, t, serve(t, nil, Options{Path: path})+"#tick=7&pe=0")
 	p.sees("#notices", "Still running")
-	p.lacks("#notices", "Damaged")
+	p.lacks("#notices", "Cut")
 	p.isAt("4")
 	runTo(9)
 	p.sees("#last-tick", "of 9")
@@ -78,7 +78,7 @@ func testGrowing(browser context.Context, t *testing.T) {
 		t.Fatal(rec.Err())
 	}
 	p.sees("#pe", "At tick 20", "120")
-	p.lacks("#notices", "running", "Damaged")
+	p.lacks("#notices", "running", "Cut")
 }
 
 func testRestart(browser context.Context, t *testing.T) {

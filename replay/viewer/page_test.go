@@ -53,6 +53,7 @@ func TestPage(t *testing.T) {
 		{"sparse ticks", testSparseTicks, false}, {"a journey over folds", testJourneyOverFolds, false},
 		{"a journey in two places", testJourneyInTwoPlaces, false},
 		{"diff under another mapping", testDiffUnderAnotherMapping, true},
+		{"jobs", testJobs, true}, {"traffic", testTraffic, false},
 		{"cut", testCutIsNotIdle, false}, {"damaged", testDamagedIsNotIdle, true}, {"filtered", testFilteredIsNotIdle, true},
 		{"a pipeline's journeys", testPipelineJourneys, true}, {"a stopped run", testStoppedRun, true},
 		{"reload", testReloadKeepsTickAndTheme, false}, {"controls", testControls, false}, {"a long journey", testLongJourney, true},
@@ -238,7 +239,7 @@ func testLoss(t *testing.T, show opener) {
 func testDamage(t *testing.T, show opener) {
 	file := lineTrace(t, 6, trace.Options{})
 	p := show(t, open(t, file[:len(file)/2]), Options{})
-	p.sees("#notices", "Damaged", trace.ErrTruncated.Error())
+	p.sees("#notices", "Cut short", trace.ErrTruncated.Error())
 	p.search("X(7)")
 	p.sees("#journey", "0 [7] x(7,0) 7.5 1 [7] x(7,1) 1007.5")
 }

@@ -20,6 +20,7 @@ type queues struct {
 
 type queue struct {
 	resource trace.Resource
+	hasIDs   bool
 	before   []int64   // the jobs present as each bucket begins; until finish, its change
 	mean     []float64 // the jobs present, on average, in each bucket
 }
@@ -42,7 +43,7 @@ func newQueues(r *trace.Reader) *queues {
 	places := map[trace.Resource]int{}
 	for i, resource := range resources {
 		places[resource] = i
-		q.all = append(q.all, queue{resource, make([]int64, q.scale.count()), make([]float64, q.scale.count())})
+		q.all = append(q.all, queue{resource: resource, before: make([]int64, q.scale.count()), mean: make([]float64, q.scale.count())})
 	}
 	for _, s := range r.Series() {
 		q.bySeries = append(q.bySeries, places[s.Resource])
@@ -61,6 +62,7 @@ func change(row *trace.Row) int64 {
 func (q *queues) add(row *trace.Row) {
 	one, tick := &q.all[q.bySeries[row.Series]], row.First.Tick
 	b := q.scale.bucket(tick)
+	one.hasIDs = one.hasIDs || row.First.HasJob
 	one.before[b] += change(row)
 	one.mean[b] += float64(change(row)) * (1 - float64(tick-q.scale.first(b))/q.scale.length(b))
 }

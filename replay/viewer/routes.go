@@ -31,6 +31,7 @@ func (es *editions) routes() http.Handler {
 		"survey":  asJSON(func(e *edition, _ *http.Request) (*surveyView, error) { return e.viewSurvey() }),
 		"journey": asJSON(askJourney),
 		"next":    asJSON(askNext),
+		"request": asJSON(func(e *edition, req *http.Request) (*requestView, error) { return e.request(req.FormValue("job")), nil }),
 		"step":    asJSON(askStep),
 	} {
 		mux.Handle("GET /_/"+route, es.answer("application/json", ask))

@@ -10,6 +10,7 @@ import (
 	"github.com/systole/systole/domainflow/debug"
 	"github.com/systole/systole/internal/floorplan"
 	"github.com/systole/systole/internal/task"
+	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/trace"
 )
 
@@ -39,6 +40,7 @@ type subject struct {
 
 	overview   func() (*overview, error)
 	survey     func() (*survey, error)
+	histograms func() ([]*histogramView, error)
 	graph      func() (*debug.Graph, error)
 	overlay    func() (*debug.Overlay, error)
 	allChanges func() (debug.Changes, error)
@@ -49,6 +51,13 @@ func newSubject(ctx context.Context, whole, events *trace.Reader, filter trace.F
 	s := &subject{Options: opts, whole: whole, filter: filter, events: events}
 	s.overview = once(s.takeOverview)
 	s.survey = once(func() (*survey, error) { return takeSurvey(ctx, events) })
+	s.histograms = once(func() ([]*histogramView, error) {
+		found, err := s.survey()
+		if err != nil {
+			return nil, err
+		}
+		return takeHistograms(ctx, events, found.queues)
+	})
 	s.graph = once(func() (*debug.Graph, error) { return debug.NewGraph(events) })
 	s.overlay = once(s.layOver)
 	s.allChanges = once(s.findAllChanges)
@@ -124,6 +133,7 @@ type queueView struct {
 	Domain string      `json:"domain"`
 	PE     trace.Coord `json:"pe"`
 	IsPE   bool        `json:"isPE"`
+	Label  string      `json:"label"`
 }
 
 func (s *subject) takeOverview() (*overview, error) {
@@ -145,7 +155,7 @@ func (s *subject) takeOverview() (*overview, error) {
 	o.addSeries(s.events.Series())
 	for _, resource := range queuedResources(s.events.Series()) {
 		_, isPE := floorplan.SiteOf(resource)
-		o.Queues = append(o.Queues, queueView{resource.Domain, resource.PE, isPE})
+		o.Queues = append(o.Queues, queueView{resource.Domain, resource.PE, isPE, perfmonitor.Label(resource)})
 	}
 	ops, opsErr := s.whole.Operations()
 	o.Operations, o.More = viewOperations(ops, shown.Ticks.Last)

@@ -13,8 +13,10 @@ type surveyView struct {
 	Ranges      map[string]*valueRange `json:"ranges"`
 	NonFinite   odditiesView           `json:"nonFinite"`
 	Unknown     odditiesView           `json:"unknown"`
-	Changed     []int                  `json:"changed"`   // the buckets in which a value differs from the other run's
-	Strips      [][]float32            `json:"strips"`    // the mean jobs over time, by queue
+	Changed     []int                  `json:"changed"` // the buckets in which a value differs from the other run's
+	Strips      [][]float32            `json:"strips"`  // the mean jobs over time, by queue
+	StripWidth  uint64                 `json:"stripWidth,string"`
+	Histograms  []*histogramView       `json:"histograms"`
 	Inventory   *inventory             `json:"inventory"` // nil if the overview's stands
 	Example     string                 `json:"example"`   // an element to search for
 	Damage      string                 `json:"damage"`
@@ -47,12 +49,13 @@ func (s *subject) viewSurvey() (*surveyView, error) {
 	found, err := s.survey()
 	o, overviewErr := s.overview()
 	changed, changedErr := s.changedTicks()
-	if err := errors.Join(err, overviewErr, changedErr); err != nil {
+	histograms, histogramErr := s.histograms()
+	if err := errors.Join(err, overviewErr, changedErr, histogramErr); err != nil {
 		return nil, err
 	}
 	v := &surveyView{
 		Activity: []activityView{}, Strips: [][]float32{}, Ranges: found.ranges, Damage: errorText(found.damage),
-		Example: found.example.String(),
+		Example: found.example.String(), StripWidth: found.queues.scale.width, Histograms: histograms,
 	}
 	if found.damage != nil {
 		v.Gaps = damageGaps(s.events, nil, s.growing)
@@ -96,6 +99,6 @@ func (v *surveyView) addActivity(found *survey) {
 				means[b] += float32(mean)
 			}
 		}
-		v.BucketWidth, v.Unit, v.Activity = q.scale.width, "jobs present", []activityView{{Means: means}}
+		v.BucketWidth, v.Unit, v.Activity = q.scale.width, "jobs present, over all resources", []activityView{{Means: means}}
 	}
 }

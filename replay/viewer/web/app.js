@@ -9,6 +9,7 @@ import { byId, el, fill } from "./dom.js";
 import { Floor } from "./floor.js";
 import { clamp } from "./format.js";
 import { Frame } from "./frame.js";
+import { Jobs, slowestJob } from "./jobs.js";
 import { showChartKey, showLegend } from "./legend.js";
 import { showFlag, showNotices } from "./notices.js";
 import { Operations } from "./operations.js";
@@ -17,6 +18,7 @@ import { Resources } from "./resources.js";
 import { Selection } from "./selection.js";
 import { Outdated, openSource } from "./source.js";
 import { Stage } from "./stage.js";
+import { showNow } from "./strip.js";
 import { showSummary, showTitle } from "./summary.js";
 import { Transport } from "./transport.js";
 
@@ -26,7 +28,7 @@ const NEWEST = -1n;
 export class App {
   chosen = {}; // the view and the shade, once the user has set them
   aim = 0n; // the tick that the user asked for, which a trace that is being written again may not have reached
-  state = { palette: readPalette(), frame: null, limit: 1, place: null, event: null, step: null, journey: null };
+  state = { palette: readPalette(), frame: null, limit: 1, place: null, event: null, step: null, journey: null, request: null };
   connection = new Connection(() => this.showNotices());
   selection = new Selection(this);
 
@@ -37,7 +39,8 @@ export class App {
     this.transport = new Transport(state, (tick) => this.goTo(tick));
     this.chart = new Chart(state, seek);
     this.operations = new Operations(seek);
-    this.resources = new Resources(state);
+    this.resources = new Resources(state, seek);
+    this.jobs = new Jobs(state, selection, seek);
     this.details = new Details(state, selection);
     this.loadFrame = latestOnly(() => this.connection.track(() => this.fetchFrame()));
     this.setSource(source);
@@ -116,6 +119,8 @@ export class App {
       this.setSurvey(survey);
       this.applyChoices();
       this.showAll();
+      const job = this.state.view === "jobs" && !Object.values(this.selection.wish).some(Boolean) && slowestJob(survey);
+      if (job) this.selection.selectJob(job, this.state.tick > this.state.run.first ? this.state.tick : undefined);
     });
   }
 
@@ -188,6 +193,8 @@ export class App {
     this.state.tick = tick;
     this.transport.show();
     this.operations.show(tick);
+    this.jobs.waterfall.show();
+    showNow(document.querySelector("main"), this.state.run, tick);
     this.chart.redraw();
     this.saveAddress();
   }
@@ -211,7 +218,8 @@ export class App {
   }
 
   offers(view) {
-    const { floor, inventory: { resources } } = this.state;
+    const { floor, inventory: { resources }, survey } = this.state;
+    if (view === "jobs") return survey?.histograms.length > 0;
     return view === "resources" ? resources.length > 0 : (view === "values" || view === "heat") && floor.count > 0;
   }
 
@@ -219,18 +227,21 @@ export class App {
   applyChoices() {
     const { state, chosen } = this;
     const { run, frame } = state;
-    state.view = [chosen.view, "values", "resources"].find((view) => this.offers(view));
+    state.view = [chosen.view, "values", "jobs", "resources"].find((view) => this.offers(view));
     state.shade = run.shades.includes(chosen.shade) ? chosen.shade : run.shades[0];
     for (const button of byId("views").children) {
       Object.assign(button, { hidden: !this.offers(button.dataset.view), ariaPressed: button.dataset.view === state.view });
     }
     byId("shade").value = state.shade;
     byId("shading").hidden = state.view !== "values" || run.shades.length < 2;
-    byId("stage").hidden = byId("zoom").hidden = !state.view || state.view === "resources";
+    byId("stage").hidden = byId("zoom").hidden = state.view !== "values" && state.view !== "heat";
+    byId("jobs").hidden = state.view !== "jobs";
     byId("resources").hidden = state.view !== "resources";
     byId("views").hidden = !state.view;
     fill(byId("empty"), !state.view && (state.survey ? "This trace holds no events." : "Reading the trace…"));
     this.resources.build();
+    this.jobs.build();
+    this.chart.redraw();
     if (frame) this.setFrame(frame.buffer, frame.tick);
     showLegend(state);
   }
@@ -242,7 +253,8 @@ export class App {
 
   repaint() {
     this.state.palette = readPalette();
-    this.resources.paintStrips();
+    this.resources.paint();
+    this.jobs.paint();
     this.showAll();
   }
 
@@ -252,8 +264,8 @@ export class App {
 
   showAll() {
     const { state } = this;
-    byId("search").parentNode.hidden = !state.floor.count && state.inventory.resources.length > 0;
-    byId("search").placeholder = `Find ${state.survey?.example || "an element"} or a PE`;
+    byId("search").parentNode.hidden = !state.floor.count && state.inventory.resources.length > 0 && !this.offers("jobs");
+    byId("search").placeholder = this.offers("jobs") && !state.survey.example ? "Find a job by its id" : `Find ${state.survey?.example || "an element"} or a PE`;
     this.showNotices();
     showLegend(state);
     showChartKey(state);
@@ -265,6 +277,7 @@ export class App {
 
   showSelection() {
     this.details.showSelection();
+    this.jobs.showRequest();
     this.stage.reveal(this.state.place);
     showLegend(this.state);
     this.stage.redraw();

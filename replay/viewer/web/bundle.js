@@ -18,8 +18,26 @@ function nearest(ticks, from, direction) {
   return ahead.length ? String(ahead.reduce((a, b) => (isAfter(a, b) ? b : a))) : "";
 }
 
+// requestOf lists a job's visits in order of arrival, and then those of each child in the same way.
+function requestOf(all, text) {
+  const job = /^(\d+|0x[\da-f]+)$/i.test(text) && String(BigInt(text));
+  const inOrder = all.toSorted((a, b) => Number(BigInt(a.arrival || a.completion) - BigInt(b.arrival || b.completion)));
+  const [byJob, byParent] = [Map.groupBy(inOrder, (v) => v.job), Map.groupBy(inOrder, (v) => v.parent)];
+  if (!byJob.has(job) && !byParent.has(job)) return { error: `This file holds no job ${text}.` };
+  const [visits, seen] = [[], new Set()];
+  for (const stack = [[job, 0]]; stack.length > 0; ) {
+    const [id, depth] = stack.pop();
+    if (seen.has(id)) continue;
+    seen.add(id);
+    visits.push(...(byJob.get(id) ?? [{ job: id }]).map((visit) => ({ ...visit, depth })));
+    const children = new Set(byParent.get(id)?.map((visit) => visit.job));
+    stack.push(...[...children].reverse().map((child) => [child, depth + 1]));
+  }
+  return { job, visits, more: 0 };
+}
+
 export async function openBundle(base64) {
-  const { run, survey, frames, steps, journeys, markTicks } = await unpack(base64);
+  const { run, survey, frames, steps, journeys, visits, markTicks } = await unpack(base64);
   const events = steps.map((step) => step.event);
   const names = new Map(Object.entries(journeys.byName).map(([name, found]) => [canonical(name), found]));
   const indexOf = (event) => {
@@ -51,6 +69,7 @@ export async function openBundle(base64) {
     frame: async (tick) => bytesOf(frames.findLast((f) => BigInt(f.tick) <= tick).data).buffer,
     step: async (event) => steps[indexOf(event)] ?? absent,
     journey: async (query) => journey(query),
+    request: async (job) => requestOf(visits, job),
     nextTick: async (tick, direction, place) => nearest(ticksWithEvents(place), tick, direction),
     nextChange: async (tick, direction) => nearest(steps.filter((step) => step.other).map((step) => step.event.tick), tick, direction),
   };

@@ -14,7 +14,7 @@ export const SHAPED = 9;
 export const NUMBERED = 32;
 export const DETAILED = 66;
 
-const GLYPH = 0.61; // the width of a monospaced character, in ems
+export const GLYPH = 0.61; // the width of a monospaced character, in ems
 
 export const sizeOf = (scale) => scale * (scale >= DETAILED ? 0.88 : 0.9);
 
@@ -61,12 +61,25 @@ function paintPixels(scene, panel) {
   panel.bitmap ??= new OffscreenCanvas(panel.cols, panel.rows).getContext("2d");
   panel.image ??= new ImageData(panel.cols, panel.rows);
   const pixels = new Uint32Array(panel.image.data.buffer);
+  if (frame.doubt && view !== "heat") {
+    // All the PEs are hatched, and those that are known are then drawn over.
+    for (const place of panel.places) pixels[place] = palette.doubt.pixel;
+    drawPixels(scene, panel);
+    pen.save();
+    Object.assign(pen, { globalCompositeOperation: "source-atop", fillStyle: hatching(pen, palette.caution, 0.45) });
+    pen.fillRect(...camera.toScreen(panel.x, panel.y), panel.width * camera.scale, panel.height * camera.scale);
+    pen.restore();
+  }
   for (let i = 0; i < panel.places.length; i++) {
     const flags = view === "heat" ? 0 : frame.flags[panel.first + i];
     const port = flags & NON_FINITE ? null : flags & EJECTS ? palette.eject : flags & INJECTS ? palette.inject : null;
     const colour = port ?? colourOf(scene, panel, panel.first + i);
-    pixels[panel.places[i]] = (colour === palette.idle ? palette.panel : colour).pixel; // mixed hues blur to the idle grey
+    pixels[panel.places[i]] = colour === palette.doubt ? 0 : (colour === palette.idle ? palette.panel : colour).pixel; // mixed hues blur to the idle grey
   }
+  drawPixels(scene, panel);
+}
+
+function drawPixels({ pen, camera }, panel) {
   panel.bitmap.putImageData(panel.image, 0, 0);
   pen.save();
   pen.transform(camera.scale, 0, (camera.scale * panel.shear) / 2, camera.scale * panel.rowStep, ...camera.toScreen(...panel.centre(-0.5, -0.5)));
@@ -159,16 +172,17 @@ function paintLines(scene, box, cell, x, y, colour) {
     const value = figure(e.value, Math.max(Math.floor(room - indent - name.length - 0.6), 3), box.width > 180 ? 24 : 5);
     write(scene, value, right, middle + 1, box.font, lineInk, "right", e.re === scene.shade || !e.finite);
   });
-  if (events.length > box.lines) paintOverflow(scene, events.slice(box.lines), x, y);
+  if (events.length > box.lines) paintOverflow(scene, events.slice(box.lines), left, y);
 }
 
 // paintOverflow counts the events that have no line, on the PE's lower edge.
-function paintOverflow(scene, events, x, y) {
+function paintOverflow(scene, events, left, y) {
   const { pen, palette, camera } = scene;
   const text = `+${events.length}`;
   const middle = y + sizeOf(camera.scale) / 2 + 1;
   const ports = ["inject", "eject"].filter((kind) => events.some((e) => e.kind === kind));
   const width = 8 + 9 * GLYPH * text.length + 8 * ports.length;
+  const x = left + width / 2; // away from the badge of the PE below
   pen.beginPath();
   pen.roundRect(x - width / 2, middle - 5.5, width, 11, 5.5);
   pen.fillStyle = palette.panel.css;

@@ -1,16 +1,14 @@
 // Activity over time, which is also the scrubber.
 
+import { roundTicks, shareOf, tickAt } from "./axis.js";
 import { gapsOf } from "./coverage.js";
 import { byId, oncePerFrame, surface } from "./dom.js";
 import { clamp, commas, shorten } from "./format.js";
 import { hatching } from "./palette.js";
+import { spanOf } from "./waterfall.js";
 
 const MARGIN = { left: 46, right: 6, top: 12, bottom: 18 };
 const LEAST_BAR = 2; // pixels each way
-const FINE = 1n << 30n; // positions along the axis
-
-// shareOf says how far through the run the start of a tick is.
-export const shareOf = (run, tick) => Number(tick - run.first) / Number(run.last - run.first + 1n);
 
 export class Chart {
   canvas = byId("chart");
@@ -19,11 +17,7 @@ export class Chart {
   constructor(state, seek) {
     this.state = state;
     new ResizeObserver(() => this.draw()).observe(this.canvas);
-    const scrub = (e) => {
-      const { run } = state;
-      const share = clamp((e.offsetX - MARGIN.left) / (this.canvas.clientWidth - MARGIN.left - MARGIN.right), 0, 1);
-      seek(run.first + (BigInt(Math.floor(share * Number(FINE))) * (run.last - run.first + 1n)) / FINE);
-    };
+    const scrub = (e) => seek(tickAt(state.run, (e.offsetX - MARGIN.left) / (this.canvas.clientWidth - MARGIN.left - MARGIN.right)));
     this.canvas.onpointerdown = (e) => {
       this.canvas.setPointerCapture(e.pointerId);
       scrub(e);
@@ -57,7 +51,7 @@ export class Chart {
     const plot = { ...this.state, pen, left, right, top, bottom, x: (t) => left + (right - left) * clamp(shareOf(run, t), 0, 1) };
     pen.font = `11px ${plot.palette.sans}`;
     this.paintBackdrop(plot);
-    paintJourneySpan(plot);
+    paintSelectedSpan(plot);
     paintCursor(plot);
     Object.assign(this.canvas, { ariaValueMin: run.first, ariaValueMax: run.last, ariaValueNow: tick, ariaValueText: `tick ${tick}` });
   }
@@ -98,11 +92,8 @@ function paintAxis({ pen, left, right, bottom, x, run, palette }) {
   pen.fillStyle = palette.line.css;
   pen.fillRect(left, bottom, right - left, 1);
   const labelWidth = pen.measureText(String(run.last)).width;
-  const least = (run.last - run.first) / BigInt(Math.max(Math.floor((right - left) / (labelWidth + 36)), 1)) + 1n;
-  const unit = 10n ** BigInt(String(least).length - 1);
-  const every = [1n, 2n, 5n, 10n].map((n) => n * unit).find((n) => n >= least);
   Object.assign(pen, { fillStyle: palette.muted.css, textAlign: "center", textBaseline: "top" });
-  for (let tick = ((run.first + every - 1n) / every) * every; tick <= run.last; tick += every) {
+  for (const tick of roundTicks(run, (right - left) / (labelWidth + 36))) {
     const middle = (x(tick) + x(tick + 1n)) / 2;
     if (middle > labelWidth / 2 && middle + labelWidth / 2 < right + MARGIN.right) pen.fillText(String(tick), middle, bottom + 5);
   }
@@ -139,9 +130,11 @@ function paintFlags({ pen, top, x, run, survey, palette }) {
   for (const odd of [survey?.nonFinite, survey?.unknown]) flag(odd?.buckets, palette.alarm, top - (survey?.changed ? 10 : 6), 5);
 }
 
-function paintJourneySpan({ pen, bottom, x, journey, palette }) {
-  if (!journey?.hops.length) return;
-  const [from, to] = [x(BigInt(journey.hops[0].tick)), x(BigInt(journey.hops.at(-1).tick) + 1n)];
+// paintSelectedSpan underlines the ticks of a journey, or of a request.
+function paintSelectedSpan({ pen, bottom, x, journey, request, run, view, palette }) {
+  const span = view === "jobs" ? request && spanOf(request, run) : journey && { first: BigInt(journey.hops[0].tick), last: BigInt(journey.hops.at(-1).tick) };
+  if (!span) return;
+  const [from, to] = [x(span.first), x(span.last + 1n)];
   pen.fillStyle = palette.journey.css;
   pen.fillRect(from, bottom, Math.max(to - from, 3), 3);
 }

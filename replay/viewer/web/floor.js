@@ -65,8 +65,8 @@ export class Floor {
   }
 
   // arrange sets the panels in as many columns as shows them largest in a box of some shape.
-  arrange(aspect) {
-    const gap = Math.max(0.8, ...this.panels.map((p) => 0.15 * Math.max(p.width, p.height)));
+  arrange(aspect, leastGap = 0) {
+    const gap = Math.max(0.8, leastGap, ...this.panels.map((p) => 0.15 * Math.max(p.width, p.height)));
     const place = (columns) => {
       let [x, y] = [0, 0];
       this.width = this.height = 0;

@@ -1,8 +1,9 @@
 // Numbers and names as text. Ticks and integer values are BigInts, so that they stay exact.
 
-export const commas = (n) => n.toLocaleString("en-US");
+export const commas = new Intl.NumberFormat("en-US", { maximumFractionDigits: 6 }).format;
 export const plural = (n, noun) => `${commas(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const some = (items, most) => items.slice(0, most).join(", ") + (items.length > most ? ", …" : "");
+export const rate = (x) => commas(x < 100 ? Number(x.toPrecision(3)) : Math.round(x));
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 export const peText = (pe) => (pe.length ? pe.map((x) => `[${x}]`).join("") : "[0]");
 export const inDomain = (domain, text) => (domain ? `${domain} ${text}` : text);

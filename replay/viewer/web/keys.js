@@ -27,6 +27,7 @@ export function bindKeys(app) {
     v: () => app.setView("values"),
     u: () => app.setView("heat"),
     r: () => app.setView("resources"),
+    j: () => app.setView("jobs"),
     "+": () => stage.zoom(1.5),
     "=": () => stage.zoom(1.5),
     "-": () => stage.zoom(1 / 1.5),

@@ -43,7 +43,7 @@ export function showChartKey(state) {
   const swatch = (i) => el("i.swatch", { style: { background: palette.series[i % palette.series.length].css, opacity: 0.7 } });
   fill(byId("chart-key"),
     !survey ? el("span", "Reading the trace…") : activity.length > 1 && el("span", unit),
-    activity.map((a, i) => el("span", swatch(i), el("span.clip", { style: { maxWidth: "180px" } }, activity.length > 1 ? a.domain : unit))),
+    activity.map((a, i) => el("span", swatch(i), el("span.clip", { style: { maxWidth: "220px" } }, activity.length > 1 ? a.domain : unit))),
     oddEntry(survey),
     survey?.changed && entry("changed", "differs"),
     gapsOf(state).length > 0 && entry("doubt", "not known"));

@@ -36,7 +36,7 @@ function damageNotice(state) {
   if (!damage) return null;
   const ticks = [...new Set(damageOf(state).map((gap) => gap.ticks))];
   const known = ticks.length ? `Events may be missing from ${some(ticks, 6)}.` : state.survey ? "No event is missing." : "Events may be missing.";
-  return notice("alarm", "Damaged", known, " ", el("span.muted", damage));
+  return notice("alarm", damage.includes("is damaged") ? "Damaged" : "Cut short", known, " ", el("span.muted", damage));
 }
 
 // showFlag warns of what is missing from the tick on show.

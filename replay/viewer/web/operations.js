@@ -12,7 +12,7 @@ export class Operations {
     const end = Math.max(...operations.map((o) => o.start + o.seconds), 1e-9);
     this.rows = operations.map((o) => ({ node: row(o, end, this.seek), first: BigInt(o.first), last: BigInt(o.last) }));
     fill(byId("operations"),
-      el("h2", "Operations", el("span.muted", operations.length ? "by wall time" : "none recorded")),
+      operations.length > 0 && el("h2", "Operations", el("span.muted", "by wall time")),
       this.rows.map((r) => r.node),
       moreOperations > 0 && el("p.muted", `and ${commas(moreOperations)} more; systole timeline lists them all`));
   }
@@ -24,10 +24,11 @@ export class Operations {
 
 function row(o, end, seek) {
   const name = o.tags?.name ?? o.name;
-  const wrong = !o.instant && o.status !== "completed";
+  const open = !o.instant && o.status === "unfinished";
+  const wrong = !o.instant && !open && o.status !== "completed";
   const title = [o.name, `ticks ${o.first} to ${o.last}`, ...Object.entries(o.tags ?? {}).map(([key, text]) => `${key}: ${text}`)].join("\n");
-  return el(`button.operation.${wrong ? "wrong" : ""}`, { title, onclick: () => seek(BigInt(o.first)) },
+  return el(`button.operation.${wrong ? "wrong" : open ? "open" : ""}`, { title, onclick: () => seek(BigInt(o.first)) },
     el("span.clip", { style: { paddingLeft: `${Math.min(o.depth, 5) * 9}px` } }, name),
     el("span", el("span.bar", { style: { marginLeft: `${(100 * o.start) / end}%`, width: `${(100 * o.seconds) / end}%` } })),
-    el(`span.number.clip.${wrong ? "bad" : ""}`, o.instant ? "instant" : wrong ? o.status : duration(o.seconds)));
+    el(`span.number.clip.${wrong ? "bad" : ""}`, o.instant ? "instant" : open ? "no end" : wrong ? o.status : duration(o.seconds)));
 }

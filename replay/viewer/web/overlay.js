@@ -1,77 +1,11 @@
-// What is drawn around and over the PEs: titles, axes, warnings, the selection and a journey.
+// What is drawn over the PEs: warnings, the selection and a journey.
 
-import { DETAILED, NUMBERED, SHAPED, outline, sizeOf, textBox, write } from "./cells.js";
+import { DETAILED, GLYPH, NUMBERED, SHAPED, outline, sizeOf, write } from "./cells.js";
 import { clamp, ellipsis } from "./format.js";
 import { DIFFERS, NON_FINITE } from "./frame.js";
 
 const MOST_RINGS = 200;
 const BADGE = 12; // characters
-
-export function paintLabels(scene, panel) {
-  const { pen, camera, palette } = scene;
-  const [left, top] = camera.toScreen(panel.x, panel.y);
-  if (left + panel.width * camera.scale < 40 || top + panel.height * camera.scale < 20) return;
-  const axes = camera.scale < DETAILED;
-  if (panel.domain) {
-    Object.assign(pen, { font: `700 13px ${palette.sans}`, fillStyle: palette.ink.css, textAlign: "left", textBaseline: "middle" });
-    pen.fillText(ellipsis(panel.domain, Math.max(Math.floor((panel.width * camera.scale) / 8), 8)), left + 3, top - (axes ? 26 : 9));
-  }
-  if (axes) (!panel.rowLabels ? paintListAxes : panel.shear ? paintHexagonAxes : paintGridAxes)(scene, panel);
-}
-
-// paintListAxes names the PE that begins each row of a wrapped line, and each column by how far along it is.
-function paintListAxes(scene, panel) {
-  const { camera, palette } = scene;
-  const [left, top] = camera.toScreen(panel.x, panel.y);
-  const along = (i) => (i + 0.5) * camera.scale;
-  for (const col of spaced(panel.cols, camera.scale, 30)) {
-    write(scene, panel.rows > 1 ? `+${col}` : panel.pes[col].join(), left + along(col), top - 8, 10, palette.muted.css, "center");
-  }
-  for (const row of panel.rows > 1 ? spaced(panel.rows, camera.scale, 22) : []) {
-    write(scene, panel.pes[row * panel.cols].join(), left - 5, top + along(row), 10, palette.muted.css, "right");
-  }
-}
-
-// paintHexagonAxes puts each label just outside the first PE of its row or its slanting column.
-function paintHexagonAxes(scene, panel) {
-  const { camera, palette } = scene;
-  const reach = 0.6 + 9 / camera.scale;
-  const label = (text, row, col) => write(scene, text, ...camera.toScreen(...panel.centre(row, col)), 10, palette.muted.css, "center");
-  const [rows, cols] = [panel.rows, panel.cols].map((count) => [...Array(count).keys()]);
-  for (const col of spaced(panel.cols, camera.scale, 30)) {
-    label(panel.colLabels[col], rows.find((row) => panel.cellAt(row, col) >= 0) - reach, col);
-  }
-  for (const row of spaced(panel.rows, camera.scale, 22)) {
-    const held = cols.filter((col) => panel.cellAt(row, col) >= 0);
-    label(panel.rowLabels[row], row, panel.shear < 0 ? held[0] - reach : held.at(-1) + reach); // away from the columns' labels
-  }
-}
-
-function paintGridAxes(scene, panel) {
-  const { pen, camera, palette } = scene;
-  const [left, top] = camera.toScreen(panel.x, panel.y);
-  // Labels stay in sight, on a band of their own, when the array's edge has been panned away.
-  const [x, y] = [Math.max(left - 5, 30), Math.max(top - 8, 9)];
-  pen.fillStyle = palette.page.css;
-  pen.fillRect(left, y - 9, panel.width * camera.scale, 17);
-  pen.fillRect(x - 30, top, 35, panel.height * camera.scale);
-  for (const col of spaced(panel.cols, camera.scale, 30)) {
-    const at = left + (col + 0.5) * camera.scale;
-    if (at > x + 4 && at < scene.width) write(scene, panel.colLabels[col], at, y, 10, palette.muted.css, "center");
-  }
-  for (const row of spaced(panel.rows, camera.scale, 22)) {
-    const at = top + (row + 0.5) * camera.scale;
-    if (at > y + 7 && at < scene.height) write(scene, panel.rowLabels[row], x, at, 10, palette.muted.css, "right");
-  }
-}
-
-// spaced picks the first of some lines and every 2ⁿth, at least some pixels apart.
-function spaced(count, scale, apart) {
-  const every = 2 ** Math.max(Math.ceil(Math.log2(apart / scale)), 0);
-  const lines = every > 1 ? [0] : [];
-  for (let line = every - 1; line < count; line += every) lines.push(line);
-  return every > 1 && (every - 1) * scale < apart * 0.7 ? lines.slice(1) : lines;
-}
 
 function ring({ pen, camera, floor }, cell, colour, lineWidth, grow = 0) {
   const { panel, centre } = floor.describe(cell);
@@ -149,7 +83,7 @@ export function paintJourney(scene) {
   }
   for (const { from, to, tick } of moves) {
     pen.globalAlpha = tick <= frame.tick ? 1 : 0.5;
-    (camera.scale >= DETAILED && skips(floor, from, to) ? detour : arrow)(scene, place(from), place(to));
+    (skips(floor, from, to) ? detour : arrow)(scene, place(from), place(to));
   }
   for (const [cell, [{ first }]] of visits) {
     pen.globalAlpha = first <= frame.tick ? 1 : 0.5;
@@ -173,6 +107,9 @@ function trail({ pen, palette }, steps, place, globalAlpha) {
   pen.restore();
 }
 
+// headOf returns the length of an arrow's head, which is about that of the gap between two PEs.
+const headOf = (camera) => clamp(camera.scale - sizeOf(camera.scale) + 1, 5, 10);
+
 // skips reports whether a move along a row or a column of squares passes over a PE, as one to the next fold or domain does.
 function skips(floor, from, to) {
   const [a, b] = [floor.describe(from), floor.describe(to)];
@@ -184,7 +121,7 @@ function skips(floor, from, to) {
 function detour({ pen, camera, palette }, [x0, y0], [x1, y1]) {
   const [length, edge, gap] = [Math.hypot(x1 - x0, y1 - y0), sizeOf(camera.scale) / 2, camera.scale / 2];
   const side = x1 < x0 || y1 > y0 ? -1 : 1; // below or to the right, away from the badges
-  const head = 8;
+  const head = headOf(camera);
   pen.save();
   pen.translate(x0, y0);
   pen.rotate(Math.atan2(y1 - y0, x1 - x0));
@@ -194,44 +131,49 @@ function detour({ pen, camera, palette }, [x0, y0], [x1, y1]) {
   Object.assign(pen, { strokeStyle: palette.journey.css, fillStyle: palette.journey.css, lineWidth: 2, lineJoin: "round" });
   pen.stroke();
   pen.beginPath();
-  for (const corner of [[length, edge - head], [length + 0.6 * head, edge], [length - 0.6 * head, edge]]) pen.lineTo(...corner);
+  for (const corner of [[length, edge - 2], [length + 0.6 * head, edge - 2 + head], [length - 0.6 * head, edge - 2 + head]]) pen.lineTo(...corner);
   pen.fill();
   pen.restore();
 }
 
-// arrow runs from the edge of one PE to the edge of another.
+// arrow runs from the edge of one PE to the edge of another. It is faint over the PEs between, so that their values show.
 function arrow({ pen, camera, palette }, [x0, y0], [x1, y1]) {
-  const [length, inset] = [Math.hypot(x1 - x0, y1 - y0), sizeOf(camera.scale) / 2];
-  const head = clamp(length - 2 * inset, 7, 10);
+  const [length, half, head] = [Math.hypot(x1 - x0, y1 - y0), sizeOf(camera.scale) / 2, headOf(camera)];
+  const adjacent = length < 1.1 * camera.scale;
+  const inset = adjacent ? half : (half * length) / Math.max(Math.abs(x1 - x0), Math.abs(y1 - y0));
+  const shaft = [inset, -1.25, Math.max(length - 2 * inset - head, 0), 2.5];
   pen.save();
   pen.translate(x0, y0);
   pen.rotate(Math.atan2(y1 - y0, x1 - x0));
+  pen.fillStyle = palette.journey.css;
   pen.beginPath();
-  pen.rect(inset, -1.25, Math.max(length - 2 * inset - head, 0), 2.5);
   pen.moveTo(length - inset, 0);
   for (const side of [0.6, -0.6]) pen.lineTo(length - inset - head, side * head);
-  pen.fillStyle = palette.journey.css;
   pen.fill();
+  pen.globalCompositeOperation = "destination-over";
+  pen.fillRect(...shaft);
+  Object.assign(pen, { globalCompositeOperation: "source-over", globalAlpha: 0.25 * pen.globalAlpha });
+  pen.fillRect(...shaft);
   pen.restore();
 }
 
-// badge shows the ticks in which the element is at a PE, a visit at a time.
+// badge shows the ticks in which the element is at a PE, a visit at a time. It keeps above the PE's label.
 function badge(scene, cell, visits) {
   const { pen, camera, floor, palette } = scene;
   const { panel, centre } = floor.describe(cell);
   const [x, y] = camera.toScreen(...centre);
   const ticks = visits.map(({ first, last }) => (first === last ? `${first}` : `${first}–${last}`));
   const half = sizeOf(camera.scale) / 2;
-  const [all, room] = [`t${ticks}`, Math.min(BADGE, (2 * half - 22) / 6.1)];
+  const [font, height, lift] = half < 50 ? [9, 11, 2] : [10, 14, 0];
+  const [all, room] = [`t${ticks}`, Math.min(BADGE, (2 * half - 22) / (GLYPH * font))];
   // Whole visits are left out first, since a cut number misleads.
   const cut = Math.max(all.lastIndexOf(",", room - 2), all.indexOf(","));
   const text = ellipsis(all.length > room && cut > 0 ? `${all.slice(0, cut)},…` : all, BADGE);
-  const width = Math.max(10 + 6.1 * text.length, panel.shear ? Math.min(half, 60) : 0);
-  // A hexagon has no corner to spare, so there the badge covers the label.
-  const [middle, top] = panel.shear ? [x, y + textBox(panel, camera.scale).label - 2] : [x + half - width / 2 - 6, y - half];
+  const width = font + GLYPH * font * text.length;
+  const [middle, level] = panel.shear ? [x, y - half] : [x + half - width / 2 - 3, y - half - lift];
   pen.beginPath();
-  pen.roundRect(middle - width / 2, top - 7, width, 14, 7);
+  pen.roundRect(middle - width / 2, level - height / 2, width, height, height / 2);
   pen.fillStyle = palette.journey.css;
   pen.fill();
-  write(scene, text, middle, top + 1, 10, palette.journey.ink, "center", true);
+  write(scene, text, middle, level + 1, font, palette.journey.ink, "center", true);
 }

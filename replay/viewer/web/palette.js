@@ -47,7 +47,7 @@ export function hatching(pen, colour, globalAlpha) {
   const SIDE = 8;
   colour.hatchings ??= new Map();
   if (!colour.hatchings.has(globalAlpha)) {
-    const tile = Object.assign(new OffscreenCanvas(SIDE, SIDE).getContext("2d"), { strokeStyle: colour.css, globalAlpha });
+    const tile = Object.assign(el("canvas", { width: SIDE, height: SIDE }).getContext("2d"), { strokeStyle: colour.css, globalAlpha });
     for (const shift of [-SIDE, 0, SIDE]) {
       tile.moveTo(shift + SIDE + 1, -1);
       tile.lineTo(shift - 1, SIDE + 1);

@@ -1,56 +1,57 @@
-// The table of resources: a host's queues, and an array's links and ports.
+// The tables of resources: a host's queues, and the traffic through an array's memory ports and links.
 
-import { shareOf } from "./chart.js";
 import { doubtOfJobs } from "./coverage.js";
-import { byId, el, fill, link, surface } from "./dom.js";
-import { commas, inDomain, percent } from "./format.js";
+import { byId, el, fill, link } from "./dom.js";
+import { commas, inDomain, percent, rate } from "./format.js";
+import { Strip } from "./strip.js";
 
 const PAGE = 100;
 
-export class Resources {
-  node = byId("resources");
-  shown = PAGE;
+const table = (headings, rows) => rows.length > 0 && el("div.sheet", el("table", el("thead", el("tr", ...headings)), el("tbody", rows)));
+const numbers = (...names) => names.map((name) => el("th.number", name));
 
-  constructor(state) {
-    this.state = state;
-    new ResizeObserver(() => this.paintStrips()).observe(this.node);
+function nameCell({ domain, name }) {
+  return el("td.clip", { title: inDomain(domain, name) }, el("b", inDomain(domain, name)));
+}
+
+export class Resources {
+  shown = PAGE;
+  rows = [];
+
+  constructor(state, seek) {
+    Object.assign(this, { state, seek });
   }
 
   build() {
     const { inventory: { resources }, run } = this.state;
     const queued = run.queues.length > 0;
-    this.rows = resources.slice(0, this.shown).map((resource) => ({ resource, jobs: el("td.number"), strip: el("canvas") }));
-    const headings = [el("th", "Resource"), el("th", "Kind"), el("th.number", "Utilization"), el("th.number", "Arrivals"),
-      el("th.number", "Completions"), el("th.number", "Peak"), queued && [el("th.number", "Jobs now"), el("th.history", "Jobs over time")]];
+    const isTraffic = (resource) => resource.traffic && resource.queue < 0;
+    const queues = resources.filter((resource) => !isTraffic(resource));
+    this.rows = queues.slice(0, this.shown).map((resource) =>
+      ({ resource, jobs: el("td.number"), strip: resource.queue >= 0 && new Strip(this.state, resource, this.seek) }));
+    const headings = [el("th", "Resource"), el("th", "Kind"), numbers("Utilization", "Arrivals", "Completions", "Peak"),
+      queued && [el("th.number", "Jobs now"), el("th.plot", "Jobs over time")]];
+    const traffic = (title, kind) => table([el("th", title), numbers("Words", "Words a cycle", "At most")],
+      resources.filter((resource) => isTraffic(resource) && resource.kind === kind).map(trafficRow));
     const more = () => {
       this.shown += PAGE;
       this.build();
     };
-    fill(this.node.firstChild ?? this.node.appendChild(el("div")),
-      el("table", el("thead", el("tr", ...headings)), el("tbody", this.rows.map((r) => row(r, queued)))),
-      resources.length > this.shown && el("p.hint", link(`Show more of the ${commas(resources.length)}`, more)));
-    this.paintStrips();
+    fill(byId("sheets"),
+      table(headings, this.rows.map((row) => queueRow(row, queued))),
+      queues.length > this.shown && el("p.hint", link(`Show more of the ${commas(queues.length)}`, more)),
+      traffic("Memory traffic", "port"),
+      traffic("Traffic between PEs", "link"));
     this.show();
   }
 
-  paintStrips() {
-    const { survey, palette } = this.state;
-    for (const { resource, strip } of this.rows ?? []) {
-      const means = survey?.strips[resource.queue];
-      if (!means || !strip.clientWidth) continue;
-      const { pen, width, height } = surface(strip);
-      const most = Math.max(...means, 1);
-      pen.beginPath();
-      means.forEach((mean, b) => pen.rect((width * b) / means.length, height, width / means.length, (-height * Math.max(mean, 0)) / most));
-      pen.fillStyle = palette.positive.css;
-      pen.fill();
-    }
+  paint() {
+    for (const { strip } of this.rows) if (strip) strip.paint();
   }
 
   show() {
-    const { frame, run } = this.state;
+    const { frame } = this.state;
     if (!frame) return;
-    this.node.style.setProperty("--now", `${50 * (shareOf(run, frame.tick) + shareOf(run, frame.tick + 1n))}%`);
     const doubt = doubtOfJobs(this.state, frame.tick);
     for (const { resource, jobs } of this.rows) {
       const count = frame.jobs?.[resource.queue];
@@ -61,11 +62,15 @@ export class Resources {
   }
 }
 
-function row({ resource: r, jobs, strip }, queued) {
-  const name = inDomain(r.domain, r.name);
+function queueRow({ resource: r, jobs, strip }, queued) {
   const meter = el("span.meter", el("span", { style: { width: percent(r.utilization) } }));
   return el("tr",
-    el("td.clip", { title: name }, el("b", name)), el("td.muted.clip", r.kind), el("td.number", percent(r.utilization), meter),
+    nameCell(r), el("td.muted.clip", [r.kind, r.servers].filter(Boolean).join(", ")), el("td.number", percent(r.utilization), meter),
     [r.arrivals, r.completions, r.peak].map((count) => el("td.number", commas(count))),
-    queued && [jobs, el("td.history", r.queue >= 0 && el("div.strip", strip))]);
+    queued && [jobs, el("td.plot", strip?.node)]);
+}
+
+function trafficRow(resource) {
+  const { words, mean, peak } = resource.traffic;
+  return el("tr", nameCell(resource), [commas(words), rate(mean), commas(peak)].map((text) => el("td.number", text)));
 }

@@ -1,17 +1,20 @@
-// What is selected: a PE, or an event with its operands and its journey.
+// What is selected: a PE, an event with its operands and its journey, or a job with its request.
 //
-// The wish is what the user asked for, as {named, event, place}. It outlives an edition of the trace, and the state
+// The wish is what the user asked for, as {named, event, place} or {job}. It outlives an edition of the trace, and the state
 // holds what the present edition makes of it.
 
 import { byId, fill } from "./dom.js";
 import { eventKey, sameEvent } from "./event.js";
 import { inDomain, peText } from "./format.js";
 import { Frame } from "./frame.js";
+import { spanOf } from "./waterfall.js";
 
+const JOB_PATTERN = /^(?:job\s*)?(\d\w*)$/i;
 const PE_PATTERN = /^(.*?)[\s.]*((?:\[\s*-?\d+\s*(?:,\s*-?\d+\s*)*\])+)$/;
 
 export class Selection {
   wish = {};
+  latest = null; // the event last chosen, which the state may not hold yet
 
   constructor(app) {
     Object.assign(this, { app, state: app.state });
@@ -24,11 +27,12 @@ export class Selection {
     return this.app.connection.track(async () => {
       const found = await load(this.app.source, signal);
       if (!found || signal.aborted) return;
-      const { wish, step } = found;
+      const { wish, step, request = null } = found;
       const journey = found.journey?.hops ? found.journey : null;
       if (journey) journey.keys ??= new Set(journey.hops.map(eventKey));
       this.wish = wish;
-      Object.assign(this.state, { journey, step: step ?? (journey ? null : found.journey), event: step?.event ?? null, place: step?.event ?? (wish.place || null) });
+      this.latest = step?.event;
+      Object.assign(this.state, { request, journey, step: step ?? (journey ? null : found.journey), event: step?.event ?? null, place: step?.event ?? (wish.place || null) });
       this.app.showSelection();
     });
   }
@@ -37,6 +41,10 @@ export class Selection {
   restore(wish = this.wish) {
     this.wish = wish;
     this.change(async (source, signal) => {
+      if (wish.job) {
+        const request = await source.request(wish.job, signal);
+        return request.error ? { wish, step: request } : { wish, request };
+      }
       let step = wish.event && await source.step(wish.event, signal);
       if (step?.error) {
         const { focus } = await source.journey({ name: wish.event.to || wish.event.name, domain: wish.event.domain }, signal);
@@ -62,8 +70,21 @@ export class Selection {
   }
 
   visit(event) {
+    this.latest = event;
     if (this.state.view !== "values") this.app.setView("values");
     this.app.transport.seek(BigInt(event.tick));
+  }
+
+  // selectJob shows a job's request, and goes to a tick or else to where the request begins.
+  selectJob(job, tick) {
+    this.change(async (source, signal) => {
+      const request = await source.request(job, signal);
+      if (request.error) return complain(request.error);
+      if (signal.aborted) return;
+      this.app.setView("jobs");
+      this.app.transport.seek(tick ?? spanOf(request, this.state.run).first);
+      return { wish: { job: request.job }, request };
+    });
   }
 
   selectPE(place) {
@@ -76,7 +97,7 @@ export class Selection {
     this.selectPE(null);
   }
 
-  // find takes an element, an output, a value or a PE. A name that is not found leaves the selection as it is.
+  // find takes an element, an output, a value, a PE or a job. A name that is not found leaves the selection as it is.
   find(text) {
     complain();
     if (!text) {
@@ -84,6 +105,11 @@ export class Selection {
       return;
     }
     if (this.findPE(text)) return;
+    const job = text.match(JOB_PATTERN)?.[1];
+    if (job && this.app.offers("jobs")) {
+      this.selectJob(job);
+      return;
+    }
     this.change(async (source, signal) => {
       const named = { name: text, domain: "" };
       const journey = await journeyOf(source, named, signal);
@@ -109,9 +135,9 @@ export class Selection {
 
   // hop moves along the journey, and on to the next page of a long one.
   hop(direction) {
-    const { journey, event } = this.state;
+    const { journey } = this.state;
     if (!journey) return;
-    const at = journey.hops.findIndex((hop) => sameEvent(hop, event));
+    const at = journey.hops.findIndex((hop) => sameEvent(hop, this.latest));
     const next = journey.hops[at < 0 ? 0 : at + direction];
     if (next) this.select(next);
     else this.turnPage(direction);
@@ -131,23 +157,22 @@ export class Selection {
 
   // seekDifference selects the next or the previous value that differs from the other run's.
   seekDifference(direction) {
-    const { run, floor, frame, event } = this.state;
-    if (!run.diff?.changed || !frame) return;
-    const here = [...frame.differs.keys()];
-    const at = here.findIndex((i) => sameEvent(frame.describe(i), event));
-    const next = at < 0 ? here.at(direction > 0 ? 0 : -1) : here[at + direction];
-    if (next !== undefined) {
-      this.select(frame.describe(next));
-      return;
-    }
+    const { run, floor, tick: now } = this.state;
+    if (!run.diff?.changed) return;
     this.change(async (source, signal) => {
-      const tick = await source.nextChange(frame.tick, direction);
+      const differingIn = async (tick) => {
+        const frame = new Frame(await source.frame(tick), tick, run, floor);
+        const order = [...frame.differs.keys()];
+        return (direction > 0 ? order : order.reverse()).map((i) => frame.describe(i));
+      };
+      const here = await differingIn(now);
+      let next = here[here.findIndex((e) => sameEvent(e, this.latest)) + 1];
+      const tick = next ? next.tick : await source.nextChange(now, direction);
       if (!tick) return complain(`No ${direction > 0 ? "later" : "earlier"} value differs.`);
-      const there = new Frame(await source.frame(BigInt(tick)), BigInt(tick), run, floor);
-      const first = [...there.differs.keys()].at(direction > 0 ? 0 : -1);
+      next ??= (await differingIn(BigInt(tick)))[0];
       if (signal.aborted) return;
-      if (first === undefined) this.app.transport.seek(there.tick); // it is among the events that are not drawn
-      else this.select(there.describe(first));
+      if (next) this.select(next);
+      else this.app.transport.seek(BigInt(tick)); // it is among the events that are not drawn
     });
   }
 

@@ -41,6 +41,7 @@ async function openServer() {
     step: (event, signal) => ask("step", keyOf(event), signal),
     // A journey is asked for by {name, domain} or by {event}. With from, its hops begin there.
     journey: ({ event, ...query }, signal) => ask("journey", { ...query, ...(event && keyOf(event)) }, signal),
+    request: (job, signal) => ask("request", { job }, signal),
     nextChange: (tick, direction) => ask("next", { tick, direction, changed: true }),
     nextTick: (tick, direction, place) => ask("next", { tick, direction, ...(place && { domain: place.domain, pe: place.pe }) }),
   };

@@ -3,10 +3,12 @@
 import { DETAILED, paintPanel, textBox } from "./cells.js";
 import { byId, el, fill, oncePerFrame, surface } from "./dom.js";
 import { clamp, inDomain, peText, percent, plural } from "./format.js";
-import { paintJourney, paintLabels, paintSelection, paintWarnings } from "./overlay.js";
+import { paintLabels } from "./labels.js";
+import { paintJourney, paintSelection, paintWarnings } from "./overlay.js";
 
 const LARGEST_FIT = 160; // pixels between PEs
 const LARGEST = 420;
+const TITLE_ROOM = 50; // pixels between two panels
 const DRAG = 4; // pixels that a click may wander
 
 class Camera {
@@ -21,7 +23,7 @@ export class Stage {
   canvas = byId("array");
   camera = new Camera();
   fitted = true; // until the user moves the camera, it follows the size of the window
-  aspect = 1; // of the box that the panels were last fitted to
+  arrangement = [1]; // how the panels were last fitted
   pointer = null;
   redraw = oncePerFrame(() => this.draw());
 
@@ -53,12 +55,14 @@ export class Stage {
     const titled = floor.panels.some((panel) => panel.domain);
     const place = (side, top, bottom) => {
       const [across, down] = [Math.max(width - 2 * side, 20), Math.max(height - top - bottom, 20)];
-      floor.arrange((this.aspect = across / down));
+      floor.arrange(across / down);
+      this.arrangement = [across / down, TITLE_ROOM / Math.min(across / floor.width, down / floor.height)];
+      floor.arrange(...this.arrangement);
       const scale = (this.least = Math.min(across / floor.width, down / floor.height, LARGEST_FIT));
       Object.assign(this.camera, { scale, x: (width - floor.width * scale) / 2, y: top + (down - floor.height * scale) / 2 });
       return scale;
     };
-    if (place(16, titled ? 24 : 6, 4) < DETAILED) place(40, titled ? 40 : 22, 6); // room for the axes
+    if (place(16, titled ? 26 : 9, 4) < DETAILED) place(40, titled ? 40 : 22, 6); // room for the axes
   }
 
   // zoom closes in on the selected PE, or else on the middle.
@@ -140,7 +144,7 @@ export class Stage {
     const paper = surface(this.canvas);
     if (!this.state.frame || !this.state.floor.count || !paper.width) return;
     if (this.fitted) this.frameAll(paper.width, paper.height);
-    else this.state.floor.arrange(this.aspect); // a new edition has a new floor
+    else this.state.floor.arrange(...this.arrangement); // a new edition has a new floor
     const hovered = this.pointer ? this.cellAt(...this.pointer) : -1;
     const scene = { ...this.state, ...paper, camera: this.camera, hovered };
     for (const panel of scene.floor.panels) {
