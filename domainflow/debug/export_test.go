@@ -9,11 +9,11 @@ func SetMaxLinks(t *testing.T, links int) {
 	t.Cleanup(func() { maxLinks = old })
 }
 
-// SetPartEvents makes small traces be compared in several parts at once.
-func SetPartEvents(t *testing.T, events uint64) {
-	old := partEvents
-	partEvents = events
-	t.Cleanup(func() { partEvents = old })
+// SetSplitEvents makes small traces be compared in two parts at once.
+func SetSplitEvents(t *testing.T, events uint64) {
+	old := splitEvents
+	splitEvents = events
+	t.Cleanup(func() { splitEvents = old })
 }
 
 // SetTableSize makes small traces take several rounds of pairing.

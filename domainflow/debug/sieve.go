@@ -3,6 +3,7 @@ package debug
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,23 +52,46 @@ func (c *comparison) siftBoth() (lead, other *sieve, err error) {
 
 func (c *comparison) sift(s *side) *sieve {
 	v := &sieve{classes: make([]census, len(c.classes))}
-	var numbers []uint64
+	mixed := c.mixedClasses()
+	var scratch []uint64
 	for r := range c.rows(s, nil, nil) {
-		numbers = c.canonical(numbers[:0], s, r)
-		key := r.key
-		var sum, identities uint64
-		for _, number := range numbers {
-			h := mix(key, number)
-			b := &v.buckets[key>>bucketShift]
-			b.sum += h
-			b.count++
-			sum += h
-			identities += mix(key, key)
-			key += r.keyStep
+		numbers := r.words
+		if mixed[r.class.number] || r.unknown || r.class.timed {
+			scratch = canonical(scratch[:0], s, r)
+			numbers = scratch
 		}
+		sum, identities := v.deal(numbers, r.key, r.keyStep)
 		v.classes[r.class.number].add(r, sum, identities)
 	}
 	return v
+}
+
+// deal adds the events of a row to their buckets, and returns their part in the digests of their class.
+func (v *sieve) deal(numbers []uint64, key, step uint64) (sum, identities uint64) {
+	for _, number := range numbers {
+		h := mix(key, number)
+		b := &v.buckets[key>>bucketShift]
+		b.sum += h
+		b.count++
+		sum += h
+		identities += mix(key, key)
+		key += step
+	}
+	return sum, identities
+}
+
+// mixedClasses marks the classes in which one word may stand for different values.
+func (c *comparison) mixedClasses() []bool {
+	all := slices.Concat(c.want.classes, c.got.classes)
+	types := make([]trace.Type, len(c.classes))
+	for _, k := range all {
+		types[k.number] = k.typ
+	}
+	mixed := make([]bool, len(c.classes))
+	for _, k := range all {
+		mixed[k.number] = mixed[k.number] || !sameWords(k.typ, types[k.number])
+	}
+	return mixed
 }
 
 // mix hashes two words with one multiplication, by folding the halves of their product together.
@@ -101,7 +125,7 @@ func (v *sieve) count(classes []bool) (events uint64) {
 
 // canonical appends a word for each event of r that stands for all that is compared
 // of it. Equal numbers get the same: all NaNs, and a whole float and its integer.
-func (c *comparison) canonical(numbers []uint64, s *side, r *keyedRow) []uint64 {
+func canonical(numbers []uint64, s *side, r *keyedRow) []uint64 {
 	numbers = append(numbers, r.words...)
 	switch typ := r.class.typ; {
 	case r.unknown:

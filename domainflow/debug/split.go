@@ -11,20 +11,19 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// partEvents is the fewest events that are worth a goroutine of their own.
-var partEvents uint64 = 1 << 22
+// splitEvents is the fewest events that are worth a second goroutine.
+var splitEvents uint64 = 1 << 23
 
-// lockstepInParts is [comparison.lockstep] on several stretches of ticks at once,
-// if the traces look like two runs on one timetable.
+// lockstepInParts is [comparison.lockstep] on both halves of the run at once, where that may work.
 func (c *comparison) lockstepInParts() (done bool, err error) {
-	stretches := c.stretches()
-	if len(stretches) < 2 {
+	halves := c.halves()
+	if halves == nil {
 		return c.lockstep(), nil
 	}
-	parts := make([]*comparison, len(stretches))
-	inStep := make([]bool, len(stretches))
+	parts := make([]*comparison, len(halves))
+	inStep := make([]bool, len(halves))
 	var group errgroup.Group
-	for i, ticks := range stretches {
+	for i, ticks := range halves {
 		parts[i] = c.fork()
 		parts[i].readOnly(ticks)
 		group.Go(task.Guard(func() error {
@@ -41,8 +40,9 @@ func (c *comparison) lockstepInParts() (done bool, err error) {
 	return true, nil
 }
 
-func (c *comparison) stretches() (stretches []trace.TickRange) {
-	const most = 4 // each holds the memos of two readers
+// halves returns nil if the traces are small, or do not look like two runs on one timetable.
+// More parts would cost too much memory, as each holds what two readers remember.
+func (c *comparison) halves() []trace.TickRange {
 	want, got := &c.want.info, &c.got.info
 	needsAll := func(k class) bool { return !k.skip && (k.byOrder || !k.kind.HasValue()) }
 	if c.watch != nil || want.Ticks != got.Ticks || want.Events != got.Events ||
@@ -50,13 +50,11 @@ func (c *comparison) stretches() (stretches []trace.TickRange) {
 		return nil
 	}
 	ticks := want.Ticks
-	n := min(want.Events.Total()/partEvents, uint64(runtime.GOMAXPROCS(0)), most, ticks.Last-ticks.First)
-	for ; n > 0; n-- {
-		last := ticks.First + (ticks.Last-ticks.First)/n
-		stretches = append(stretches, trace.TickRange{First: ticks.First, Last: last})
-		ticks.First = last + 1
+	if want.Events.Total() < splitEvents || ticks.First == ticks.Last || runtime.GOMAXPROCS(0) == 1 {
+		return nil
 	}
-	return stretches
+	middle := ticks.First + (ticks.Last-ticks.First)/2
+	return []trace.TickRange{{First: ticks.First, Last: middle}, {First: middle + 1, Last: ticks.Last}}
 }
 
 // fork returns a comparison on the same terms that has found nothing, and may run beside c.

@@ -39,7 +39,7 @@ func blockTrace(rng *rand.Rand, ticks [][]float32, lag uint64) *trace.Reader {
 }
 
 func TestComparingInPartsChangesNothing(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	p := kernel("matmul", map[string]float64{"N": 40})
 	folded := domainflow.Config{Mapping: domainflow.Mapping{Array: []int{8, 8}}}
 	good := must(simulate(p, folded))
@@ -56,7 +56,7 @@ func TestComparingInPartsChangesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			whole := must(debug.Diff(pair[0], pair[1], timing))
-			debug.SetPartEvents(t, 1)
+			debug.SetSplitEvents(t, 1)
 			if parts := must(debug.Diff(pair[0], pair[1], timing)); !reflect.DeepEqual(parts, whole) {
 				t.Errorf("got %+v, want %+v", parts, whole)
 			}
