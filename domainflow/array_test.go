@@ -230,19 +230,32 @@ func TestExploreFindsTheClassicDesigns(t *testing.T) {
 }
 
 func TestAConvolutionLayerFoldsOntoAPlane(t *testing.T) {
+	const size, channels, filters = 5, 4, 6
 	p := compileText(t, `
-		input ((o,c,y,x,r,s) | o = 0, 1 <= c <= 6, 1 <= y,x <= 5, 1 <= r,s <= 3) { a(o,c,y,x,r,s) = In(c,y+r,x+s) }
-		input ((o,c,y,x,r,s) | 1 <= o,c <= 6, 1 <= y <= 5, x = 0, 1 <= r,s <= 3) { w(o,c,y,x,r,s) = W(o,c,r,s) }
-		input ((o,c,y,x,r,s) | 1 <= o <= 6, c = 0, 1 <= y,x <= 5, 1 <= r,s <= 3) { sum(o,c,y,x,r,s) = 0 }
-		compute ((o,c,y,x,r,s) | 1 <= o,c <= 6, 1 <= y,x <= 5, 1 <= r,s <= 3) {
-			a: a(o-1,c,y,x,r,s); w: w(o,c,y,x-1,r,s); sum: sum(o,c-1,y,x,r,s) + a(o,c,y,x,r,s) * w(o,c,y,x,r,s)
+		input ((o,y,x,c,r,s) | o = -1, 0 <= y,x < 5, 0 <= c < 4, 0 <= r,s < 3) { a(o,y,x,c,r,s) = In(c,y+r,x+s) }
+		input ((o,y,c,r,s) | 0 <= o < 6, 0 <= y < 5, 0 <= c < 4, 0 <= r,s < 3) { w(o,y,-1,c,r,s) = W(o,c,r,s) }
+		input ((o,y,x) | 0 <= o < 6, 0 <= y,x < 5) { sum(o,y,x,0,0,-1) = 0 }
+		compute ((o,y,x,c,r,s) | 0 <= o < 6, 0 <= y,x < 5, 0 <= c < 4, 0 <= r,s < 3) {
+			a: a(o-1,y,x,c,r,s); w: w(o,y,x-1,c,r,s); p: a(o,y,x,c,r,s) * w(o,y,x,c,r,s)
+			if s = 0, r > 0 { sum: sum(o,y,x,c,r-1,s+2) + p(o,y,x,c,r,s) }
+			else if s = 0, c > 0 { sum: sum(o,y,x,c-1,r+2,s+2) + p(o,y,x,c,r,s) }
+			else { sum: sum(o,y,x,c,r,s-1) + p(o,y,x,c,r,s) }
 		}
-		output ((o,c,y,x,r,s) | 1 <= o <= 6, c = 6, 1 <= y,x <= 5, 1 <= r,s <= 3) { Out(o,y,x,r,s) = sum(o,c,y,x,r,s) }`)
-	got := mustRun(t, p, mapped(domainflow.Mapping{PE: "c,o", Array: []int{3, 3}}))
-	want := mustRun(t, p, mapped(domainflow.Mapping{Schedule: domainflow.Free}))
-	// A fold preloads, fills and drains, and has each PE's 5·5·3·3 jobs back to back.
-	if !slices.Equal(got.Outputs["Out"].Floats, want.Outputs["Out"].Floats) || got.Cycles != 4*(3+4+225) {
-		t.Errorf("%+v", got.Domains[0])
+		output ((o,y,x) | 0 <= o < 6, 0 <= y,x < 5) { Out(o,y,x) = sum(o,y,x,3,2,2) }
+		data In(c,y,x) = 3*c - y*x + 1;
+		data W(o,c,r,s) = o - c + r*s - s;`)
+	want := make([]float64, filters*size*size)
+	for at := range want {
+		o, y, x := at/(size*size), at/size%size, at%size
+		for tap := range channels * 9 {
+			c, r, s := tap/9, tap/3%3, tap%3
+			want[at] += float64((3*c - (y+r)*(x+s) + 1) * (o - c + r*s - s))
+		}
+	}
+	got := mustRun(t, p, mapped(domainflow.Mapping{Tau: []int64{1, size, 1, 9, 3, 1}, PE: "9*c+3*r+s,o", Array: []int{8, 4}}))
+	// The 36 by 6 PEs make 5 by 2 folds, each of 2R + C + M - 2 ticks.
+	if !slices.Equal(got.Outputs["Out"].Floats, want) || got.Cycles != 10*(2*8+4+size*size-2) {
+		t.Errorf("%+v gives %v", got.Domains[0], got.Outputs["Out"].Floats)
 	}
 }
 

@@ -1,5 +1,10 @@
 package domainflow
 
+import "github.com/systole/systole/domainflow/internal/ir"
+
+// FirstDomain returns the checked program, for the plain model.
+func (p *Program) FirstDomain() *ir.Domain { return p.ir.Domains[0] }
+
 // UseGeneralEngine replaces the engines of an unfolded plan, so that tests can compare the two.
 func (p *Plan) UseGeneralEngine() error {
 	for _, d := range p.domains {

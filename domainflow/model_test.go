@@ -339,9 +339,15 @@ func (m *model) place(tau *vec, pe []vec) func(modelValue) placement {
 	}
 }
 
+// A shifter gives the tick of a value's event, and the first in which it can be
+// ejected, from the tick that the event would have without preloading and unloading.
+type shifter func(v modelValue, tick int) (event, release int)
+
+func noShifts(_ modelValue, tick int) (event, release int) { return tick, tick + 1 }
+
 // events follows the definition of the three kinds of event, given where each
 // value is computed. It also returns the peak of live values.
-func (m *model) events(place func(modelValue) placement) (events []trace.Event, peakLive int) {
+func (m *model) events(place func(modelValue) placement, shift shifter) (events []trace.Event, peakLive int) {
 	known, placed, lastUse := meanings{}, map[modelValue]placement{}, map[modelValue]int{}
 	add := func(kind trace.Kind, v modelValue, at placement) *trace.Event {
 		is := m.meaning(known, v)
@@ -357,10 +363,12 @@ func (m *model) events(place func(modelValue) placement) (events []trace.Event, 
 		placed[v] = at
 		add(trace.Compute, v, at)
 		for _, o := range m.operands(v) {
-			if _, seen := placed[o]; m.contains(o.at) {
+			_, seen := placed[o]
+			if m.contains(o.at) {
 				lastUse[o] = at.tick
 			} else if !seen {
-				placed[o] = placement{at.tick - 1, at.pe}
+				tick, _ := shift(o, at.tick-1)
+				placed[o] = placement{tick, at.pe}
 				add(trace.Inject, o, placed[o])
 			}
 		}
@@ -371,7 +379,7 @@ func (m *model) events(place func(modelValue) placement) (events []trace.Event, 
 				continue
 			}
 			operands := resolve(out.reads, p)
-			latest := operands[0]
+			latest, leaves := operands[0], 0
 			for _, o := range operands {
 				if _, seen := placed[o]; !seen {
 					placed[o] = placement{0, place(o).pe}
@@ -380,8 +388,10 @@ func (m *model) events(place func(modelValue) placement) (events []trace.Event, 
 				if placed[o].tick > placed[latest].tick {
 					latest = o
 				}
+				_, release := shift(o, placed[o].tick)
+				leaves = max(leaves, release)
 			}
-			e := add(trace.Eject, latest, placement{placed[latest].tick + 1, placed[latest].pe})
+			e := add(trace.Eject, latest, placement{leaves, placed[latest].pe})
 			e.To, e.Value = trace.Element{Name: fmt.Sprint("Out", i), Index: coord(p, m.rank)}, m.evaluate(known, operands, p, true)
 		}
 	}

@@ -1,16 +1,19 @@
 package domainflow_test
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/domainflow/internal/ir"
+	"github.com/systole/systole/domainflow/internal/plain"
+	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/trace"
 )
 
@@ -150,12 +153,14 @@ func TestBothEnginesFollowTheDefinition(t *testing.T) {
 		tau, pe, asked := m.randomMapping(r)
 		t.Logf("%+v", asked)
 		plan, err := p.Plan(domainflow.Config{Mapping: asked})
-		if legal := m.allows(tau, append([]vec{}, pe...)); legal != (err == nil) {
+		legal := m.allows(tau, append([]vec{}, pe...))
+		if legal != (err == nil) {
 			t.Fatalf("legal is %v, but the error is %v", legal, err)
-		} else if !legal {
+		}
+		if !legal {
 			return
 		}
-		want, peakLive := m.events(m.place(&tau, pe))
+		want, peakLive := m.events(m.place(&tau, pe), noShifts)
 		for _, engine := range []string{"wavefront", "general"} {
 			result, events := recordPlan(t, plan, trace.Filter{})
 			if got := result.Domains[0].Engine; got != engine {
@@ -174,95 +179,95 @@ func TestFreeScheduleFollowsTheDefinition(t *testing.T) {
 	forModels(t, 80, func(t *testing.T, r *rand.Rand, m *model, p *domainflow.Program) {
 		_, pe, asked := m.randomMapping(r)
 		asked.Tau, asked.Schedule = nil, domainflow.Free
-		want, peakLive := m.events(m.place(nil, pe))
+		want, peakLive := m.events(m.place(nil, pe), noShifts)
 		result, events := recordPlan(t, mustPlan(t, p, domainflow.Config{Mapping: asked}), trace.Filter{})
 		sameEvents(t, events, want)
 		m.checkRun(t, result, events, peakLive)
 	})
 }
 
-func TestFoldingChangesOnlyTicksAndPEs(t *testing.T) {
+func (v vec) exact() poly.Vec { return poly.V(int64(v[0]), int64(v[1]), int64(v[2]), int64(v[3])) }
+
+// TestFoldsFollowThePlainModel takes every tick from the model, with and without stalls.
+func TestFoldsFollowThePlainModel(t *testing.T) {
 	folded := 0
-	forModels(t, 400, func(t *testing.T, r *rand.Rand, m *model, p *domainflow.Program) {
+	forModels(t, 450, func(t *testing.T, r *rand.Rand, m *model, p *domainflow.Program) {
 		tau, pe, asked := m.randomMapping(r)
 		if len(pe) == 0 || len(pe) > 3 || !m.allows(tau, pe) {
 			return
 		}
-		for range pe {
-			asked.Array = append(asked.Array, 1+r.IntN(5))
+		var forms poly.Map
+		for _, form := range pe {
+			forms = append(forms, poly.Form{Coef: form.exact()})
 		}
-		asked.Overlap, asked.Unload = r.IntN(2) == 0, r.IntN(2) == 0
-		t.Logf("%+v", asked)
-		plan, err := p.Plan(domainflow.Config{Mapping: asked})
-		if err != nil {
-			if !strings.Contains(err.Error(), "cannot be put in order") {
-				t.Fatal(err)
-			}
+		d := p.FirstDomain()
+		design := plain.RandomDesign(r, d, tau.exact(), forms, 5)
+		config := domainflow.Config{Mapping: withDesign(asked, design), Workers: 3}
+		t.Logf("%+v", config.Mapping)
+		laidOut := plain.Check(t, d, design)
+		plan, err := p.Plan(config)
+		if err != nil && laidOut == nil && strings.Contains(err.Error(), "cannot be put in order") {
 			return
+		} else if err != nil {
+			t.Fatal(err)
 		}
 		result, events := recordPlan(t, plan, trace.Filter{})
+		checkUntraced(t, p, config, result)
+		if laidOut == nil {
+			sameOutputs(t, result, mustRun(t, p, domainflow.Config{Mapping: domainflow.Mapping{Schedule: domainflow.Free}}))
+			return
+		}
 		if result.Domains[0].Folds > 1 {
 			folded++
 		}
-		m.checkFolded(t, asked.Array, m.place(&tau, pe), result, events)
+		want, peakLive := m.events(func(v modelValue) placement {
+			tick, at := laidOut.Place(v.at.exact())
+			return placement{int(tick), coord(vec{int(at[0]), int(at[1]), int(at[2])}, len(pe))}
+		}, func(v modelValue, _ int) (int, int) {
+			rec := slices.IndexFunc(d.Recurrences, func(rec *ir.Recurrence) bool { return rec.Name == m.recs[v.rec].name })
+			event, release := laidOut.Ticks(plain.Value{Rec: d.Recurrences[rec], At: v.at.exact()})
+			return int(event), int(release)
+		})
+		sameEvents(t, events, want)
+		m.checkRun(t, result, events, peakLive)
 	})
 	if folded < 100 {
 		t.Errorf("only %d programs were folded", folded)
 	}
 }
 
-func (m *model) checkFolded(t *testing.T, array []int, unfolded func(modelValue) placement, result *domainflow.Result, events []trace.Event) {
+func withDesign(m domainflow.Mapping, d plain.Design) domainflow.Mapping {
+	m.Array, m.Overlap, m.Unload = d.Array, d.Overlap, d.Unload
+	if d.Columns {
+		m.FoldOrder = domainflow.ByColumns
+	}
+	//MEMORY
+	return m
+}
+
+// checkUntraced holds a run that records nothing, whose folds may go side by side, and an estimate to a traced run.
+func checkUntraced(t *testing.T, p *domainflow.Program, config domainflow.Config, want *domainflow.Result) {
 	t.Helper()
-	type identity struct {
-		kind trace.Kind
-		name trace.Element
+	untraced := mustRun(t, p, config)
+	sameOutputs(t, untraced, want)
+	estimate, err := p.Estimate(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
 	}
-	identify := func(e *trace.Event) identity { return identity{e.Kind, cmp.Or(e.To, e.Name())} }
-	seen := map[identity]trace.Event{}
-	for _, e := range events {
-		seen[identify(&e)] = e
-		if int64(e.Tick) > result.Cycles+1 {
-			t.Fatalf("%s is after the last of %d cycles", e.AppendJSON(nil), result.Cycles)
+	for _, got := range []*domainflow.Result{untraced, estimate} {
+		if got.Events != want.Events || !reflect.DeepEqual(got.Domains, want.Domains) || !reflect.DeepEqual(got.Tally(), want.Tally()) {
+			t.Errorf("got %+v and %+v, want %+v and %+v", got.Events, got.Domains, want.Events, want.Domains)
 		}
 	}
-	least := slices.Repeat([]int32{math.MaxInt32}, len(array))
-	for _, v := range m.computed() {
-		pe := unfolded(v).pe
-		for a, x := range pe.Slice() {
-			least[a] = min(least[a], x)
+}
+
+func sameOutputs(t *testing.T, got, want *domainflow.Result) {
+	t.Helper()
+	for name, w := range want.Outputs {
+		if g := got.Outputs[name]; fmt.Sprint(*g) != fmt.Sprint(*w) {
+			t.Errorf("%s is %v, want %v", name, *g, *w)
 		}
 	}
-	place := func(v modelValue) placement {
-		pe := unfolded(v).pe
-		for a, x := range pe.Slice() {
-			pe.Slice()[a] = ((x-least[a])%int32(array[a]) + int32(array[a])) % int32(array[a])
-		}
-		return placement{int(seen[identity{trace.Compute, m.name(v)}].Tick), pe}
-	}
-	for _, v := range m.computed() {
-		for _, o := range m.operands(v) {
-			if m.contains(o.at) && o.at != v.at && place(o).tick >= place(v).tick {
-				t.Fatalf("%v is read by %v before it exists", m.name(o), m.name(v))
-			}
-		}
-	}
-	want, peakLive := m.events(place)
-	shifts := result.Domains[0].PETicks
-	for i := range want {
-		w := &want[i]
-		switch got := seen[identify(w)]; {
-		case w.Kind == trace.Inject && shifts.Preload > 0 && got.Tick < w.Tick:
-			w.Tick = got.Tick
-		case w.Kind == trace.Eject && shifts.Preload > 0: // preloading can change which operand is the latest
-			value := w.Value
-			*w = got
-			w.Value = value
-		case w.Kind == trace.Eject && shifts.Unload > 0 && got.Tick > w.Tick:
-			w.Tick = got.Tick
-		}
-	}
-	sameEvents(t, events, want)
-	m.checkRun(t, result, events, peakLive)
 }
 
 func TestSearchFindsTheFewestCycles(t *testing.T) {

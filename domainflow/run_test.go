@@ -238,9 +238,17 @@ func TestWorkersGiveTheSameEventsInTheSameOrder(t *testing.T) {
 		input ((t,i,j) | t = 0, 1 <= i,j <= 300) { u(t,i,j) = U(i,j) }
 		compute ((t,i,j) | 1 <= t <= 3, 1 <= i,j <= 300) { u: u(t-1,i,j) / (i*j - 299*t); v: u(t,i,j) * 2 }
 		output ((t,i,j) | t = 3, 1 <= i,j <= 300) { V(i,j) = v(t,i,j) }`)
+	config := func(workers int) domainflow.Config {
+		return domainflow.Config{Workers: workers, Mapping: domainflow.Mapping{Array: []int{64, 16}}}
+	}
+	one, four := mustRun(t, p, config(1)), mustRun(t, p, config(4))
+	sameOutputs(t, four, one)
+	if *four.NonFinite != *one.NonFinite || four.Events != one.Events {
+		t.Errorf("four workers find %v in %+v, and one %v in %+v", four.NonFinite, four.Events, one.NonFinite, one.Events)
+	}
 	seed := maphash.MakeSeed()
 	digest := func(workers int) (uint64, trace.Event) {
-		result, r, err := tracePlan(t, mustPlan(t, p, domainflow.Config{Workers: workers}), trace.Filter{})
+		result, r, err := tracePlan(t, mustPlan(t, p, config(workers)), trace.Filter{})
 		if err != nil {
 			t.Fatal(err)
 		}
