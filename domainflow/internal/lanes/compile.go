@@ -76,7 +76,7 @@ func (c *compiler) survey() bool {
 		if c.uses[i] == 0 || node.Op == ir.OpConst || node.Op == ir.OpIndex || c.input(i) != nil {
 			continue
 		}
-		if int(node.Op) >= len(c.set.ops) || c.set.ops[node.Op] == nil {
+		if c.set.ops[node.Op] == nil {
 			return false
 		}
 		c.wraps = c.wraps || !isModular(node.Op)
