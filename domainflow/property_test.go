@@ -241,7 +241,7 @@ func withDesign(m domainflow.Mapping, d plain.Design) domainflow.Mapping {
 	if d.Columns {
 		m.FoldOrder = domainflow.ByColumns
 	}
-	//MEMORY
+	m.Buffers, m.Bandwidth = d.Buffers, float64(d.Bandwidth)/4
 	return m
 }
 

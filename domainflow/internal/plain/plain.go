@@ -15,9 +15,9 @@ import (
 
 // A Design is a legal linear mapping onto a fixed array.
 type Design struct {
-	Tau                      poly.Vec
-	PE                       poly.Map
-	Array                    []int
+	Tau   poly.Vec
+	PE    poly.Map
+	Array []int
 	Options
 	// Skewed says that each PE runs one tick behind its neighbours before it, from which the padded span follows.
 	Skewed bool

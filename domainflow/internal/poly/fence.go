@@ -142,11 +142,3 @@ func (p Poly) RoughBox() (lo, hi Vec) {
 	}
 	return b.lo, b.hi
 }
-
-func (p Poly) roughExtents() (extents Vec) {
-	lo, hi := p.RoughBox()
-	for axis := range p.Dim {
-		extents[axis] = hi[axis] - lo[axis] + 1
-	}
-	return extents
-}

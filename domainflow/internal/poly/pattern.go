@@ -233,7 +233,7 @@ func (t *Pattern) slabsAt(y *Vec) solidCut {
 // slabBasis returns a basis of the lattice that ends with the directions of a
 // slab's slices, rows and points. Any of those three is zero if p is flat that way.
 func slabBasis(p Poly, rank int, lead, preferred Vec) []Vec {
-	extents := p.roughExtents()
+	girths := p.girths(rank)
 	var pinned []Vec
 	for _, f := range p.Equalities() {
 		pinned = append(pinned, f.Coef)
@@ -245,7 +245,7 @@ func slabBasis(p Poly, rank int, lead, preferred Vec) []Vec {
 		most := 0.0
 		for _, v := range candidates {
 			independent := slices.ContainsFunc(b.Duals[taken:], func(dual Vec) bool { return dual.Dot(v) != 0 })
-			if w := worth(v); independent && w > most && p.rowLength(v, extents) > 1 {
+			if w := worth(v); independent && w > most {
 				best, most = v, w
 			}
 		}
@@ -256,7 +256,7 @@ func slabBasis(p Poly, rank int, lead, preferred Vec) []Vec {
 		taken++
 		return b.Vectors[taken-1]
 	}
-	length := func(v Vec) float64 { return float64(p.rowLength(v, extents)) }
+	length := func(v Vec) float64 { return rowLength(girths, v) }
 
 	inSlice := directions(rank, append(pinned, lead))
 	if lead.Dot(preferred) == 0 {
@@ -301,22 +301,46 @@ func directions(rank int, normals []Vec) []Vec {
 	return all
 }
 
-// rowLength estimates how many points a line along step has in p, from the
-// width of p between its opposite faces and the extents of a box around it.
-func (p Poly) rowLength(step, extents Vec) int64 {
-	if step.IsZero() {
-		return 1
-	}
-	longest := int64(math.MaxInt64)
-	for i, d := range step[:MaxRank] {
-		if d != 0 {
-			longest = min(longest, CeilDiv(extents[i], Abs(d)))
+// A girth is how many values a linear form takes on a polyhedron, for any one value of its parameters.
+type girth struct {
+	normal Vec
+	values int64
+}
+
+// girths returns those of the axes and of the pairs of opposite faces, in the lattice's dimensions.
+func (p Poly) girths(rank int) (girths []girth) {
+	add := func(normal Vec, values int64) {
+		clear(normal[rank:])
+		for i := range girths {
+			if g := &girths[i]; g.normal == normal || g.normal == normal.Neg() {
+				g.values = min(g.values, values)
+				return
+			}
 		}
+		girths = append(girths, girth{normal, max(values, 1)})
+	}
+	lo, hi := p.RoughBox()
+	for axis := range rank {
+		add(Unit(axis), hi[axis]-lo[axis]+1)
 	}
 	for f, width := range p.slabs {
-		if d := f.Coef.Dot(step); d != 0 {
-			longest = min(longest, CeilDiv(width+1, Abs(d)))
-		}
+		add(f.Coef, max(width+1, 1))
 	}
-	return longest
+	return girths
+}
+
+// rowLength estimates how many points a line along step has on average. It returns 0 if none has two.
+func rowLength(girths []girth, step Vec) float64 {
+	var endings float64 // for each step
+	for i := range girths {
+		moves := Abs(girths[i].normal.Dot(step))
+		if moves >= girths[i].values {
+			return 0
+		}
+		endings += float64(moves) / float64(girths[i].values)
+	}
+	if endings == 0 {
+		return 0
+	}
+	return 1 / endings
 }
