@@ -86,7 +86,7 @@ func (s *subject) readContents() (*contents, error) {
 		return nil, err
 	}
 	c := &contents{jobs: map[uint64][]jobsUp{}}
-	ticks := map[uint64]bool{s.events.Info().Ticks.First: true}
+	ticks := map[uint64]bool{s.ticks().First: true}
 	for row, err := range s.events.Rows(trace.Filter{}) {
 		if err != nil {
 			return nil, err

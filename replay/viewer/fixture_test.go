@@ -52,6 +52,7 @@ func simulate(t testing.TB, program string, n int, mapping domainflow.Mapping, f
 type simulation struct {
 	program string
 	n       int
+	params  map[string]float64
 	config  domainflow.Config
 	faults  []string
 	filter  trace.Filter
@@ -59,7 +60,7 @@ type simulation struct {
 
 func (s simulation) record(t testing.TB) []byte {
 	t.Helper()
-	var opts domainflow.LoadOptions
+	opts := domainflow.LoadOptions{Params: s.params}
 	if s.n > 0 {
 		opts.Params = map[string]float64{"N": float64(s.n)}
 	}
@@ -68,7 +69,7 @@ func (s simulation) record(t testing.TB) []byte {
 		t.Fatal(err)
 	}
 	config := s.config
-	config.Random = s.n > 0
+	config.Random = opts.Params != nil
 	for _, text := range s.faults {
 		fault, err := domainflow.ParseFault(text)
 		if err != nil {

@@ -112,7 +112,7 @@ func (g *grid) readFloor(ctx context.Context) error {
 			return tallyErr
 		}
 	}
-	s, err := takeSurvey(ctx, g.reader)
+	s, err := takeSurvey(ctx, g.reader, g.reader.Info().Ticks)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func testJobs(t *testing.T, show opener) {
 	p.sees("#latencies", "l1 20 2 40 40", "1 open")
 	p.until(`((bar, lane) => Math.abs((bar.x - lane.x) / lane.width - 10 / 40) < 0.01 && Math.abs(bar.width / lane.width - 20 / 40) < 0.01)(
 		...["i", ""].map((part) => document.querySelector(".visits > :last-child .lane " + part).getBoundingClientRect()))`)
-	if p.painted("#latencies canvas", "positive") == 0 {
+	if p.painted("#latencies canvas", "bar") == 0 {
 		t.Error("the queue's depth is not drawn")
 	}
 

@@ -54,6 +54,7 @@ func TestPage(t *testing.T) {
 		{"a journey in two places", testJourneyInTwoPlaces, false},
 		{"diff under another mapping", testDiffUnderAnotherMapping, true},
 		{"jobs", testJobs, true}, {"traffic", testTraffic, false},
+		{"folds", testFolds, true},
 		{"cut", testCutIsNotIdle, false}, {"damaged", testDamagedIsNotIdle, true}, {"filtered", testFilteredIsNotIdle, true},
 		{"a pipeline's journeys", testPipelineJourneys, true}, {"a stopped run", testStoppedRun, true},
 		{"reload", testReloadKeepsTickAndTheme, false}, {"controls", testControls, false}, {"a long journey", testLongJourney, true},
@@ -252,7 +253,7 @@ func testHost(t *testing.T, show opener) {
 		p.sees("#resources", "disk queue 75.0% 4 4 3 "+strconv.Itoa(jobs)) // busy for 9 ticks of 12
 		p.press(kb.ArrowRight)
 	}
-	if p.painted("#resources canvas", "positive") == 0 {
+	if p.painted("#resources canvas", "bar") == 0 {
 		t.Error("the disk's history is not drawn")
 	}
 }

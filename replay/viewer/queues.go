@@ -37,9 +37,9 @@ func queuedResources(series []trace.Series) []trace.Resource {
 	return resources
 }
 
-func newQueues(r *trace.Reader) *queues {
+func newQueues(r *trace.Reader, ticks trace.TickRange) *queues {
 	resources := queuedResources(r.Series())
-	q := &queues{reader: r, scale: newScale(r.Info().Ticks, min(chartBuckets, queueBuckets/max(len(resources), 1)))}
+	q := &queues{reader: r, scale: newScale(ticks, min(chartBuckets, queueBuckets/max(len(resources), 1)))}
 	places := map[trace.Resource]int{}
 	for i, resource := range resources {
 		places[resource] = i

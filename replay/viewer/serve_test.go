@@ -130,7 +130,8 @@ func TestJobsAtAnyTickOfAWideBucket(t *testing.T) {
 			trace.Event{Tick: 7 * i, Kind: trace.Arrival, Resource: trace.Resource{Name: "q"}},
 			trace.Event{Tick: 7*i + 20, Kind: trace.Completion, Resource: trace.Resource{Name: "q"}})
 	}
-	s, err := takeSurvey(t.Context(), open(t, recordEvents(t, events...)))
+	r := open(t, recordEvents(t, events...))
+	s, err := takeSurvey(t.Context(), r, r.Info().Ticks)
 	if err != nil {
 		t.Fatal(err)
 	}

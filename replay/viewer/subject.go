@@ -41,6 +41,8 @@ type subject struct {
 	overview   func() (*overview, error)
 	survey     func() (*survey, error)
 	histograms func() ([]*histogramView, error)
+	operations func() ([]trace.Operation, error)
+	ticks      func() trace.TickRange
 	graph      func() (*debug.Graph, error)
 	overlay    func() (*debug.Overlay, error)
 	allChanges func() (debug.Changes, error)
@@ -49,8 +51,10 @@ type subject struct {
 // newSubject reads nothing until asked. The context bounds the work that all requests share.
 func newSubject(ctx context.Context, whole, events *trace.Reader, filter trace.Filter, opts Options) *subject {
 	s := &subject{Options: opts, whole: whole, filter: filter, events: events}
+	s.operations = once(whole.Operations)
+	s.ticks = sync.OnceValue(s.ticksOnShow)
 	s.overview = once(s.takeOverview)
-	s.survey = once(func() (*survey, error) { return takeSurvey(ctx, events) })
+	s.survey = once(func() (*survey, error) { return takeSurvey(ctx, events, s.ticks()) })
 	s.histograms = once(func() ([]*histogramView, error) {
 		found, err := s.survey()
 		if err != nil {
@@ -96,6 +100,7 @@ type overview struct {
 	Queues     []queueView       `json:"queues"`
 	Inventory  *inventory        `json:"inventory"`
 	Operations []operationView   `json:"operations"`
+	Foldings   []*foldingView    `json:"foldings"`
 	More       int               `json:"moreOperations"`
 	Diff       *diffView         `json:"diff"`
 
@@ -139,7 +144,7 @@ type queueView struct {
 func (s *subject) takeOverview() (*overview, error) {
 	info, shown := s.whole.Info(), s.events.Info()
 	o := &overview{
-		Name: s.Name, Identity: info.Run, Status: info.Status, Events: shown.Events, Ticks: ticksView(shown.Ticks),
+		Name: s.Name, Identity: info.Run, Status: info.Status, Events: shown.Events, Ticks: ticksView(s.ticks()),
 		Losses: lossGaps(info, s.filter.Ticks), BlindSpot: blindSpot(info, s.filter), Growing: s.growing,
 		Caveats: append([]string{}, info.Caveats()...), Queues: []queueView{},
 	}
@@ -157,7 +162,8 @@ func (s *subject) takeOverview() (*overview, error) {
 		_, isPE := floorplan.SiteOf(resource)
 		o.Queues = append(o.Queues, queueView{resource.Domain, resource.PE, isPE, perfmonitor.Label(resource)})
 	}
-	ops, opsErr := s.whole.Operations()
+	ops, opsErr := s.operations()
+	o.Foldings, ops = splitFolds(ops, shown.Ticks.Last)
 	o.Operations, o.More = viewOperations(ops, shown.Ticks.Last)
 	var tallyErr, diffErr error
 	o.tally, tallyErr = s.whole.Tally()

@@ -97,9 +97,10 @@ type domainSurvey struct {
 
 type peSurvey struct{ busy, latest uint64 }
 
-func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
+// takeSurvey charts the given ticks, which hold all the events.
+func takeSurvey(ctx context.Context, r *trace.Reader, ticks trace.TickRange) (*survey, error) {
 	s := &survey{
-		chart: newScale(r.Info().Ticks, chartBuckets), queues: newQueues(r),
+		chart: newScale(ticks, chartBuckets), queues: newQueues(r, ticks),
 		ranges: map[string]*valueRange{},
 	}
 	byName := map[string]*domainSurvey{}
@@ -123,7 +124,7 @@ func takeSurvey(ctx context.Context, r *trace.Reader) (*survey, error) {
 			}
 			byName[d.name], s.domains = d, append(s.domains, d)
 		}
-		if e := row.First.Element; s.example.IsZero() || row.First.Tick == s.chart.ticks.First && e.Compare(s.example) < 0 {
+		if e := row.First.Element; s.example.IsZero() || row.First.Tick == r.Info().Ticks.First && e.Compare(s.example) < 0 {
 			s.example = e
 		}
 		d.add(row, s.chart)

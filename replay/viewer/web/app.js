@@ -7,6 +7,7 @@ import { doubtIn, doubtOfJobs, ticksOf } from "./coverage.js";
 import { Details } from "./details.js";
 import { byId, el, fill } from "./dom.js";
 import { Floor } from "./floor.js";
+import { foldingsOf, nextFold, showFolds } from "./folds.js";
 import { clamp } from "./format.js";
 import { Frame } from "./frame.js";
 import { Jobs, slowestJob } from "./jobs.js";
@@ -53,7 +54,7 @@ export class App {
   setSource(source) {
     const { run } = source;
     this.source = source;
-    this.state.run = { ...run, ...ticksOf(run.ticks), losses: run.losses.map(ticksOf), gaps: run.gaps?.map(ticksOf) ?? [] };
+    this.state.run = { ...run, ...ticksOf(run.ticks), losses: run.losses.map(ticksOf), gaps: run.gaps?.map(ticksOf) ?? [], foldings: foldingsOf(run) };
     Object.assign(this.state, { survey: null, frame: null });
     this.setInventory(run.inventory);
     showTitle(this.state.run);
@@ -156,6 +157,7 @@ export class App {
     state.limit = (range ? Math.max(-range.min, range.max) : busiest) || 1;
     if (state.limit !== before[0] || frame.doubt !== before[1]) showLegend(state);
     showFlag(state);
+    showFolds(state);
     this.stage.redraw();
     this.resources.show();
     this.details.showTick();
@@ -187,6 +189,10 @@ export class App {
       const tick = await this.source.nextTick(this.state.tick, direction, this.state.place);
       if (tick) this.transport.seek(BigInt(tick));
     });
+  }
+
+  seekFold(direction) {
+    this.transport.seek(nextFold(this.state.run, this.state.tick, direction) ?? this.state.tick);
   }
 
   showTick(tick) {

@@ -3,6 +3,7 @@
 import { roundTicks, shareOf, tickAt } from "./axis.js";
 import { gapsOf } from "./coverage.js";
 import { byId, oncePerFrame, surface } from "./dom.js";
+import { paintFolds } from "./folds.js";
 import { clamp, commas, shorten } from "./format.js";
 import { hatching } from "./palette.js";
 import { spanOf } from "./waterfall.js";
@@ -35,6 +36,7 @@ export class Chart {
       plot.pen.drawImage(backdrop.picture, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
       return;
     }
+    paintFolds(plot);
     paintActivity(plot);
     paintAxis(plot);
     paintGaps(plot);

@@ -3,6 +3,7 @@
 import { gapsOf } from "./coverage.js";
 import { byId, el, fill, link, pickable } from "./dom.js";
 import { sameEvent } from "./event.js";
+import { isStalled } from "./folds.js";
 import { commas, figure, inDomain, peText, percent, plural, some } from "./format.js";
 import { isPartial } from "./summary.js";
 
@@ -154,6 +155,6 @@ export class Details {
       rows.length > 0 && el("table.mono", headings(`At tick ${frame.tick}`, "Element", "Value"), el("tbody", rows)),
       events.length > MOST_ROWS && el("p.muted", `and ${commas(events.length - MOST_ROWS)} more`),
       frame.doubt ? el("p.caution", `${empty ? `Not known at tick ${frame.tick}` : "It may have done more"}: ${frame.doubt}.`)
-        : empty && el("p.muted", `Idle at tick ${frame.tick}`));
+        : empty && el("p.muted", `${isStalled(this.state.run, place.domain, frame.tick) ? "Stalled" : "Idle"} at tick ${frame.tick}`));
   }
 }

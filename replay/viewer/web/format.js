@@ -45,6 +45,11 @@ export function duration(seconds) {
   return `${Number((seconds * factor).toPrecision(3))} ${unit}`;
 }
 
+export function bytes(count) {
+  const power = clamp(Math.floor(Math.log2(count) / 10), 0, 4);
+  return `${rate(count / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
 export function mappingText(m) {
   const parts = [m.tau ? `τ (${m.tau})` : "free schedule", `PE (${m.pe ?? ""})`];
   if (m.array) parts.push(`folded on ${m.array.join("×")}`);

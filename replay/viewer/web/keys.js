@@ -18,6 +18,8 @@ export function bindKeys(app) {
     "/": () => byId("search").select(),
     "[": () => selection.hop(-1),
     "]": () => selection.hop(1),
+    "{": () => app.seekFold(-1),
+    "}": () => app.seekFold(1),
     ",": () => selection.seekDifference(-1),
     ".": () => selection.seekDifference(1),
     w: () => selection.walk(-1, 0),

@@ -51,13 +51,13 @@ function paintGridAxes(scene, panel) {
   pen.fillStyle = palette.page.css;
   pen.fillRect(left, y - 9, panel.width * camera.scale, 17);
   pen.fillRect(x - 30, top, 35, panel.height * camera.scale);
-  for (const col of spaced(panel.cols, camera.scale, 30)) {
+  for (const col of spaced(panel.cols, camera.scale, 30, panel.colLabels[0] === "0" ? 0 : 1)) {
     const at = left + (col + 0.5) * camera.scale;
     if (at > x + 4 && at < scene.width) write(scene, panel.colLabels[col], at, y, 10, palette.muted.css, "center");
   }
-  for (const row of spaced(panel.rows, camera.scale, 22)) {
+  for (const row of spaced(panel.rows, camera.scale, 22, panel.rowLabels[0] === "0" ? 0 : 1)) {
     const at = top + (row + 0.5) * camera.scale;
-    if (at > y + 7 && at < scene.height) write(scene, panel.rowLabels[row], x, at, 10, palette.muted.css, "right");
+    if (at > y + 6 && at < scene.height) write(scene, panel.rowLabels[row], x, at, 10, palette.muted.css, "right");
   }
 }
 

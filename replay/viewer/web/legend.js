@@ -45,6 +45,8 @@ export function showChartKey(state) {
     !survey ? el("span", "Reading the trace…") : activity.length > 1 && el("span", unit),
     activity.map((a, i) => el("span", swatch(i), el("span.clip", { style: { maxWidth: "220px" } }, activity.length > 1 ? a.domain : unit))),
     oddEntry(survey),
+    run.foldings.length > 0 && entry("fold", "fold begins"),
+    run.foldings.some((f) => f.stalls.length > 0) && entry("stall", "stall"),
     survey?.changed && entry("changed", "differs"),
     gapsOf(state).length > 0 && entry("doubt", "not known"));
 }

@@ -22,6 +22,8 @@ function bindControls(app) {
   byId("zoom-in").onclick = () => app.stage.zoom(1.5);
   byId("zoom-out").onclick = () => app.stage.zoom(1 / 1.5);
   byId("zoom-fit").onclick = () => app.stage.fit();
+  byId("previous-fold").onclick = () => app.seekFold(-1);
+  byId("next-fold").onclick = () => app.seekFold(1);
   byId("clear").onclick = () => app.selection.clear();
   byId("theme").onclick = () => app.switchTheme();
   byId("help").onclick = () => byId("keys").showModal();

@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 
 const NAMES = ["page", "panel", "line", "ink", "muted", "accent", "idle", "zero", "positive", "below-zero", "negative",
-  "cold", "warm", "hot", "inject", "eject", "journey", "alarm", "alarm-ink", "doubt", "caution"];
+  "cold", "warm", "hot", "inject", "eject", "journey", "alarm", "alarm-ink", "doubt", "caution", "stall", "bar"];
 const STEPS = 64;
 
 // A colour has CSS text, the word that ImageData holds for it, and the ink that reads on it.
@@ -36,7 +36,7 @@ export function readPalette() {
     // The hue gives the sign. The power keeps a few large values from washing out the rest.
     value: (x) => (x < 0 ? below((-x) ** 0.7) : above(x ** 0.7)),
     heat: (share) => (share < 0.5 ? cool(2 * share) : warm(2 * share - 1)),
-    series: [palette.positive, palette.warm, palette.negative, palette.muted],
+    series: [palette.bar, palette.warm, palette.negative, palette.muted],
     sans: root.getPropertyValue("--sans"),
     mono: root.getPropertyValue("--mono"),
   };

@@ -7,7 +7,7 @@ import { Strip } from "./strip.js";
 
 const PAGE = 100;
 
-const table = (headings, rows) => rows.length > 0 && el("div.sheet", el("table", el("thead", el("tr", ...headings)), el("tbody", rows)));
+const table = (kind, headings, rows) => rows.length > 0 && el(`div.sheet.${kind}`, el("table", el("thead", el("tr", ...headings)), el("tbody", rows)));
 const numbers = (...names) => names.map((name) => el("th.number", name));
 
 function nameCell({ domain, name }) {
@@ -31,14 +31,14 @@ export class Resources {
       ({ resource, jobs: el("td.number"), strip: resource.queue >= 0 && new Strip(this.state, resource, this.seek) }));
     const headings = [el("th", "Resource"), el("th", "Kind"), numbers("Utilization", "Arrivals", "Completions", "Peak"),
       queued && [el("th.number", "Jobs now"), el("th.plot", "Jobs over time")]];
-    const traffic = (title, kind) => table([el("th", title), numbers("Words", "Words a cycle", "At most")],
+    const traffic = (title, kind) => table("traffic", [el("th", title), numbers("Words", "Words a cycle", "At most")],
       resources.filter((resource) => isTraffic(resource) && resource.kind === kind).map(trafficRow));
     const more = () => {
       this.shown += PAGE;
       this.build();
     };
     fill(byId("sheets"),
-      table(headings, this.rows.map((row) => queueRow(row, queued))),
+      table("queues", headings, this.rows.map((row) => queueRow(row, queued))),
       queues.length > this.shown && el("p.hint", link(`Show more of the ${commas(queues.length)}`, more)),
       traffic("Memory traffic", "port"),
       traffic("Traffic between PEs", "link"));

@@ -29,7 +29,7 @@ export class Strip {
     pen.moveTo(0, height);
     means.forEach((mean, b) => [b, b + 1].forEach((edge) => pen.lineTo(x(edge), height * (1 - Math.max(mean, 0) / most))));
     pen.lineTo(width, height);
-    pen.fillStyle = palette.positive.css;
+    pen.fillStyle = palette.bar.css;
     pen.fill();
     // One missing arrival or completion puts every later count in doubt.
     const from = width * Math.min(1, ...gapsOf(this.state).map((gap) => shareOf(run, gap.first)));

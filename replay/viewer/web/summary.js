@@ -1,6 +1,7 @@
 // What run this is: the title, and the side panel while nothing is selected.
 
 import { byId, el, fill, link } from "./dom.js";
+import { foldFacts } from "./folds.js";
 import { commas, mappingText, percent, plural } from "./format.js";
 
 export function showTitle({ identity, name, events }) {
@@ -35,9 +36,10 @@ export function showSummary(state, selection) {
   const { mappings = [], tags = {}, program, source } = run.identity;
   const facts = [
     ...figuresOf(state),
+    ...foldFacts(state),
     ...Object.entries(run.events).filter(([, n]) => n > 0).map(([kind, n]) => [`${kind[0].toUpperCase()}${kind.slice(1)} events`, commas(n)]),
     ...mappings.map((m) => [m.domain ?? "Mapping", mappingText(m)]),
-    ["Parameters", Object.entries(run.params).map(([name, x]) => `${name} = ${x}`).join(", ")],
+    ["Parameters", Object.entries(run.params).map(([name, x]) => `${name}\u00a0=\u00a0${x}`).join(", ")],
     ...Object.entries(tags).filter(([name]) => name !== "overrides"), // the parameters say it
     ["Imported from", source?.file],
     ["Status", run.growing ? "running" : run.status],
