@@ -128,6 +128,7 @@ func (p *Plan) runRewritten(ctx context.Context, faults []Fault, rewrite func(*i
 	}
 	config := p.config
 	config.Faults = faults
+	config.Discard = nil
 	config.Workers = 1
 	config.Progress = nil
 	config.StopOnNonFinite = false

@@ -196,17 +196,19 @@ func (x *explorer) evaluate(m Mapping) (design Design, err error) {
 	}
 	design = Design{Mapping: m, Stationary: []string{}}
 	var busy int64
+	var pes []int64
 	for _, d := range plan.domains {
 		t := d.Timetable
 		if t == nil {
 			return Design{}, poly.ErrTooLarge
 		}
 		design.Cycles = max(design.Cycles, d.Start+t.Cycles)
-		design.PEs += t.PEs
+		pes = append(pes, t.PEs)
 		design.Traffic += d.Traffic()
 		design.describe(t)
 		busy += t.Busy
 	}
+	design.PEs = plan.countPEs(pes)
 	design.Utilization = share(busy, design.PEs*design.Cycles)
 	return design, nil
 }

@@ -26,15 +26,15 @@ import (
 func (p *Plan) checkInputs(b *budget.Budget) error {
 	var names []string
 	for _, t := range p.program.ir.Tensors {
-		var elementBytes float64
+		var bytes float64
 		if t.Input {
 			names = append(names, t.Name)
-			elementBytes = 8
+			bytes = 8 * float64(t.Size())
 		}
-		if t.Writer != nil {
-			elementBytes += 8 + 1 // the value, and whether it is written
+		if t.Writer != nil && !p.discards(t) {
+			bytes += outputBytes(t)
 		}
-		if err := b.Claim("tensor "+t.Name, elementBytes*float64(t.Size())); err != nil {
+		if err := b.Claim("tensor "+t.Name, bytes); err != nil {
 			return err
 		}
 		if err := p.checkInput(t); err != nil {

@@ -85,7 +85,8 @@ type Mapping struct {
 	// PE lists affine expressions of the indices, such as "i-k,j-k". The default
 	// drops the last index that the schedule advances along.
 	PE string `json:"pe,omitempty"`
-	// Array folds the PEs onto a fixed array with these extents, one for each of their coordinates.
+	// Array folds the PEs onto a fixed array with these extents, one for each of their
+	// coordinates. In a pipeline, a domain with fewer coordinates takes the first extents.
 	Array []int `json:"array,omitempty"`
 	// Overlap starts each fold as early as is legal, and not after the last has ended.
 	Overlap bool `json:"overlap,omitempty"`
@@ -93,6 +94,9 @@ type Mapping struct {
 	Unload bool `json:"unload,omitempty"`
 	// FoldOrder is the order of the folds.
 	FoldOrder FoldOrder `json:"fold_order,omitempty"`
+	// ShareArray runs a pipeline's domains one after another on the same PEs, so that
+	// cycles add and PEs do not. A domain with an array statement keeps its own.
+	ShareArray bool `json:"share_array,omitempty"`
 
 	// Buffers gives the bytes on the chip for an [Operand], by its name or under
 	// [EveryOperand]. One that has neither is unlimited, and 0 is no buffer at all.
@@ -172,11 +176,24 @@ func (m *mapper) resolve() error {
 	if m.PE == nil {
 		m.PE = mapping.DefaultPE(d.Rank(), m.Tau, m.Free)
 	}
+	if d.Array == nil && len(m.program.Domains) > 1 && len(m.PE) < len(m.Array) {
+		m.takeFirstExtents()
+	}
 	if m.Array != nil && len(m.Array) != len(m.PE) {
 		return m.fail(d.ArrayPos, "the array is %s but the PEs are [%s]; give the array one extent for each PE coordinate, or choose other PEs",
 			formatShape(m.Array), strings.Join(mapping.FormatForms(m.PE, d.Indices), ","))
 	}
 	return nil
+}
+
+// takeFirstExtents cuts the array down to the PEs' coordinates. A single PE needs no array.
+func (m *mapper) takeFirstExtents() {
+	m.Array = m.Array[:len(m.PE)]
+	if len(m.PE) == 0 {
+		m.Array = nil
+		m.Overlap = false
+		m.Unload = false
+	}
 }
 
 // resolvePE takes the PEs that were asked for, or else the program's, if it has any.

@@ -18,14 +18,14 @@ type domainCounts struct {
 
 // summarize returns the figures of the first domains, as many as have counts.
 func (p *Plan) summarize(counts []domainCounts) *Result {
-	r := &Result{plans: p.domains, counts: counts}
+	r := &Result{plans: p.domains, counts: counts, sharers: p.sharers()}
 	var busy int64
-	var through []int64
+	var through, pes []int64
 	for i, c := range counts {
 		d := p.domains[i].summarize(c)
 		r.Domains = append(r.Domains, d)
 		r.Work += d.Work
-		r.PEs += d.PEs
+		pes = append(pes, d.PEs)
 		r.Cycles = max(r.Cycles, p.domains[i].Start+d.Cycles)
 		r.Events.Inject += c.events.Inject
 		r.Events.Compute += c.events.Compute
@@ -34,6 +34,7 @@ func (p *Plan) summarize(counts []domainCounts) *Result {
 		busy += d.PETicks.Busy
 		through = append(through, c.through)
 	}
+	r.PEs = p.countPEs(pes)
 	r.Utilization = share(busy, r.PEs*r.Cycles)
 	r.PeakLive = r.Domains[0].PeakLive
 	if len(counts) > 1 {
@@ -152,7 +153,7 @@ func (r *Result) Tally() trace.Tally {
 			}
 		}
 	}
-	return trace.Tally{Start: 1, Ticks: uint64(r.Cycles), Counts: counts}
+	return trace.Tally{Start: 1, Ticks: uint64(r.Cycles), Counts: counts, SharedBy: slices.Clone(r.sharers)}
 }
 
 // linkNames names each flow by its recurrence and direction, as in a[0,1], and by its

@@ -37,6 +37,10 @@ type Config struct {
 	Random bool   // sets the data statements aside
 	Seed   uint64 // of the random values, which are the same in every release
 
+	// Discard names outputs that are left out of [Result.Outputs]. Each takes memory
+	// only until the last domain that reads it is done.
+	Discard []string
+
 	Faults []Fault
 	// StopOnNonFinite ends a run with a [NonFiniteError] after the tick of the
 	// first NaN or infinity.
@@ -77,6 +81,7 @@ type domainPlan struct {
 func (p *Program) Plan(config Config) (*Plan, error) {
 	plan := &Plan{program: p, config: config, planned: interval{begin: time.Now()}}
 	plan.config.Faults = slices.Clone(config.Faults)
+	plan.config.Discard = slices.Clone(config.Discard)
 	if config.Workers < 0 || config.Workers > maxWorkers {
 		return nil, fmt.Errorf("there can be from 1 to %d workers, not %d", maxWorkers, config.Workers)
 	}
@@ -111,6 +116,12 @@ func (p *Plan) build() (err error) {
 	if err := p.checkInputs(b); err != nil {
 		return err
 	}
+	if err := p.checkDiscard(); err != nil {
+		return err
+	}
+	if err := p.claimDiscarded(b); err != nil {
+		return err
+	}
 	if err := p.mapDomains(b); err != nil {
 		return err
 	}
@@ -133,7 +144,7 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 		p.domains = append(p.domains, plan)
 		p.warnings = append(p.warnings, m.warnings...)
 	}
-	return mapping.Chain(p.program.ir.File, p.itineraries(), b)
+	return mapping.Chain(p.program.ir.File, p.itineraries(), p.config.shares, b)
 }
 
 func (p *Plan) itineraries() (all []*mapping.Itinerary) {
@@ -233,6 +244,9 @@ func (p *Plan) Identity() trace.Run {
 	run.ExactParams = p.program.wideParams()
 	if overrides := p.program.overrides(); len(overrides) > 0 {
 		run.Tags["overrides"] = strings.Join(overrides, ",")
+	}
+	if sharers := p.sharers(); sharers != nil {
+		run.Tags[trace.SharedByTag] = strings.Join(sharers, ",")
 	}
 	for _, f := range p.config.Faults {
 		run.Tags["fault"] = strings.TrimSpace(run.Tags["fault"] + " " + f.String())

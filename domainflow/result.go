@@ -11,7 +11,7 @@ import (
 type Result struct {
 	Work        int64   `json:"work"`        // compute events
 	Cycles      int64   `json:"cycles"`      // from the first compute tick through the last; on a fixed array, of all its folds
-	PEs         int64   `json:"pes"`         // that have a job; on a fixed array, all of them
+	PEs         int64   `json:"pes"`         // that have a job; on a fixed array, all of them, once however many domains share it
 	Utilization float64 `json:"utilization"` // busy PE-ticks ÷ (PEs × cycles)
 	PeakLive    int64   `json:"peak_live"`   // the most computed values that wait for a reader in one tick
 	MemoryUse
@@ -25,6 +25,7 @@ type Result struct {
 
 	plans    []*domainPlan
 	counts   []domainCounts
+	sharers  []string
 	whole    bool     // no domain stopped early
 	warnings []string // the plan's, for an estimate
 }

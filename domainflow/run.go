@@ -33,18 +33,12 @@ func (e *NonFiniteError) Error() string {
 // result so far along with the error.
 func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 	root := p.beginOperations(rec)
-	memory := sim.NewMemory(p.program.ir, p.inputs)
+	memory := sim.NewMemory(p.inputs)
 	runs, err := p.runDomains(ctx, memory, sim.Options{
 		Recorder: rec, Parent: root, Workers: p.config.Workers, StopOnNonFinite: p.config.StopOnNonFinite,
 	})
 	result := p.summarizeRuns(runs)
-	result.Outputs = map[string]*tensor.Tensor{}
-	for t, contents := range memory.Outputs {
-		result.Outputs[t.Name] = contents
-		if !slices.Contains(contents.Unwritten, true) {
-			contents.Unwritten = nil
-		}
-	}
+	result.Outputs = p.keptOutputs(memory)
 	if err == nil {
 		result.whole = true
 		err = result.checkInvariants()
@@ -56,6 +50,22 @@ func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 		endOperations(rec, root, result.Cycles, err)
 	}
 	return result, err
+}
+
+// keptOutputs includes, with nothing written, those of domains that never began.
+func (p *Plan) keptOutputs(memory *sim.Memory) map[string]*tensor.Tensor {
+	outputs := map[string]*tensor.Tensor{}
+	for _, t := range p.program.ir.Tensors {
+		if t.Writer == nil || p.discards(t) {
+			continue
+		}
+		contents := memory.Output(t)
+		if !slices.Contains(contents.Unwritten, true) {
+			contents.Unwritten = nil
+		}
+		outputs[t.Name] = contents
+	}
+	return outputs
 }
 
 // summarizeRuns returns the result of some domains, the last of which may have stopped early.
@@ -85,11 +95,13 @@ func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Opti
 	}
 	var runs []*sim.Run
 	for _, d := range p.domains {
+		memory.Prepare(d.Domain)
 		run, err := d.Run(ctx, memory, opts)
 		runs = append(runs, run)
 		if err != nil {
 			return runs, err
 		}
+		memory.Release(p.discardedAfter(d.Domain))
 		done += d.Work
 		if opts.Progress != nil {
 			opts.Progress(0)

@@ -138,6 +138,9 @@ func (a *analysis) snapshot(t trace.Tally) (*Snapshot, error) {
 	}
 	all := len(t.Counts)
 	t.Counts = a.selected(t.Counts)
+	if a.stored != nil {
+		t.SharedBy = a.stored.SharedBy
+	}
 	s := FromTally(t)
 	if len(t.Counts) < all {
 		s.Caveats = append(s.Caveats, fmt.Sprintf("only %d of %d resources were selected", len(t.Counts), all))

@@ -132,6 +132,10 @@ func FromTally(t trace.Tally) *Snapshot {
 	}
 	s.System = analyseSystem(s.Resources, t.Ticks, t.Jobs)
 	s.Assumptions = assumptions(s.Resources)
+	if len(t.SharedBy) > 0 {
+		s.System = analyseSystem(mergeSharedPEs(t), t.Ticks, t.Jobs)
+		s.Assumptions = append(s.Assumptions, describeSharing(t.SharedBy))
+	}
 	return s
 }
 

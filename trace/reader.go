@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 )
 
 // A Reader reads a trace. Its methods may be called from several goroutines at
@@ -330,6 +331,9 @@ func (r *Reader) Tally() (*Tally, error) {
 		t = cmp.Or(t, new(Tally))
 		return decodeTally(t, payload)
 	})
+	if domains := r.info.Run.Tags[SharedByTag]; t != nil && domains != "" {
+		t.SharedBy = strings.Split(domains, ",")
+	}
 	return t, err
 }
 

@@ -95,6 +95,9 @@ func runFlagsOf(params map[string]trace.Value, m domainflow.Mapping) string {
 	if m.Unload {
 		flags = append(flags, "--unload")
 	}
+	if m.ShareArray {
+		flags = append(flags, "--share-array")
+	}
 	if m.FoldOrder != domainflow.ByRows {
 		flags = append(flags, "--fold-order", m.FoldOrder.String())
 	}

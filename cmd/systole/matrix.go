@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/internal/words"
@@ -20,15 +21,24 @@ const (
 	mostColumns = 16 // a longer vector wraps
 )
 
-// printOutput prints a small tensor as aligned matrices, and a large one by its
-// shape. Its subscripts start at origin, and path is the file that has it, if any.
-func (a *app) printOutput(name string, t *tensor.Tensor, origin []int, path string) {
-	heading := fmt.Sprintf("%s: %s %v", name, cmp.Or(words.JoinInts(t.Shape, "x"), "scalar"), t.Type)
+func isSmall(shape []int) bool {
+	values := 1.0
+	for _, extent := range shape {
+		values *= float64(extent)
+	}
+	return values <= mostValues && (len(shape) < 2 || shape[len(shape)-1] <= mostColumns)
+}
+
+// printOutput prints a small tensor as aligned matrices, and a large one, which
+// may be nil, by its shape. Path is the file that has it, if any.
+func (a *app) printOutput(info domainflow.TensorInfo, t *tensor.Tensor, path string) {
+	name, origin := info.Name, info.Origin
+	heading := fmt.Sprintf("%s: %s %v", name, cmp.Or(words.JoinInts(info.Shape, "x"), "scalar"), info.Type)
 	if path != "" {
 		heading += ", written to " + path
 	}
-	rank := len(t.Shape)
-	if t.Len() > mostValues || rank > 1 && t.Shape[rank-1] > mostColumns {
+	rank := len(info.Shape)
+	if !isSmall(info.Shape) {
 		if path == "" {
 			heading += fmt.Sprintf("; for the values add --output %s=FILE or --json", name)
 		}

@@ -51,6 +51,7 @@ func (s *setup) designFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&s.Unload, "unload", false, "charge for shifting stationary results out of the array")
 	funcFlag(cmd, "fold-order", "run folds with the first or the last PE coordinate outermost: `rows|columns` (default rows)",
 		func(text string) error { return s.FoldOrder.UnmarshalText([]byte(text)) }, "rows", "columns")
+	cmd.Flags().BoolVar(&s.ShareArray, "share-array", false, "run a pipeline's domains one after another on one array")
 	bufferFlag(cmd, &s.Buffers)
 	funcFlag(cmd, "bandwidth", "the `bytes` a cycle of the channel to DRAM, such as 12.5 (default unlimited)", func(text string) (err error) {
 		s.Bandwidth, err = parseBandwidth(text)

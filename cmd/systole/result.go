@@ -90,7 +90,7 @@ func (c *runCommand) printResult(f *findings) error {
 		c.printField("baseline:", "%s", c.baselinePath)
 	}
 	for _, info := range program.Outputs() {
-		c.printOutput(info.Name, result.Outputs[info.Name], info.Origin, c.outputs[info.Name])
+		c.printOutput(info, result.Outputs[info.Name], c.outputs[info.Name])
 	}
 	if f.accuracy != nil {
 		c.printAccuracy(f.accuracy)

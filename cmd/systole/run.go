@@ -118,6 +118,7 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 	if c.tracePath != "" {
 		config.RecorderBytes = c.recording.KeepLast
 	}
+	config.Discard = c.unseenOutputs(program)
 	bar := c.startProgress("simulating")
 	defer bar.finish()
 	if bar != nil {
@@ -157,6 +158,16 @@ func (c *runCommand) run(ctx context.Context, record *report.Run) error {
 		return err
 	}
 	return c.printResult(found)
+}
+
+// unseenOutputs returns those that the command neither prints nor writes.
+func (c *runCommand) unseenOutputs(program *domainflow.Program) (names []string) {
+	for _, t := range program.Outputs() {
+		if !c.asJSON && c.outputs[t.Name] == "" && !isSmall(t.Shape) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }
 
 func (c *runCommand) warnOfIdleFilters() {

@@ -120,6 +120,7 @@ func (c *trialCommand) run(ctx context.Context, record *report.Run) error {
 	if err != nil {
 		return err
 	}
+	config.Discard = tensorNames(program.Outputs())
 	plan, err := makePlan(ctx, program, config) // so that a refusal comes before any file is made
 	if err != nil {
 		return err

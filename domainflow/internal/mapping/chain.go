@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/systole/systole/domainflow/internal/budget"
@@ -16,25 +17,47 @@ type chain struct {
 }
 
 // Chain sets the start of each domain of a pipeline to the earliest at which it
-// takes no element before that was ejected.
-func Chain(file *source.File, domains []*Itinerary, b *budget.Budget) error {
+// takes no element before that was ejected. Those that share an array also wait
+// until the last of them to run has finished.
+func Chain(file *source.File, domains []*Itinerary, shares func(*ir.Domain) bool, b *budget.Budget) error {
+	var vacant int64 // the last tick in which the shared array is taken
 	c := chain{file, map[*ir.Tensor][]int64{}}
 	for i, it := range domains {
 		if err := c.wait(it); err != nil {
 			return err
 		}
+		if shares(it.Domain) {
+			it.Start = max(it.Start, vacant)
+			vacant = poly.Add(it.Start, it.Cycles)
+		}
+		isRead := func(t *ir.Tensor) bool {
+			return slices.ContainsFunc(domains[i+1:], func(later *Itinerary) bool { return later.Domain.Reads(t) })
+		}
+		maps.DeleteFunc(c.ejected, func(t *ir.Tensor, _ []int64) bool { return !isRead(t) })
 		for _, out := range it.Domain.Outputs {
 			t := out.Tensor
-			if c.ejected[t] != nil || !slices.ContainsFunc(domains[i+1:], func(later *Itinerary) bool { return later.Domain.Reads(t) }) {
+			if c.ejected[t] != nil || !isRead(t) {
 				continue
 			}
-			if err := b.Claim("the ticks of tensor "+t.Name, 8*float64(t.Size())); err != nil {
+			if err := c.track(t, *b); err != nil {
 				return err
 			}
-			c.ejected[t] = make([]int64, t.Size())
 		}
 		c.note(it)
 	}
+	return nil
+}
+
+// track makes room for the ticks of a tensor. They are let go, so they count against a copy of the budget.
+func (c *chain) track(t *ir.Tensor, spare budget.Budget) error {
+	elements := t.Size()
+	for other := range c.ejected {
+		elements += other.Size()
+	}
+	if err := spare.Claim("the ticks of tensor "+t.Name, 8*float64(elements)); err != nil {
+		return err
+	}
+	c.ejected[t] = make([]int64, t.Size())
 	return nil
 }
 

@@ -14,15 +14,31 @@ type Memory struct {
 	Inputs, Outputs map[*ir.Tensor]*tensor.Tensor
 }
 
-// NewMemory returns the given inputs, and p's outputs with nothing written.
-func NewMemory(p *ir.Program, inputs map[*ir.Tensor]*tensor.Tensor) *Memory {
-	m := &Memory{inputs, map[*ir.Tensor]*tensor.Tensor{}}
-	for _, t := range p.Tensors {
-		if t.Writer != nil {
-			m.Outputs[t] = newOutput(t)
-		}
+// NewMemory returns the given inputs, and no outputs yet.
+func NewMemory(inputs map[*ir.Tensor]*tensor.Tensor) *Memory {
+	return &Memory{inputs, map[*ir.Tensor]*tensor.Tensor{}}
+}
+
+// Prepare makes the outputs of a domain that is about to run.
+func (m *Memory) Prepare(d *ir.Domain) {
+	for _, out := range d.Outputs {
+		m.Output(out.Tensor)
 	}
-	return m
+}
+
+// Output returns what has been written to t, making it if nothing has.
+func (m *Memory) Output(t *ir.Tensor) *tensor.Tensor {
+	if m.Outputs[t] == nil {
+		m.Outputs[t] = newOutput(t)
+	}
+	return m.Outputs[t]
+}
+
+// Release frees outputs that nothing will read again.
+func (m *Memory) Release(outputs []*ir.Tensor) {
+	for _, t := range outputs {
+		delete(m.Outputs, t)
+	}
 }
 
 // NewTensor returns a tensor of zeros.
