@@ -44,3 +44,37 @@ func Example() {
 	// 9,compute,,[1],"[1,1]",sum,"sum(1,1)",,2,,,,
 	// 10,compute,,[1],"[1,2]",sum,"sum(1,2)",,4.25,,,,
 }
+
+// A counter's waveform takes its lattice points and its number type from a model.
+func ExampleImportOptions_Import() {
+	const (
+		expected = "tick,re,pe,point,value\n0,n,[1],[1],-1\n1,n,[1],[2],0\n"
+		waveform = `$scope module tb $end $var reg 1 ! clk $end $var reg 4 n count $end $var reg 1 v valid $end $upscope $end
+$enddefinitions $end
+#0 0! 1v b1111 n  #5 1! 0v  #10 0!  #15 1! 1v b00x0 n  #20 0!  #25 1! 0v
+`
+	)
+	read := func(opts eventfile.ImportOptions, text string) *trace.Reader {
+		var file trace.Memory
+		if _, err := opts.Import(context.Background(), &file, strings.NewReader(text), "text"); err != nil {
+			log.Fatal(err)
+		}
+		r, err := file.Reader()
+		if err != nil {
+			log.Fatal(err)
+		}
+		return r
+	}
+	rtl := read(eventfile.ImportOptions{
+		Model:   read(eventfile.ImportOptions{}, expected),
+		Clock:   "tb.clk",
+		Signals: map[string]string{"n": "tb.count"},
+		Valids:  map[string]string{"n": "tb.valid"},
+	}, waveform)
+	if err := eventfile.Dump(os.Stdout, rtl, trace.Filter{}, eventfile.Text); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// tick 0 compute [1] n(1) n(1) -1
+	// tick 2 compute [1] n(2) n(2) x
+}

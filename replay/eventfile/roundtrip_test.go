@@ -224,6 +224,28 @@ func TestReplayThenImport(t *testing.T) {
 	}
 }
 
+func TestLineProtocolKeepsServersAndTheTickLength(t *testing.T) {
+	var file trace.Memory
+	rec := must(trace.NewRecorder(&file, trace.Options{Run: trace.Run{TickLength: 250 * trace.Picosecond}}))
+	w := rec.Writer()
+	w.Stream(trace.Series{Kind: trace.Arrival, Resource: trace.Resource{Name: "dram"}, Servers: 4}).MarkChild(3, 42, 7)
+	w.Stream(trace.Series{Kind: trace.Compute, Re: "c", PERank: 1}).Float(5, 0.5, 1)
+	if err := errors.Join(w.Close(), rec.Close()); err != nil {
+		t.Fatal(err)
+	}
+	want := must(file.Reader())
+	var text strings.Builder
+	must(replay.Write(t.Context(), &text, want, replay.Options{}))
+	got, notes, err := importWith(ImportOptions{}, text.String(), memoryBudget)
+	if err != nil || notes != nil {
+		t.Fatal(notes, err)
+	}
+	checkEvents(t, eventsOf(got), eventsOf(want), false)
+	if length, servers := got.Info().Run.TickLength, got.Series()[0].Servers; length != 250*trace.Picosecond || servers != 4 {
+		t.Errorf("a tick is %v, and there are %v servers", length, servers)
+	}
+}
+
 func TestLineProtocolThatLacksEventsIsIncomplete(t *testing.T) {
 	reader := must(record(t, wavefronts(40, "c")).Reader())
 	replayed := func(opts replay.Options) string {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"strings"
 
 	"github.com/systole/systole/internal/sheet"
@@ -15,13 +14,9 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-const (
-	// maxCadences bounds the changes of period whose times a trace keeps.
-	maxCadences = 1 << 12
-	// maxHeld bounds the periods for which a valid may stay set with nothing
-	// changing, since a few bytes of a file could otherwise ask for 2⁶⁴ samples.
-	maxHeld = 1 << 24
-)
+// maxHeld bounds the periods for which a valid may stay set with nothing
+// changing, since a few bytes of a file could otherwise ask for 2⁶⁴ samples.
+const maxHeld = 1 << 24
 
 // A condition is a bit, and the value at which it holds.
 type condition struct {
@@ -285,111 +280,4 @@ func (l *line) read(at instant) trace.Value {
 		return l.probe.Adopt(trace.Float(math.Float64frombits(word)))
 	}
 	return l.probe.Decode(word, l.data.Width)
-}
-
-// noteTime keeps the time of the next tick, which is that of the step.
-func (s *sampler) noteTime() {
-	time := s.file.Time
-	if n := len(s.cadences); n > 0 && s.cadences[n-1].Ticks.Last+1 == s.next {
-		c := &s.cadences[n-1]
-		if c.Ticks.First == c.Ticks.Last {
-			c.Period = time - c.Start
-		}
-		if c.Start+(s.next-c.Ticks.First)*c.Period == time {
-			c.Ticks.Last = s.next
-			return
-		}
-	}
-	if len(s.cadences) < maxCadences {
-		s.cadences = append(s.cadences, trace.Cadence{Ticks: trace.TickRange{First: s.next, Last: s.next}, Start: time})
-	}
-}
-
-func (s *sampler) timeText() string {
-	if s.file.Timescale == 0 {
-		return fmt.Sprint(s.file.Time)
-	}
-	return s.file.Timescale.Times(s.file.Time)
-}
-
-// describeClock gives the run the times of its ticks.
-func (s *sampler) describeClock(run *trace.Run) {
-	if s.period > 0 {
-		s.cadences = []trace.Cadence{{Ticks: trace.TickRange{Last: s.file.Time / s.period}, Period: s.period}}
-	}
-	if len(s.cadences) == 1 {
-		if over, length := bits.Mul64(s.cadences[0].Period, uint64(s.file.Timescale)); over == 0 {
-			run.TickLength = trace.Femtoseconds(length)
-		}
-	}
-	scale := splitTimescale(s.file.Timescale)
-	if over, _ := bits.Mul64(s.file.Time, scale.count); over > 0 {
-		return
-	}
-	for i := range s.cadences {
-		s.cadences[i].Start *= scale.count
-		s.cadences[i].Period *= scale.count
-	}
-	run.Source.TimeUnit = scale.unit
-	run.Source.Clock = s.cadences
-}
-
-// report says what the file lacks. A gap or a doubtful end makes the trace
-// incomplete only if samples are wanting; otherwise too few are the RTL's doing.
-func (s *sampler) report() {
-	im := s.im
-	s.describeClock(&im.run)
-	var wanting, lost uint64
-	for _, p := range im.model.Probes {
-		if p.Timed {
-			n := im.model.Unsampled(p)
-			if n > 0 {
-				im.notef("%v: the file has no sample for %s of the model", p.Key, words.Plural(n, "event"))
-			}
-			wanting += n
-			lost += n
-			continue
-		}
-		im.noteCounts(p, "valid sample")
-		for _, t := range p.Taps {
-			wanting += t.Events() - min(t.Samples(), t.Events())
-			if t.LostSamples() {
-				lost += t.Events() - t.Samples()
-			}
-		}
-	}
-	switch at := s.file.Pos(); {
-	case s.file.Ending == vcd.Cut, s.file.Ending == vcd.Unterminated && wanting > 0:
-		im.lacks(at, "the waveform is cut short at time "+s.timeText())
-	case s.file.Ending == vcd.Unterminated:
-		im.notes.Addf(at, "the last line has no end, so the file may be cut short; it has a sample for every event")
-	case wanting > 0 && s.firstGap == "" && len(s.active) > 0:
-		im.notef("the waveform ends at time %s with %s still valid: the simulation stopped early, or the file is cut short", s.timeText(), s.active[0].data.Name)
-	}
-	switch {
-	case s.firstGap == "":
-	case lost > 0:
-		im.lacks(sheet.Pos{}, fmt.Sprintf("dumping was turned off ($dumpoff) at time %s, and there is no sample for %s", s.firstGap, words.Plural(lost, "event")))
-	default:
-		im.notef("dumping was turned off ($dumpoff) at time %s; no sample seems to be lost to that", s.firstGap)
-	}
-}
-
-// noteCounts warns of the PEs that have more or fewer samples than the model has events.
-func (im *importer) noteCounts(p *bind.Probe, what string) {
-	var odd []*bind.Tap
-	for _, t := range p.Taps {
-		if t.Samples() != t.Events() {
-			odd = append(odd, t)
-		}
-	}
-	if len(odd) == 0 {
-		return
-	}
-	others := ""
-	if len(odd) > 1 {
-		others = ", and the count is also off on " + words.Plural(len(odd)-1, "other PE")
-	}
-	t := odd[0]
-	im.notef("%v: PE %s has %s where the model has %s%s", p.Key, t.PE.PEString(), words.Plural(t.Samples(), what), words.Plural(t.Events(), "event"), others)
 }

@@ -87,7 +87,8 @@ func (im *importer) readWaveform(text io.Reader) error {
 			return err
 		}
 	}
-	s.report()
+	s.describeClock(&im.run)
+	s.reportShortfall()
 	return nil
 }
 

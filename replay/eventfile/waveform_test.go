@@ -204,7 +204,7 @@ func TestACutWaveformImportsWhatIsWhole(t *testing.T) {
 			t.Fatalf("%q: %v", cut, err)
 		}
 		got := strings.TrimSpace(strings.TrimSuffix(summary(r), "incomplete"))
-		if !strings.HasPrefix(whole+" ", got+" ") && got != "" || got != whole && len(notes) == 0 {
+		if next, isStart := strings.CutPrefix(whole+" ", got); !isStart || got != "" && next[0] != ' ' || got != whole && len(notes) == 0 {
 			t.Errorf("%q gives %s, with the notes %q", cut, got, notes)
 		}
 		if mustSay && (!strings.Contains(fmt.Sprint(notes), "cut short") || got != whole && r.Info().Complete) {

@@ -1,9 +1,10 @@
 // Package export writes a trace in the formats of other tools: [VCD] for
 // waveform viewers, [Perfetto] for timelines, and [Parquet] for data frames.
 //
-// Every export streams. Its memory grows with the size of the array and of one
-// tick, and not with the length of the trace: many arrivals and completions are
-// sorted through a temporary file. Each repeats [trace.Info.Caveats] in its metadata.
+// Every export streams. Its memory grows with the size of the array, one tick's
+// events and the open jobs, and not with the length of the trace: many arrivals
+// and completions are sorted through a temporary file. Each repeats
+// [trace.Info.Caveats] in its metadata.
 //
 // From a cut or damaged trace an export writes a well-formed file of all that is
 // sound, and then returns an error that wraps [trace.ErrTruncated] or

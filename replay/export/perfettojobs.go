@@ -252,7 +252,8 @@ func splitJobs(jobs [][]datum, values []datum) [][]datum {
 func (p *perfetto) writeSlice(f *wavefront, t *track, during period, values []datum) {
 	p.openSlice(t.thread, during, values[0].series.Kind.String(), sliceName(values))
 	earlier := len(f.hops)
-	b := append(p.out.b, '{')
+	b := p.out.b
+	b = append(b, '{')
 	for i := range values {
 		d := &values[i]
 		if i > 0 {

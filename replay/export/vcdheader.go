@@ -164,7 +164,8 @@ func (v *vcd) declare(kind string, width int, name string) code {
 	b := append(append(v.out.b, "$var "...), kind...)
 	b = strconv.AppendInt(append(b, ' '), int64(width), 10)
 	b = append(append(c.append(append(b, ' ')), ' '), name...)
-	v.out.b = append(b, " $end\n"...)
+	b = append(b, " $end\n"...)
+	v.out.b = b
 	return c
 }
 

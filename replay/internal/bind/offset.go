@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// MaxOffsets is how many offsets are tried, from the one that puts the
+	// maxOffsets is how many offsets are tried, from the one that puts the
 	// probe's first event at tick 0.
-	MaxOffsets = 1 << 21
+	maxOffsets = 1 << 21
 	// Each tap's first events vote, and as many again from the rest of the run.
 	votersAtStart = 32
 	maxFinalists  = 8
@@ -66,7 +66,7 @@ func (m *Model) finalists(p *Probe) []int64 {
 		end = max(end, t.lastSample)
 	}
 	// Place i stands for the offset i - origin, and holds its votes less those of the one before.
-	steps := make([]int32, min(end, MaxOffsets)+1)
+	steps := make([]int32, min(end, maxOffsets)+1)
 	for _, t := range p.Taps {
 		m.vote(t, origin, steps)
 	}
