@@ -150,7 +150,18 @@ func (p *Plan) warnOfMisfit(t *ir.Tensor) {
 	}
 	data := p.inputs[t]
 	held, computed, fed := number.Of(data.Type), number.Of(via), number.Of(t.Feeds)
+	// Whole numbers that every type on the way holds, as most data has, need no closer look.
+	least, greatest := 0.0, 0.0
+	if fed.IsInt() && fed.Bits <= 24 && (via == t.Feeds || via == trace.Float64) {
+		lo, hi := fed.Range()
+		least, greatest = fed.Float(lo), fed.Float(hi)
+	}
 	for i, word := range sim.WordsOf(data) {
+		if data.Floats != nil {
+			if x := data.Floats[i]; x >= least && x <= greatest && x == float64(int32(x)) {
+				continue
+			}
+		}
 		fitted := fed.Convert(computed.Convert(word, held), computed)
 		// Any other float rounds as a matter of course.
 		if x := held.Float(word); fed.Float(fitted) != x && (fed.IsInt() || math.Abs(x) > fed.Largest) {

@@ -168,6 +168,9 @@ func (p *Plan) mapDomain(m *mapper, b *budget.Budget) (plan *domainPlan, err err
 		return plan, nil
 	}
 	plan.Elements = sim.NewElements(m.domain)
+	if err := b.Claim("the inputs in their own types", sim.ConvertedBytes(m.domain)); err != nil {
+		return nil, err
+	}
 	return plan, b.Claim("the operands of the outputs", sim.HeldBytes(plan.Itinerary))
 }
 

@@ -1,6 +1,8 @@
 package lanes
 
 import (
+	"unsafe"
+
 	"github.com/systole/systole/internal/number"
 )
 
@@ -29,13 +31,10 @@ func (p *Program) Move(dst, src *Operand) {
 	}
 }
 
-// Clear appends a pass that sets dst to zero.
-func (p *Program) Clear(dst *Operand) { p.Move(dst, p.constant(0, dst.Type, dst.Kind)) }
-
 // cast appends a pass that converts lanes as Go does.
 func (p *Program) cast(dst, src *Operand) {
 	run := vectorCasts[[2]Kind{dst.Kind, src.Kind}]
-	if run == nil || dst.Step != 1 || src.Step != 1 {
+	if run == nil || p.OneLane || dst.Step != 1 || src.Step != 1 {
 		run = caster(dst.Kind, src.Kind)
 	}
 	p.add(run, dst, src)
@@ -58,13 +57,19 @@ func castersFrom[From Lane]() [kinds]kernel {
 }
 
 func cast[To, From Lane](s *pass) {
-	dst, src := *s.dst, *s.a
-	for row := range s.shape.Rows {
-		to, from := dst.Index(row, 0), src.Index(row, 0)
-		for range s.shape.Len + row*s.shape.Taper {
-			*laneAt[To](&dst, to) = To(*laneAt[From](&src, from))
-			to += dst.Step
-			from += src.Step
+	dst, src, shape := s.dst, s.a, s.shape
+	if shape.Rows|shape.Len == 1 {
+		*laneAt[To](dst, dst.At) = To(*laneAt[From](src, src.At))
+		return
+	}
+	toStep, fromStep := dst.Step*int64(unsafe.Sizeof(To(0))), src.Step*int64(unsafe.Sizeof(From(0)))
+	for row := range shape.Rows {
+		to, from := unsafe.Pointer(laneAt[To](dst, dst.Index(row, 0))), unsafe.Pointer(laneAt[From](src, src.Index(row, 0)))
+		var toOffset, fromOffset int64
+		for range shape.Len + row*shape.Taper {
+			*(*To)(unsafe.Add(to, toOffset)) = To(*(*From)(unsafe.Add(from, fromOffset)))
+			toOffset += toStep
+			fromOffset += fromStep
 		}
 	}
 }

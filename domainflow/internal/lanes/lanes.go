@@ -91,11 +91,6 @@ func BufferIn(words []uint64, k Kind) Buffer {
 	return Buffer{unsafe.Pointer(unsafe.SliceData(words)), 8 * int64(len(words)) / k.Size()}
 }
 
-// BufferOfBools views truth values as lanes of kind Int8.
-func BufferOfBools(b []bool) Buffer {
-	return Buffer{unsafe.Pointer(unsafe.SliceData(b)), int64(len(b))}
-}
-
 // Slice returns the lanes of a buffer, whose kind must be T's.
 func Slice[T Lane](b Buffer) []T { return unsafe.Slice((*T)(b.base), b.Len) }
 

@@ -151,3 +151,28 @@ func TestWatchFindsTheFirstValueThatIsNotFinite(t *testing.T) {
 		}
 	}
 }
+
+func TestProductsOfEveryCommonTypeAreOnePass(t *testing.T) {
+	for _, types := range [][2]trace.Type{
+		{trace.Int8, trace.Int32}, {trace.Uint8, trace.Int32}, {trace.IntType(4), trace.Int32},
+		{trace.Float16, trace.Float32}, {trace.Float8E4M3FN, trace.Float32}, {trace.Float64, trace.Float64},
+	} {
+		p := new(Program)
+		e := &ir.Expr{Type: types[1], Nodes: []ir.Node{
+			{Op: ir.OpRead}, {Op: ir.OpRead, Ref: 1}, {Op: ir.OpRead, Ref: 2}, {Op: ir.OpMul, Args: []int{0, 1}}, {Op: ir.OpAdd, Args: []int{2, 3}},
+		}}
+		var inputs []*Operand
+		for _, typ := range []trace.Type{types[0], types[0], types[1]} {
+			e.Reads = append(e.Reads, ir.Read{Rec: &ir.Recurrence{Type: typ}})
+			inputs = append(inputs, p.Operand(typ, KindOf(typ), 1))
+		}
+		p.Assign(inputs[2], Formula{Expr: e, Inputs: inputs})
+		want := 1
+		if vectorProducts == nil && types[1].IsInt() {
+			want = 3 // the factors are widened first
+		}
+		if len(p.passes) != want {
+			t.Errorf("%v products take %d passes, want %d", types[0], len(p.passes), want)
+		}
+	}
+}

@@ -27,6 +27,9 @@ type Program struct {
 	Part                Shape
 	FirstRow, FirstLane int64
 
+	// OneLane promises, before any pass is added, that each row will have one lane.
+	OneLane bool
+
 	passes    []pass
 	inParts   bool // some operand has room for only Width lanes
 	outside   []*Operand

@@ -74,8 +74,8 @@ type loader struct {
 	flowMeters map[flowKey]int
 	ports      []Port
 
-	numbers *int64 // of the loads so far
-	loads   map[loadKey]*load
+	*loadBuilder
+	known   map[loadKey]*load
 	choices []byte
 }
 
@@ -85,8 +85,8 @@ type loadKey struct {
 	choices string
 }
 
-func (it *Itinerary) newLoader(numbers *int64) *loader {
-	l := &loader{Itinerary: it, numbers: numbers, loads: map[loadKey]*load{}, flowMeters: map[flowKey]int{}}
+func (it *Itinerary) newLoader(b *loadBuilder) *loader {
+	l := &loader{Itinerary: it, loadBuilder: b, known: map[loadKey]*load{}, flowMeters: map[flowKey]int{}}
 	if it.Timetable != nil {
 		l.flows = it.Timetable.Flows()
 	}
@@ -137,11 +137,6 @@ func (l *loader) outputPorts(out *ir.Output) []int {
 
 func (l *loader) meters() int { return 1 + len(l.flows) + len(l.ports) }
 
-func (l *loader) newLoad() *load {
-	*l.numbers++
-	return &load{number: *l.numbers}
-}
-
 // each yields the domain's loads in order, and the ticks at which they begin.
 func (l *loader) each(yield func(*load, int64) bool) {
 	if !yield(l.pointwiseLoad(), 0) || l.Timetable == nil {
@@ -158,11 +153,11 @@ func (l *loader) each(yield func(*load, int64) bool) {
 			key.choices = l.choicesOf(f)
 		}
 		if key != last {
-			last, load = key, l.loads[key]
+			last, load = key, l.known[key]
 		}
 		if load == nil {
 			load = l.foldLoad(f)
-			l.loads[key] = load
+			l.known[key] = load
 		}
 		if !yield(load, t.Opens(f)) {
 			return
@@ -191,10 +186,9 @@ func choice(yes bool) byte {
 
 // pointwiseLoad returns all that is planned point by point.
 func (l *loader) pointwiseLoad() *load {
-	load := l.newLoad()
 	addTo := func(meters []int, slab *poly.Slab) {
 		for _, meter := range meters {
-			load.add(meter, slab, 0, 1)
+			l.add(meter, slab, 0, 1)
 		}
 	}
 	for i := range l.Unread {
@@ -216,19 +210,18 @@ func (l *loader) pointwiseLoad() *load {
 			return meters != nil
 		}
 		l.Injections(readsTensor, func(_ *ir.Definition, slab *poly.Slab) { addTo(meters, slab) })
-		load.pulses = append(load.pulses, pulse{pace: 1, ticks: int64(len(l.live)), listed: l.live, meter: liveMeter})
+		l.addPulse(liveMeter, &pulse{pace: 1, ticks: int64(len(l.live)), listed: l.live})
 	}
-	load.finish()
-	return load
+	return l.finish()
 }
 
 // foldLoad returns the load of a fold, with ticks from its opening.
 func (l *loader) foldLoad(f *Fold) *load {
-	t, load := l.Timetable, l.newLoad()
+	t := l.Timetable
 	zero := t.Opens(f)
 	for i := range t.Cells {
 		if c := &t.Cells[i]; c.Injection == nil {
-			l.addComputed(load, f, c)
+			l.addComputed(f, c)
 		}
 	}
 	for i := range t.Crossings {
@@ -239,44 +232,43 @@ func (l *loader) foldLoad(f *Fold) *load {
 		case fetch.Injects:
 			slabs, offset := x.injected(&fetch)
 			for _, meter := range l.readPorts(x.Injection.Expr) {
-				load.addAll(meter, slabs, offset-zero, 1)
+				l.addAll(meter, slabs, offset-zero, 1)
 			}
 		default:
-			load.addAll(l.port(RefetchPort, trace.Float64, false), x.pattern.Place(fetch.From[:]), fetch.Offset-zero, 1)
+			l.addAll(l.port(RefetchPort, trace.Float64, false), x.pattern.Place(fetch.From[:]), fetch.Offset-zero, 1)
 		}
 	}
 	for i := range t.Exits {
 		x := &t.Exits[i]
 		for _, meter := range l.outputPorts(x.Output) {
-			load.addAll(meter, x.Ejections.Place(f.Index[:]), t.EjectionOffset(f, x)-zero, 1)
+			l.addAll(meter, x.Ejections.Place(f.Index[:]), t.EjectionOffset(f, x)-zero, 1)
 		}
 	}
-	load.finish()
-	return load
+	return l.finish()
 }
 
 // addComputed adds the values of a cell that a fold makes, and those that it is the last to read.
-func (l *loader) addComputed(load *load, f *Fold, c *Cell) {
+func (l *loader) addComputed(f *Fold, c *Cell) {
 	t := l.Timetable
 	made, offset := c.pattern.Place(f.Index[:]), f.Offset-t.Opens(f)
-	load.addAll(liveMeter, made, offset, 1)
+	l.addAll(liveMeter, made, offset, 1)
 	if c.Spills() {
-		load.addAll(l.port(SpillPort, trace.Float64, true), made, offset, 1)
+		l.addAll(l.port(SpillPort, trace.Float64, true), made, offset, 1)
 	}
 	for i, use := range c.Uses {
 		if meter, flows := l.flowMeters[flowKey{c.Rec, use.Offset}]; flows && use.Hop == (FoldIndex{}) {
-			load.addAll(meter, made, offset, 1)
+			l.addAll(meter, made, offset, 1)
 		}
 		tile := f.Index.Plus(-1, use.Hop)
 		if _, last := t.usesOf(c, tile); last == i {
-			load.addAll(liveMeter, c.pattern.Place(tile[:]), offset+use.Delay+1, -1)
+			l.addAll(liveMeter, c.pattern.Place(tile[:]), offset+use.Delay+1, -1)
 		}
 	}
 }
 
 // Demand counts the ticks up to one. Tick Cycles+1 has the last ejections.
 func (it *Itinerary) Demand(through int64) *Demand {
-	l := it.newLoader(new(int64))
+	l := it.newLoader(new(loadBuilder))
 	line := newTimeline(l.meters())
 	for load, zero := range l.each {
 		if zero > through {
@@ -349,9 +341,10 @@ func PeakLive(domains []*Itinerary, through []int64) int64 {
 			cursors = slices.DeleteFunc(cursors, func(other *cursor) bool { return other == c })
 		}
 	}
-	var numbers, end int64
+	var builder loadBuilder
+	var end int64
 	for i, it := range domains {
-		next, stop := iter.Pull2(it.newLoader(&numbers).liveLoads(through[i]))
+		next, stop := iter.Pull2(it.newLoader(&builder).liveLoads(through[i]))
 		defer stop()
 		cursors = append(cursors, &cursor{next: next})
 		advance(cursors[len(cursors)-1])
@@ -377,14 +370,13 @@ func (l *loader) liveLoads(through int64) iter.Seq2[*load, int64] {
 			}
 			live := whole[all]
 			if live == nil || zero+all.last > through {
-				live = l.newLoad()
-				for _, p := range all.pulses {
-					if p.meter == liveMeter && zero+p.first <= through {
+				for _, p := range all.pulsesOf(liveMeter) {
+					if zero+p.first <= through {
 						p.ticks = min(p.ticks, (through-zero-p.first)/p.pace+1)
-						live.pulses = append(live.pulses, p)
+						l.addPulse(liveMeter, &p)
 					}
 				}
-				live.finish()
+				live = l.finish()
 				whole[all] = live
 			}
 			if !yield(live, l.Start+zero) {

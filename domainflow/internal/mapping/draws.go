@@ -224,24 +224,15 @@ func (d *drawing) count(groups []drawGroup) {
 // eachRow visits the positions that a fold draws: n of them, from at on.
 func (d *drawing) eachRow(place int, visit func(at, step, n int64)) {
 	index := d.Folds[place].Index
-	visitSlab := func(s *poly.Slab, position *poly.Affine) {
-		at, along, across, step := position.Eval(&s.At), position.Step(&s.Along), position.Step(&s.Across), position.Step(&s.Step)
-		for a := range s.Slices {
-			rows, length := s.Slice(a)
-			for r := range rows {
-				visit(at+a*along+r*across, step, length+r*s.Taper)
-			}
-		}
-	}
 	for i := range d.draws {
 		tile := index.Plus(-1, d.draws[i].hop)
 		for slab := range d.draws[i].pattern.Place(tile[:]).Slabs {
-			visitSlab(slab, &d.draws[i].position)
+			slab.EachRun(&d.draws[i].position, visit)
 		}
 	}
 	for _, lone := range d.scattered[place] {
 		slab, position := d.it.Slab(lone.strand), lone.position.Lean()
-		visitSlab(&slab, &position)
+		slab.EachRun(&position, visit)
 	}
 	positions := map[*ir.Definition]poly.Affines{nil: nil}
 	for _, x := range d.traced {

@@ -126,7 +126,28 @@ func (it *Itinerary) HasEvent(rec *ir.Recurrence, q poly.Point) bool {
 	return found
 }
 
+// ClearWritten clears the flag of each element of a tensor that is ejected up to a tick.
+func (it *Itinerary) ClearWritten(t *ir.Tensor, unwritten []bool, through int64) {
+	writes := func(out *ir.Output) bool { return out.Tensor == t }
+	var count int64
+	it.eachEjection(writes, func(_ *ir.Output, slab *poly.Slab) { count += slab.Count() })
+	if through > it.Cycles && count == int64(len(unwritten)) {
+		clear(unwritten)
+		return
+	}
+	it.eachEjection(writes, func(out *ir.Output, slab *poly.Slab) {
+		position := t.Offset(out.Index).Lean()
+		slab.Slices = min(slab.Slices, poly.FloorDiv(through-slab.Lead, slab.Pace)+1)
+		slab.EachRun(&position, func(at, step, n int64) {
+			for i := range n {
+				unwritten[at+i*step] = false
+			}
+		})
+	})
+}
+
 // eachEjection visits the points of the wanted outputs whose writes stand, with ticks for leads.
+// The caller may change the slab.
 func (it *Itinerary) eachEjection(wanted func(*ir.Output) bool, visit func(*ir.Output, *poly.Slab)) {
 	for i := range it.Ejections {
 		if out := it.Domain.Outputs[it.Ejections[i].Output]; wanted(out) {

@@ -83,23 +83,11 @@ func Regions(d *ir.Domain) []poly.Poly {
 	var regions []poly.Poly
 	seen := map[string]bool{}
 	for _, eq := range d.Equations {
-		if k := key(eq.Region); !seen[k] {
+		if k := string(eq.Region.AppendKey(nil)); !seen[k] {
 			seen[k], regions = true, append(regions, eq.Region)
 		}
 	}
 	return regions
-}
-
-// key is the same for polyhedra that are written the same.
-func key(p poly.Poly) string {
-	var b []byte
-	for _, f := range p.Ineqs {
-		for _, c := range f.Coef[:p.Dim] {
-			b = append(strconv.AppendInt(b, c, 36), ',')
-		}
-		b = append(strconv.AppendInt(b, f.Const, 36), ';')
-	}
-	return string(b)
 }
 
 // Bounds returns the bounding box of m over regions, none of them empty.

@@ -1,97 +1,12 @@
 package mapping
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
 
 	"github.com/systole/systole/domainflow/internal/poly"
 )
-
-// A pulse is words in evenly spaced ticks, whose number is a quadratic of the tick.
-type pulse struct {
-	first, pace, ticks int64
-	words, slope, bend int64   // as [poly.Slab.SliceCounts] gives them
-	listed             []int64 // the words of each tick, if they follow no rule
-	meter              int
-}
-
-func (p *pulse) last() int64 { return p.first + (p.ticks-1)*p.pace }
-
-func (p *pulse) isSteady() bool { return p.slope == 0 && p.bend == 0 && p.listed == nil }
-
-// addTo adds the pulse to the words of the ticks from one on.
-func (p *pulse) addTo(words []int64, from int64) {
-	n := max(poly.CeilDiv(from-p.first, p.pace), 0)
-	at, end := p.first+n*p.pace-from, min(int64(len(words)), p.last()+1-from)
-	if p.listed != nil {
-		for ; at < end; at++ {
-			words[at] += p.listed[at+from-p.first]
-		}
-		return
-	}
-	count, slope := p.words+n*p.slope+n*(n-1)/2*p.bend, p.slope+n*p.bend
-	for ; at < end; at += p.pace {
-		words[at] += count
-		count += slope
-		slope += p.bend
-	}
-}
-
-// next returns the first of the pulse's ticks from one on, as if it never ended.
-func (p *pulse) next(from int64) int64 {
-	return p.first + max(poly.CeilDiv(from-p.first, p.pace), 0)*p.pace
-}
-
-// A load is the pulses of one kind of fold, or of the part of a domain that has no folds.
-type load struct {
-	number int64   // that no other load in a timeline has
-	pulses []pulse // in order of first tick
-	last   int64
-}
-
-// add counts each point of a slab so many times, in the tick that is offset after its lead.
-func (l *load) add(meter int, slab *poly.Slab, offset, times int64) {
-	words, slope, bend := slab.SliceCounts()
-	p := pulse{first: slab.Lead + offset, pace: slab.Pace, ticks: slab.Slices, words: times * words, slope: times * slope, bend: times * bend, meter: meter}
-	if n := len(l.pulses); n == 0 || !l.pulses[n-1].absorb(&p) {
-		l.pulses = append(l.pulses, p)
-	}
-}
-
-// absorb adds a pulse of one tick to a steady one, if that comes next.
-func (p *pulse) absorb(q *pulse) bool {
-	if q.meter != p.meter || q.ticks > 1 || !p.isSteady() {
-		return false
-	}
-	switch {
-	case p.ticks == 1 && q.first == p.first:
-		p.words += q.words
-		return true
-	case q.words != p.words || q.first <= p.first:
-		return false
-	case p.ticks == 1:
-		p.pace = q.first - p.first
-	case q.first != p.last()+p.pace:
-		return false
-	}
-	p.ticks++
-	return true
-}
-
-func (l *load) addAll(meter int, slabs poly.Placed, offset, times int64) {
-	for slab := range slabs.Slabs {
-		l.add(meter, slab, offset, times)
-	}
-}
-
-func (l *load) finish() {
-	slices.SortFunc(l.pulses, func(a, b pulse) int { return cmp.Compare(a.first, b.first) })
-	for i := range l.pulses {
-		l.last = max(l.last, l.pulses[i].last())
-	}
-}
 
 // A Meter is the words that pass one place over some ticks.
 type Meter struct {
@@ -120,30 +35,35 @@ const (
 type timeline struct {
 	meters []Meter
 	now    int64 // the first tick not yet counted
-	shifts []*shift
+	shifts []shift
 	known  map[string][]Meter
 
 	key, lastKey []byte
 	lastRead     []Meter
-	active       [][]pulse // by meter
+	active       []pulse
 }
 
 // A shift is a load that is under way.
 type shift struct {
 	*load
-	zero  int64 // the tick from which its pulses count
-	begun int   // of the pulses
-	going []pulse
+	zero     int64      // the tick from which its pulses count
+	progress []progress // by meter, once a window has been read
+}
+
+// progress is how many of a meter's pulses have begun, and those that may not have ended.
+type progress struct {
+	begun int
+	going []*pulse
 }
 
 func newTimeline(meters int) *timeline {
-	return &timeline{meters: make([]Meter, meters), known: map[string][]Meter{}, active: make([][]pulse, meters)}
+	return &timeline{meters: make([]Meter, meters), known: map[string][]Meter{}}
 }
 
 // begin counts the ticks before zero, and adds a load from there on.
 func (t *timeline) begin(l *load, zero int64) {
 	t.countUntil(zero)
-	t.shifts = append(t.shifts, &shift{load: l, zero: zero})
+	t.shifts = append(t.shifts, shift{load: l, zero: zero})
 }
 
 // countUntil counts the window that ends before a tick.
@@ -151,7 +71,7 @@ func (t *timeline) countUntil(end int64) {
 	if end <= t.now {
 		return
 	}
-	t.shifts = slices.DeleteFunc(t.shifts, func(s *shift) bool { return s.zero+s.last < t.now })
+	t.shifts = slices.DeleteFunc(t.shifts, func(s shift) bool { return s.zero+s.last < t.now })
 	t.key, t.lastKey = binary.AppendUvarint(t.lastKey[:0], uint64(end-t.now)), t.key
 	for _, s := range t.shifts {
 		t.key = binary.AppendUvarint(binary.AppendUvarint(t.key, uint64(s.number)), uint64(t.now-s.zero))
@@ -172,28 +92,40 @@ func (t *timeline) countUntil(end int64) {
 }
 
 func (t *timeline) readWindow(end int64) []Meter {
-	for _, s := range t.shifts {
-		for ; s.begun < len(s.pulses) && s.zero+s.pulses[s.begun].first < end; s.begun++ {
-			p := s.pulses[s.begun]
-			p.first += s.zero
-			s.going = append(s.going, p)
-		}
-		s.going = slices.DeleteFunc(s.going, func(p pulse) bool { return p.last() < t.now })
-		for _, p := range s.going {
-			t.active[p.meter] = append(t.active[p.meter], p)
-		}
-	}
 	read := make([]Meter, len(t.meters))
-	for i, pulses := range t.active {
-		read[i] = readPulses(pulses, t.now, end)
-		t.active[i] = pulses[:0]
+	for meter := range read {
+		t.active = t.active[:0]
+		for i := range t.shifts {
+			t.active = t.shifts[i].appendPulses(t.active, meter, t.now, end)
+		}
+		read[meter] = readPulses(t.active, t.now, end)
 	}
 	return read
 }
 
+// appendPulses appends those of a meter that reach into a window, with the timeline's ticks.
+func (s *shift) appendPulses(active []pulse, meter int, from, end int64) []pulse {
+	if s.pulsesOf(meter) == nil {
+		return active
+	}
+	if s.progress == nil {
+		s.progress = make([]progress, len(s.pulses))
+	}
+	at, pulses := &s.progress[meter], s.pulses[meter]
+	for ; at.begun < len(pulses) && s.zero+pulses[at.begun].first < end; at.begun++ {
+		at.going = append(at.going, &pulses[at.begun])
+	}
+	at.going = slices.DeleteFunc(at.going, func(p *pulse) bool { return s.zero+p.last() < from })
+	for _, p := range at.going {
+		active = append(active, *p)
+		active[len(active)-1].first += s.zero
+	}
+	return active
+}
+
 // readPulses counts the ticks from now until end. It reorders the pulses, and overwrites some.
 func readPulses(pulses []pulse, now, end int64) (m Meter) {
-	slices.SortFunc(pulses, func(a, b pulse) int { return cmp.Compare(a.first, b.first) })
+	slices.SortFunc(pulses, byFirstTick)
 	going := pulses[:0]
 	start := func(before int64) {
 		for ; len(pulses) > 0 && pulses[0].first < before; pulses = pulses[1:] {

@@ -11,16 +11,17 @@ func TestATimelineReadsAsATickByTickCountWould(t *testing.T) {
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		loads, words := make([]*load, 1+r.IntN(3)), make([]map[int64]int64, 3)
+		var builder loadBuilder
 		for i := range loads {
-			loads[i], words[i] = &load{number: int64(i)}, map[int64]int64{}
+			words[i] = map[int64]int64{}
 			for range 1 + r.IntN(4) {
 				slab, times := randomSlab(r), []int64{1, 1, -1}[r.IntN(3)]
-				loads[i].add(0, &slab, 0, times)
+				builder.add(0, &slab, 0, times)
 				for a := range slab.Slices {
 					words[i][slab.Lead+a*slab.Pace] += times * slab.SliceCount(a)
 				}
 			}
-			loads[i].finish()
+			loads[i] = builder.finish()
 		}
 		line, all := newTimeline(1), map[int64]int64{}
 		var zero int64

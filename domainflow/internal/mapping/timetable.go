@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/ir"
@@ -40,6 +41,7 @@ type Timetable struct {
 	stalled   []int64   // by fold, the stall cycles before it; nil without a Memory
 	foldBytes [][2]int64
 	simulated bool
+	patterns  sync.Map // by identity, so that those that are alike share their cuts
 	kinds     []*foldKind
 	census    census
 	scattered []outputPart
@@ -150,7 +152,9 @@ func (t *Timetable) inFoldsAt(region poly.Poly, pe poly.Map, rank int) poly.Poly
 // of which is in one tick. Placing it takes a fold's index, and a slice's tick is
 // its lead plus that fold's offset. Rows run along preferred if they are long that way.
 func (t *Timetable) Pattern(region poly.Poly, preferred poly.Vec) *poly.Pattern {
-	return poly.NewPattern(region, t.Domain.Rank(), t.Tau, preferred)
+	p := poly.NewPattern(region, t.Domain.Rank(), t.Tau, preferred)
+	shared, _ := t.patterns.LoadOrStore(string(p.AppendIdentity(nil)), p)
+	return shared.(*poly.Pattern)
 }
 
 func (t *Timetable) foldCells() {

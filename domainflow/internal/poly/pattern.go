@@ -116,6 +116,16 @@ func NewPattern(p Poly, rank int, lead, preferred Vec) *Pattern {
 	return t
 }
 
+// AppendIdentity appends text that two patterns with one lead share only if they cut alike.
+func (t *Pattern) AppendIdentity(key []byte) []byte {
+	for _, v := range t.vectors {
+		for _, x := range v[:t.rank] {
+			key = binary.AppendVarint(key, x)
+		}
+	}
+	return t.loops.AppendKey(key)
+}
+
 // AppendShape appends text that is the same for two values of the parameters only
 // if they give the same points, seen from the origins returned. It fails if they plainly give none.
 func (t *Pattern) AppendShape(key []byte, params []int64) (_ []byte, origin Point, ok bool) {

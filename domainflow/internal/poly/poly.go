@@ -1,6 +1,7 @@
 package poly
 
 import (
+	"encoding/binary"
 	"iter"
 	"slices"
 )
@@ -57,6 +58,17 @@ func (f Form) lowestTerms() (Form, bool) {
 		f = Form{f.Coef.Primitive(), FloorDiv(f.Const, g)}
 	}
 	return f, g != 0 || f.Const < 0
+}
+
+// AppendKey appends text that is the same for polyhedra that are written the same.
+func (p Poly) AppendKey(key []byte) []byte {
+	for i := range p.Ineqs {
+		for _, c := range p.Ineqs[i].Coef[:p.Dim] {
+			key = binary.AppendVarint(key, c)
+		}
+		key = binary.AppendVarint(key, p.Ineqs[i].Const)
+	}
+	return key
 }
 
 // Intersect returns the points in both p and q.

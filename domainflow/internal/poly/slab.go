@@ -100,6 +100,17 @@ func (s *Slab) EachRow(yield func(*Row) bool) {
 	}
 }
 
+// EachRun visits the values of a form on each row, in order: n of them, from first on.
+func (s *Slab) EachRun(form *Affine, visit func(first, step, n int64)) {
+	at, along, across, step := form.Eval(&s.At), form.Step(&s.Along), form.Step(&s.Across), form.Step(&s.Step)
+	for a := range s.Slices {
+		rows, length := s.Slice(a)
+		for r := range rows {
+			visit(at+a*along+r*across, step, length+r*s.Taper)
+		}
+	}
+}
+
 // Extent returns the most rows of a slice, and the most points of a row.
 func (s *Slab) Extent() (rows, length int64) {
 	_, lastRow := s.Reach(0, 1, 0)

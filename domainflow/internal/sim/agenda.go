@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -24,8 +25,9 @@ const maxBusyPace = 16
 // or end and the next lies a stretch of like ticks, which needs no decision.
 // Ticks with no task are skipped.
 type agenda struct {
-	waiting appointments
-	active  []*Task // in order of phase, and then of making
+	soon    wheel        // tasks
+	waiting appointments // feeders, and tasks that are further off
+	active  []*Task      // in order of phase, and then of making
 	spare   []*Task
 	made    uint64
 }
@@ -33,7 +35,7 @@ type agenda struct {
 // An appointment is a task, or else a feeder, that waits for a tick.
 type appointment struct {
 	tick   int64
-	number uint64 // in order of making
+	number uint64 // of a feeder, in order of making
 	task   *Task
 	feed   Feeder
 }
@@ -84,6 +86,47 @@ func (h appointments) earliest() int64 {
 	return h[0].tick
 }
 
+const wheelTicks = 256
+
+// A wheel holds the tasks of the next few ticks, by tick. That is much quicker than a heap.
+type wheel struct {
+	from, until int64 // the ticks that it takes
+	slots       [wheelTicks]*Task
+	filled      [wheelTicks / 64]uint64
+}
+
+// turnTo makes a tick the first. The wheel must hold no task of an earlier one.
+func (w *wheel) turnTo(tick int64) { w.from, w.until = tick, tick+wheelTicks }
+
+func (w *wheel) add(t *Task) bool {
+	if t.next < w.from || t.next >= w.until {
+		return false
+	}
+	slot := uint64(t.next) % wheelTicks
+	t.sibling, w.slots[slot] = w.slots[slot], t
+	w.filled[slot/64] |= 1 << (slot % 64)
+	return true
+}
+
+// take removes the tasks of the first tick, and returns one of them.
+func (w *wheel) take() *Task {
+	slot := uint64(w.from) % wheelTicks
+	t := w.slots[slot]
+	w.slots[slot] = nil
+	w.filled[slot/64] &^= 1 << (slot % 64)
+	return t
+}
+
+func (w *wheel) earliest() int64 {
+	for tick := w.from; tick < w.until; tick += 64 - tick%64 {
+		slot := uint64(tick) % wheelTicks
+		if later := w.filled[slot/64] >> (slot % 64); later != 0 {
+			return tick + int64(bits.TrailingZeros64(later))
+		}
+	}
+	return Never
+}
+
 // Feed has f called in a tick, before anything is done in it.
 func (a *agenda) Feed(tick int64, f Feeder) {
 	a.made++
@@ -107,11 +150,16 @@ func (a *agenda) add(t *Task) {
 }
 
 func (a *agenda) wait(t *Task) {
-	a.waiting.push(appointment{tick: t.next, number: t.order &^ (0xff << 56), task: t})
+	if !a.soon.add(t) {
+		a.waiting.push(appointment{tick: t.next, task: t})
+	}
 }
+
+func (a *agenda) earliest() int64 { return min(a.soon.earliest(), a.waiting.earliest()) }
 
 // begin makes active all that is due in a tick, and returns the end of the stretch that starts there.
 func (a *agenda) begin(tick int64) (end int64) {
+	a.soon.turnTo(tick)
 	for a.waiting.earliest() <= tick {
 		x := a.waiting.pop()
 		if x.task != nil {
@@ -121,7 +169,10 @@ func (a *agenda) begin(tick int64) (end int64) {
 			a.waiting.push(x)
 		}
 	}
-	end = a.waiting.earliest()
+	for t := a.soon.take(); t != nil; t = t.sibling {
+		a.activate(t)
+	}
+	end = a.earliest()
 	for _, t := range a.active {
 		if t.pace > maxBusyPace {
 			return tick + 1
@@ -156,5 +207,5 @@ func (a *agenda) finish(end int64) int64 {
 	if len(kept) > 0 {
 		return end
 	}
-	return a.waiting.earliest()
+	return a.earliest()
 }

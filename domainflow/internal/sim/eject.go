@@ -130,7 +130,6 @@ func (r *Run) ejection(out *ir.Output, latestRead int, held []holding, step poly
 	routine.assign(result, out.Expr, reads, poly.Identity(out.Region.Dim), func(p poly.Point, cause string) error {
 		return r.File.Errorf(out.Pos, "%s in %v, at tick %d", cause, destination(out, p), r.Start+routine.Tick())
 	})
-	routine.Clear(routine.inBuffer(lanes.BufferOfBools(t.Unwritten), position, trace.Int8, lanes.Int8))
 
 	latest := out.Expr.Reads[latestRead]
 	if !t.Type.IsInt() && !out.Expr.IsCopy() { // a copy is finite if what it reads was

@@ -52,7 +52,7 @@ func (r *Run) computeSideBySide(ctx context.Context) bool {
 	runs := make([]*Run, min(r.Workers, len(r.Timetable.Folds)))
 	for i := range runs {
 		runs[i] = r.Model.newRun(r.memory, Options{StopOnNonFinite: true})
-		runs[i].held = r.held
+		runs[i].held, runs[i].inputs = r.held, r.inputs
 	}
 	// With a fold in hand for each, no worker waits for the next.
 	folds, finished := make(chan int, len(runs)), make(chan finishedFold, 2*len(runs))

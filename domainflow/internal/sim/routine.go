@@ -74,6 +74,7 @@ type Values struct {
 func (r *Run) NewRoutine(phase Phase, step poly.Point) *Routine {
 	routine := &Routine{run: r, phase: phase, step: step, templates: map[*poly.Slab][]*template{}}
 	routine.events = &routine.uncounted
+	routine.OneLane = step == *Still
 	return routine
 }
 
@@ -151,6 +152,12 @@ func (r *Routine) point(row, lane int64) poly.Point {
 // Define sets dst to the values of an equation or an injection, from operands with
 // its reads. The routine's points are those at which the definition's are at(p).
 func (r *Routine) Define(dst *lanes.Operand, def *ir.Definition, reads []*lanes.Operand, at poly.Map) {
+	defer r.tamper(dst, def.Rec, at)
+	if read := onlyRead(def); read != nil {
+		position := read.Tensor.Offset(read.Index).Compose(at)
+		r.Move(dst, r.inBuffer(r.run.converted(def).Buffer, position, def.Rec.Type, lanes.KindOf(def.Rec.Type)))
+		return
+	}
 	r.assign(dst, def.Expr, reads, at, func(p poly.Point, cause string) error {
 		p = at.Apply(p.Vec()).Point()
 		if r.Unflatten != nil {
@@ -158,7 +165,6 @@ func (r *Routine) Define(dst *lanes.Operand, def *ir.Definition, reads []*lanes.
 		}
 		return r.run.Failure(def, r.Tick(), p, cause)
 	})
-	r.tamper(dst, def.Rec, at)
 }
 
 func (r *Routine) assign(dst *lanes.Operand, e *ir.Expr, inputs []*lanes.Operand, at poly.Map, failure func(p poly.Point, cause string) error) {
@@ -234,7 +240,9 @@ func (r *Routine) WatchValues(kind trace.Kind, rec *ir.Recurrence, values *lanes
 // Announce makes inject events of the values of an injection at the points at(p).
 func (r *Routine) Announce(in *ir.Definition, values *lanes.Operand, at poly.Map) {
 	r.Counts(trace.Inject, 1)
-	r.WatchValues(trace.Inject, in.Rec, values, at)
+	if !r.run.isSurelyFinite(in) {
+		r.WatchValues(trace.Inject, in.Rec, values, at)
+	}
 	if r.run.Tap.Wants(in.Rec) {
 		r.record(&scribe{kind: trace.Inject, rec: in.Rec, values: Values{Lanes: values, Form: r.run.OwnElements(in, at).Form}}, at, nil)
 	}

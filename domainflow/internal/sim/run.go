@@ -46,6 +46,7 @@ type Run struct {
 	agenda
 	memory    *Memory
 	held      *holdings
+	inputs    *inputCache
 	exits     []exitRoutines
 	writer    *trace.Writer
 	phases    *phases
@@ -65,19 +66,23 @@ func (m *Model) newRun(memory *Memory, opts Options) *Run {
 // Run simulates the domain. It returns what was done even if it stops early.
 func (m *Model) Run(ctx context.Context, memory *Memory, opts Options) (*Run, error) {
 	r := m.newRun(memory, opts)
-	r.held = &holdings{}
+	r.held, r.inputs = &holdings{}, &inputCache{}
 	r.phases = r.beginPhases()
 	err := r.simulate(ctx)
 	r.Through = r.Reached
 	if r.err != nil {
 		r.Through-- // it failed in the middle of a tick
 	}
+	for t, contents := range memory.Outputs {
+		if t.Writer == m.Domain {
+			m.ClearWritten(t, contents.Unwritten, r.Through)
+		}
+	}
 	r.Demand = m.Itinerary.Demand(r.Through)
 	if closeErr := r.writer.Close(); err == nil {
 		err = closeErr
 	}
 	r.phases.end(err)
-	r.held, r.exits, r.agenda, r.memory = nil, nil, agenda{}, nil // a result keeps its runs
 	return r, err
 }
 
@@ -99,7 +104,8 @@ func (r *Run) simulate(ctx context.Context) (err error) {
 func (r *Run) loop(ctx context.Context) error {
 	var ticksLeft int
 	var pollAt uint64
-	for tick := r.waiting.earliest(); tick != Never; tick = r.finish(tick) {
+	defer func() { r.soon = wheel{} }() // a worker's next fold may be an earlier one
+	for tick := r.earliest(); tick != Never; tick = r.finish(tick) {
 		for end := r.begin(tick); tick < end && len(r.active) > 0; tick++ {
 			ticksLeft--
 			if ticksLeft < 0 || r.Events.Compute >= pollAt {

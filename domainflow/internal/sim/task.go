@@ -32,6 +32,7 @@ type Task struct {
 	*Routine
 	next, last, pace  int64 // ticks
 	order             uint64
+	sibling           *Task // in a slot of the wheel
 	shape             lanes.Shape
 	rowsGrow, lenGrow int64
 	alike             bool // its slices, of which it has run one, have one shape
