@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/internal/suggest"
 )
 
@@ -37,6 +38,9 @@ func (d Dataflow) check() error {
 // Operands returns the names of a layer's input, its weights and its sums.
 func Operands() []string { return []string{"ifmap", "filter", "ofmap"} }
 
+// Unlimited, as the size of a buffer, is the same as leaving it out. A [Sweep] lifts a limit with it.
+const Unlimited = math.MaxInt64
+
 const defaultSide = 32
 
 // A Design is an accelerator. The zero Design is a weight-stationary 32×32 array
@@ -48,11 +52,15 @@ type Design struct {
 	Buffers map[string]int64 `json:"buffers,omitempty"`
 	// Bandwidth is the bytes a cycle of the channel to DRAM, or 0 for no limit.
 	Bandwidth float64 `json:"bandwidth,omitempty"`
+	// Prices gives the energy of each operation and byte. The default is [domainflow.DefaultEnergyTable].
+	Prices *domainflow.EnergyTable `json:"-"`
 }
 
 func (d Design) withDefaults() Design {
 	d.Array = [2]int{cmp.Or(d.Array[0], defaultSide), cmp.Or(d.Array[1], defaultSide)}
 	d.Dataflow = cmp.Or(d.Dataflow, WeightStationary)
+	d.Buffers = maps.Clone(d.Buffers)
+	maps.DeleteFunc(d.Buffers, func(_ string, bytes int64) bool { return bytes == Unlimited })
 	return d
 }
 
@@ -66,6 +74,9 @@ func (d Design) check() error {
 	for _, name := range slices.Sorted(maps.Keys(d.Buffers)) {
 		if !slices.Contains(Operands(), name) {
 			return fmt.Errorf("a layer has no operand %q to buffer%s", name, suggest.Alternatives(name, Operands()))
+		}
+		if d.Buffers[name] < 0 {
+			return fmt.Errorf("the buffer of %s has a negative size", name)
 		}
 	}
 	return d.Dataflow.check()

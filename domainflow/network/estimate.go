@@ -3,11 +3,13 @@ package network
 import (
 	"context"
 	"fmt"
+	"maps"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/systole/systole/domainflow"
+	"github.com/systole/systole/internal/task"
 )
 
 // Program compiles the layer's [Layer.Source]. It runs on the design under [Design.Config].
@@ -22,7 +24,12 @@ func (l Layer) Program(d Design) (*domainflow.Program, error) {
 // Config returns what runs a layer's program on the design, with its folds in SCALE-Sim's order.
 func (d Design) Config() domainflow.Config {
 	d = d.withDefaults()
-	return domainflow.Config{Mapping: domainflow.Mapping{Array: d.Array[:]}}
+	// Naming every buffer also makes a run count its DRAM traffic when nothing limits that.
+	buffers := map[string]int64{domainflow.EveryOperand: Unlimited}
+	maps.Copy(buffers, d.Buffers)
+	return domainflow.Config{Mapping: domainflow.Mapping{
+		Array: d.Array[:], FoldOrder: domainflow.ByColumns, Buffers: buffers, Bandwidth: d.Bandwidth,
+	}}
 }
 
 // Estimate returns every figure of the network on a design, without computing
@@ -41,10 +48,10 @@ func (n *Network) Estimate(ctx context.Context, d Design) (*Report, error) {
 		}
 		figures := new(Figures)
 		byShape[l.shape()] = figures
-		group.Go(func() (err error) {
+		group.Go(task.Guard(func() (err error) {
 			*figures, err = l.estimate(ctx, d)
 			return n.blame(l, err)
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -92,21 +99,28 @@ func (l Layer) estimate(ctx context.Context, d Design) (Figures, error) {
 	if err != nil {
 		return Figures{}, err
 	}
-	plan, err := program.Plan(d.Config())
+	result, err := program.Estimate(ctx, d.Config())
 	if err != nil {
 		return Figures{}, err
 	}
-	result, err := plan.Run(ctx, nil)
+	prices := domainflow.DefaultEnergyTable()
+	if d.Prices != nil {
+		prices = *d.Prices
+	}
+	energy, err := result.Energy(prices)
 	if err != nil {
 		return Figures{}, err
 	}
-	return figuresOf(result), nil
-}
 
-func figuresOf(m *domainflow.Result) Figures {
-	domain := m.Domains[0]
-	return Figures{
-		Cycles: m.Cycles, MACs: domain.PETicks.Busy, Folds: domain.Folds,
-		Utilization: m.Utilization, MappingEfficiency: domain.MappingEfficiency,
+	domain := result.Domains[0]
+	f := Figures{
+		Cycles: result.Cycles, StallCycles: result.StallCycles, MACs: domain.PETicks.Busy, Folds: domain.Folds,
+		Utilization: result.Utilization, MappingEfficiency: domain.MappingEfficiency,
+		DRAM: result.DRAM, EnergyPJ: energy.Total(), Energy: energy,
+		Need: map[string]int64{"ofmap": 0}, // which is no operand where sums stay in their fold
 	}
+	for _, operand := range result.Operands {
+		f.Need[operand.Name] = operand.NeedBytes
+	}
+	return f, nil
 }

@@ -67,6 +67,8 @@ func namesColumn(text string) bool {
 	})
 }
 
+func namesOption(text string) bool { return optionHeadings[heading(text)] != "" }
+
 func isNameHeading(c sheet.Cell) bool { return slices.Contains(nameHeadings, heading(c.Text)) }
 
 // isHeader reports whether a row has no numbers, and the usual headings of some sizes.
@@ -104,11 +106,13 @@ func readHeader(r row, notes *sheet.Notes) (header, error) {
 		}
 	}
 
+	if c := r.cell(h.name); namesColumn(c.Text) || namesOption(c.Text) {
+		return h, c.Errorf("the column %s stands where the layers' names must", sheet.Quote(c.Text))
+	}
 	h.sizes = sizesUnder(r.cells[h.name+1:])
 	for i, size := range h.sizes {
 		c := r.cell(h.name + 1 + i)
-		_, isOption := optionHeadings[heading(c.Text)]
-		if isOption || isNameHeading(c) {
+		if namesOption(c.Text) || isNameHeading(c) {
 			return h, c.Errorf("the column %s stands where %s must; sizes go by their position", sheet.Quote(c.Text), size.what)
 		}
 		if namesColumn(c.Text) && !slices.Contains(size.headings, heading(c.Text)) {
@@ -146,7 +150,7 @@ func (h header) noteUnused(r row, from int, notes *sheet.Notes) {
 		c := r.cells[i]
 		title := h.titles.cell(i).Text
 		working = working || isEmpty(c) && title == ""
-		if _, used := optionHeadings[heading(title)]; used || isEmpty(c) || isSparsity(c) {
+		if namesOption(title) || isEmpty(c) || isSparsity(c) {
 			continue
 		}
 		hint := suggest.Hint(heading(title), slices.Sorted(maps.Keys(optionHeadings)))

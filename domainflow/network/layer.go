@@ -60,6 +60,12 @@ func (l Layer) outputSide(input, filter int) int {
 	return room/l.Stride + 1
 }
 
+// meetsImage reports whether, along one side, the filter ever covers more than padding.
+func (l Layer) meetsImage(input, filter int) bool {
+	steps := (max(l.Padding-filter+1, 0) + l.Stride - 1) / l.Stride // until its last tap leaves the padding
+	return steps*l.Stride-l.Padding < input
+}
+
 // check refuses a layer that has no meaning, or that no program can hold.
 func (l Layer) check() error {
 	sizes := []struct {
@@ -79,6 +85,9 @@ func (l Layer) check() error {
 	width := l.Width + 2*l.Padding
 	if l.FilterHeight > height || l.FilterWidth > width {
 		return fmt.Errorf("the %dx%d filter is larger than its %dx%d input", l.FilterHeight, l.FilterWidth, height, width)
+	}
+	if !l.meetsImage(l.Height, l.FilterHeight) || !l.meetsImage(l.Width, l.FilterWidth) {
+		return fmt.Errorf("with a padding of %d and a stride of %d, the filter steps over the whole image", l.Padding, l.Stride)
 	}
 	if l.Channels%l.Groups != 0 || l.Filters%l.Groups != 0 {
 		return fmt.Errorf("%d groups do not divide both %d channels and %d filters", l.Groups, l.Channels, l.Filters)

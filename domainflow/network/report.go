@@ -3,6 +3,8 @@ package network
 import (
 	"errors"
 	"math"
+
+	"github.com/systole/systole/domainflow"
 )
 
 // A Report is how a network runs on a design.
@@ -28,6 +30,13 @@ type Figures struct {
 	Utilization float64 `json:"utilization"` // MACs ÷ (PEs × cycles)
 	// MappingEfficiency is the share of the array that has work, averaged over the folds.
 	MappingEfficiency float64 `json:"mapping_efficiency"`
+
+	DRAM     domainflow.DRAM   `json:"dram"`
+	EnergyPJ float64           `json:"energy_pj"`
+	Energy   domainflow.Energy `json:"energy"` // the parts of EnergyPJ
+	// Need is the buffer, in bytes, that keeps each of the [Operands] from passing
+	// through DRAM between folds. A network's is the most of any layer.
+	Need map[string]int64 `json:"need_bytes"`
 }
 
 // total sets the report's own figures from those of its layers.
@@ -38,11 +47,22 @@ func (r *Report) total() error {
 		*sum += n
 	}
 	var mappedFolds float64
+	r.Need = map[string]int64{}
 	for _, l := range r.Layers {
 		add(&r.Cycles, l.Cycles)
 		add(&r.StallCycles, l.StallCycles)
 		add(&r.MACs, l.MACs)
 		add(&r.Folds, l.Folds)
+		add(&r.DRAM.ReadBytes, l.DRAM.ReadBytes)
+		add(&r.DRAM.WriteBytes, l.DRAM.WriteBytes)
+		r.EnergyPJ += l.EnergyPJ
+		r.Energy.Arithmetic += l.Energy.Arithmetic
+		r.Energy.Registers += l.Energy.Registers
+		r.Energy.Buffers += l.Energy.Buffers
+		r.Energy.DRAM += l.Energy.DRAM
+		for name, bytes := range l.Need {
+			r.Need[name] = max(r.Need[name], bytes)
+		}
 		mappedFolds += l.MappingEfficiency * float64(l.Folds)
 	}
 	if overflowed {

@@ -125,7 +125,7 @@ func wholeNumber(c sheet.Cell, what string, least int) (int, error) {
 	switch {
 	case len(readings) == 0:
 		return 0, c.Errorf("%s is %s, which is not a whole number", what, sheet.Quote(c.Text))
-	case slices.Min(readings) != slices.Max(readings):
+	case slices.Min(readings) != slices.Max(readings) && !strings.ContainsAny(c.Text, "eE"): // nobody groups digits before an exponent
 		return 0, c.Errorf("%s is %s, which may be %.0f or %.0f; write only digits", what, sheet.Quote(c.Text), slices.Min(readings), slices.Max(readings))
 	case readings[0] < float64(least) || readings[0] > maxExtent:
 		return 0, c.Errorf("%s is %s, but must be from %d to %d", what, sheet.Quote(c.Text), least, maxExtent)

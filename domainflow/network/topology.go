@@ -94,6 +94,10 @@ func (t *topologyReader) readRow(r row) error {
 		}
 		return nil
 	}
+	if strings.EqualFold(strings.TrimSuffix(name.Text, ":"), "total") {
+		t.notes.Addf(r.line, "skipped the row %s, which is taken for a spreadsheet's sums", sheet.Quote(name.Text))
+		return nil
+	}
 	if strings.Contains(name.Text, "\n") {
 		return name.Errorf("this quote is not closed on its line")
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/domainflow/tensor"
+	"github.com/systole/systole/internal/task"
 	"github.com/systole/systole/internal/words"
 )
 
@@ -71,10 +72,10 @@ func (n *Network) Verify(ctx context.Context, d Design, opts VerifyOptions) (*Re
 		if free.Acquire(running, int64(workers)) != nil {
 			break
 		}
-		group.Go(func() error {
+		group.Go(task.Guard(func() error {
 			defer free.Release(int64(workers))
 			return n.blame(l, v.simulate(running, l, expected, workers))
-		})
+		}))
 	}
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return nil, err
