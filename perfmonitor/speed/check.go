@@ -116,7 +116,7 @@ func Check(ctx context.Context, path string, opts Options, work Workload) (*Outc
 	if err := want.fits(opts); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	outcome, err := decide(want, opts, func() (*record, error) { return measure(ctx, opts, work) })
+	outcome, err := decide(want, opts, func() (*record, error) { return measure(ctx, opts, work, want.Runs) })
 	if err != nil || !outcome.Failed {
 		return outcome, err
 	}
@@ -128,7 +128,7 @@ func Check(ctx context.Context, path string, opts Options, work Workload) (*Outc
 
 func update(ctx context.Context, path string, opts Options, work Workload) (*Outcome, error) {
 	opts.Samples *= attempts // every later run is held to these
-	got, err := measure(ctx, opts, work)
+	got, err := measure(ctx, opts, work, 0)
 	if err == nil {
 		err = got.write(path)
 	}

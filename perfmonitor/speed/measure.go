@@ -87,12 +87,24 @@ func lasting(least time.Duration, work Workload) (*batch, time.Duration, error) 
 	}
 }
 
-// measure takes the samples of one attempt.
-func measure(ctx context.Context, opts Options, work Workload) (*record, error) {
+// likeRuns returns the baseline's number of runs in a batch, unless that is far from
+// what suits this machine. A batch starts on a collected heap, so a longer one pays
+// for more collections in each run, and only batches of one size compare fairly.
+func likeRuns(suited, baseline int) int {
+	const far = 8
+	if baseline < 1 || baseline/far > suited || suited/far > baseline {
+		return suited
+	}
+	return baseline
+}
+
+// measure takes the samples of one attempt. Without a baseline, baselineRuns is 0.
+func measure(ctx context.Context, opts Options, work Workload, baselineRuns int) (*record, error) {
 	runs, took, err := lasting(batchTime, work)
 	if err != nil {
 		return nil, err
 	}
+	runs.runs = likeRuns(runs.runs, baselineRuns)
 	var reference *batch
 	if opts.Reference != nil {
 		// Timings of a like length are interrupted alike.
@@ -105,7 +117,7 @@ func measure(ctx context.Context, opts Options, work Workload) (*record, error) 
 	if took >= longTime {
 		timings = 1
 	}
-	r := &record{Version: fileVersion, Name: opts.Name, Machine: machine()}
+	r := &record{Version: fileVersion, Name: opts.Name, Machine: machine(), Runs: runs.runs}
 	for range opts.Samples {
 		if err := ctx.Err(); err != nil {
 			return nil, err

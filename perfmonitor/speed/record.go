@@ -23,6 +23,7 @@ type record struct {
 	Name        string    `json:"name,omitempty"`
 	Machine     string    `json:"machine"`
 	Figures     Figures   `json:"figures,omitempty"`
+	Runs        int       `json:"runs_per_timing,omitempty"`
 	Nanoseconds []float64 `json:"ns"`
 	Reference   []float64 `json:"reference_ns,omitempty"` // each taken just after its sample
 	Allocations []float64 `json:"allocations"`

@@ -121,6 +121,16 @@ func TestQueueingIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestABatchIsTheSizeOfTheBaselines(t *testing.T) {
+	for _, c := range []struct{ suited, baseline, want int }{
+		{2, 1, 1}, {1, 3, 3}, {5, 0, 5}, {5, -1, 5}, {1, 1000, 1}, {1000, 1, 1000},
+	} {
+		if got := likeRuns(c.suited, c.baseline); got != c.want {
+			t.Errorf("%+v gives %d", c, got)
+		}
+	}
+}
+
 // A spy is a benchmark that only takes notes.
 type spy struct {
 	loops   int
