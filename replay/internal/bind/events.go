@@ -118,11 +118,12 @@ func (h *eventHead) readStride() {
 	s := &h.all[h.series]
 	rank := s.PointRank + s.ElementRank + s.ToRank
 	h.tick = h.head.Uvarint()
-	h.place = h.readCoords(append(h.place[:0], h.pe...), rank)
+	h.place = append(slices.Grow(h.place[:0], len(h.pe)+2*rank), h.pe...) // with room for the step
+	h.place = h.readCoords(h.place, rank)
 	h.coords = h.place[len(h.pe):]
 	h.count = max(h.head.Uvarint(), 1) // 0 if the file has failed
 	h.tickStep = h.head.Uvarint()
-	h.step = h.readCoords(h.step[:0], rank)
+	h.step = h.readCoords(h.place[len(h.place):], rank)
 }
 
 func (h *eventHead) readCoords(list []int32, rank int) []int32 {

@@ -96,8 +96,8 @@ type Probe struct {
 
 	pes      pegrid.Extent
 	byPE     pegrid.Table[*Tap]
-	negative bool   // whether the model has an integer below zero
-	largest  uint64 // and the largest of the others
+	negative bool   // whether the model has a signed integer below zero
+	largest  uint64 // its largest, if not
 }
 
 // Survey returns probes with no taps, which know only how to read values.
@@ -109,12 +109,9 @@ func Survey(ctx context.Context, r *trace.Reader, keys []Key) ([]*Probe, error) 
 	err := eachRow(ctx, r, probes, func(p *Probe, row *trace.Row) {
 		p.Type = r.Series()[row.Series].Type
 		p.pes.AddRow(row)
-		for n := range row.Len() {
-			if v := row.Value(n); v.IsInt() && v.Int() < 0 {
-				p.negative = true
-			} else {
-				p.largest = max(p.largest, v.Bits())
-			}
+		if ints := row.Ints(); len(ints) > 0 && !p.negative {
+			p.negative = slices.Min(ints) < 0
+			p.largest = max(p.largest, uint64(slices.Max(ints)))
 		}
 	})
 	return probes, err

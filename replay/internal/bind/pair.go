@@ -8,8 +8,10 @@ import (
 
 // A pairer walks the samples of a tap beside its events.
 type pairer struct {
-	probe  *Probe
-	tap    *Tap
+	tap *Tap
+	// These repeat what the probe and the tap say, to spare each sample a miss of the cache.
+	timed, lostSamples bool
+
 	event  eventHead
 	sample sampleHead
 
@@ -25,7 +27,7 @@ type pairer struct {
 }
 
 func (m *Model) newPairer(p *Probe, t *Tap, offset int64) *pairer {
-	w := &pairer{probe: p, tap: t, event: m.playEvents(t), sample: sampleHead{head: t.samples.Play()}, offset: offset}
+	w := &pairer{tap: t, timed: p.Timed, lostSamples: t.LostSamples(), event: m.playEvents(t), sample: sampleHead{head: t.samples.Play()}, offset: offset}
 	if p.Timed {
 		w.ahead = w.sample.next()
 	}
@@ -34,7 +36,7 @@ func (m *Model) newPairer(p *Probe, t *Tap, offset int64) *pairer {
 
 // next moves to the next pair, and reports whether there is one.
 func (w *pairer) next() bool {
-	if w.probe.Timed {
+	if w.timed {
 		return w.nextTimed()
 	}
 	return w.nextCounted()
@@ -63,10 +65,10 @@ func (w *pairer) nextCounted() bool {
 	for w.sample.next() {
 		n := w.taken
 		w.taken++
-		if t.LostSamples() && n >= t.firstGap && n < t.lastGap {
+		if w.lostSamples && n >= t.firstGap && n < t.lastGap {
 			continue // between two gaps, there is no telling which event it is
 		}
-		if t.LostSamples() && n == t.lastGap {
+		if w.lostSamples && n == t.lastGap {
 			for range t.Events() - (t.Samples() - t.lastGap) - t.firstGap {
 				w.event.next()
 			}
