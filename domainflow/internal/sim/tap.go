@@ -20,7 +20,7 @@ type Tap struct {
 
 	wanted   []bool // by recurrence
 	outlets  map[outletKey]*outlet
-	recent   [][trace.Eject + 1]*outlet // by recurrence and kind
+	recent   [][trace.Eject + 1][2]*outlet // by recurrence and kind
 	coords   [4 * trace.MaxRank]int32
 	gathered []uint64
 }
@@ -44,7 +44,7 @@ func newTap(rec *trace.Recorder, w *trace.Writer, m *Model) *Tap {
 	d := m.Domain
 	t := &Tap{
 		w: w, filter: rec.Filter(), domain: d, elements: m.Elements, pe: m.Mapping.PE.Lean(), start: m.Start,
-		outlets: map[outletKey]*outlet{}, recent: make([][trace.Eject + 1]*outlet, len(d.Recurrences)),
+		outlets: map[outletKey]*outlet{}, recent: make([][trace.Eject + 1][2]*outlet, len(d.Recurrences)),
 	}
 	for _, r := range d.Recurrences {
 		wanted := len(t.filter.Elements) == 0
@@ -91,8 +91,10 @@ func (o *outlet) sendOne(tick, word uint64, coords []int32) {
 }
 
 func (t *Tap) outlet(kind trace.Kind, rec *ir.Recurrence, origin uint64, to *ir.Tensor) *outlet {
-	if o := t.recent[rec.Index][kind]; o != nil && o.origin == origin && o.to == to {
-		return o
+	for _, o := range &t.recent[rec.Index][kind] {
+		if o != nil && o.origin == origin && o.to == to {
+			return o
+		}
 	}
 	return t.findOutlet(outletKey{kind, rec, origin, to})
 }
@@ -111,6 +113,7 @@ func (t *Tap) findOutlet(key outletKey) *outlet {
 		o = &outlet{key, t.w.Stream(series), from.fields, series.Type.IsInt()}
 		t.outlets[key] = o
 	}
-	t.recent[key.rec.Index][key.kind] = o
+	recent := &t.recent[key.rec.Index][key.kind]
+	*recent = [...]*outlet{o, recent[0]}
 	return o
 }

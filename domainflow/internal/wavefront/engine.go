@@ -8,6 +8,7 @@
 package wavefront
 
 import (
+	"math"
 	"sync"
 
 	"github.com/systole/systole/domainflow/internal/budget"
@@ -54,12 +55,22 @@ func New(t *mapping.Timetable, faulty map[*ir.Recurrence]bool, b *budget.Budget)
 	return e, e.claim(b)
 }
 
-// largest returns the zone with the largest bounding box.
+// largest returns the zone that seems to have the most points.
 func largest(zones []mapping.Zone) (best mapping.Zone) {
 	most := 0.0
 	for _, z := range zones {
 		lo, hi := z.Region.RoughBox()
-		if volume := budget.Volume(lo[:], hi[:]); volume > most {
+		volume := budget.Volume(lo[:], hi[:])
+		for _, plane := range z.Region.Equalities() { // a slanted one fills little of its box
+			thinnest := int64(math.MaxInt64)
+			for axis, c := range plane.Coef {
+				if c != 0 {
+					thinnest = min(thinnest, hi[axis]-lo[axis]+1)
+				}
+			}
+			volume /= float64(thinnest)
+		}
+		if volume > most {
 			best, most = z, volume
 		}
 	}
