@@ -1,6 +1,10 @@
 package trace_test
 
 import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -13,21 +17,25 @@ func fromSpecResource(r specreader.Resource) trace.Resource {
 	return trace.Resource{Domain: r.Domain, Kind: r.Kind, Name: r.Name, PE: trace.At(r.PE...)}
 }
 
+func fromSpecEvent(t *testing.T, e *specreader.Event) trace.Event {
+	s := &e.Series
+	series := trace.Series{
+		Domain: s.Domain, Re: s.Re, Element: s.Element, To: s.To, Resource: fromSpecResource(s.Resource),
+		PERank: s.PERank, PointRank: s.PointRank, ElementRank: s.ElementRank, ToRank: s.ToRank,
+	}
+	if series.Kind.UnmarshalText([]byte(s.Kind)) != nil || series.Type.UnmarshalText([]byte(s.Type)) != nil {
+		t.Fatalf("a series is %+v", s)
+	}
+	c := call{series: &series, tick: e.Tick, bits: []uint64{e.Value}, start: e.Coords, ids: e.IDs, unknown: e.Unknown}
+	return c.event(0)
+}
+
 // checkBySpec holds what the second reader finds to what was sent.
 func checkBySpec(t *testing.T, data []byte, want sent) *specreader.File {
 	t.Helper()
 	f, c := specreader.Read(data), want.checker()
 	for _, e := range f.Events {
-		s := &e.Series
-		series := trace.Series{
-			Domain: s.Domain, Re: s.Re, Element: s.Element, To: s.To, Resource: fromSpecResource(s.Resource),
-			PERank: s.PERank, PointRank: s.PointRank, ElementRank: s.ElementRank, ToRank: s.ToRank,
-		}
-		if series.Kind.UnmarshalText([]byte(s.Kind)) != nil || series.Type.UnmarshalText([]byte(s.Type)) != nil {
-			t.Fatalf("a series is %+v", s)
-		}
-		got := call{series: &series, tick: e.Tick, bits: []uint64{e.Value}, start: e.Coords, ids: e.IDs, unknown: e.Unknown}
-		if writer := c.see(t, new(got.event(0))); writer != int(e.Writer) {
+		if writer := c.see(t, new(fromSpecEvent(t, &e))); writer != int(e.Writer) {
 			t.Fatalf("an event of writer %d is filed under %d", writer, e.Writer)
 		}
 	}
@@ -99,5 +107,59 @@ func TestSpecCoversTallies(t *testing.T) {
 	}
 	if !sameTally(&got, &want) {
 		t.Error("the second reader finds another tally")
+	}
+}
+
+func TestSpecCoversTheJobsOfATally(t *testing.T) {
+	jobs := &trace.JobCounts{Slowest: []trace.Stay{{Job: 1, Arrival: 2, Ticks: 1000}}, Open: 4, Oldest: []trace.Stay{{Job: 5, Arrival: 6, Ticks: 7}}}
+	for _, latency := range []uint64{3, 3, 128, 1000} {
+		jobs.Latencies.Add(latency)
+	}
+	var file trace.Memory
+	rec := newRecorder(t, &file, trace.Options{})
+	rec.SetTally(trace.Tally{Counts: []trace.Counts{{Servers: 8, ServerTicks: 9, Jobs: jobs}, {Servers: trace.Delay}}})
+	ok(t, rec.Close())
+	noPE := specreader.Resource{PE: []int32{}}
+	want := []specreader.Counts{{Resource: noPE, Servers: 8, ServerTicks: 9, Jobs: &specreader.Jobs{
+		Least: 3, Greatest: 1000, SumLow: 1134, Buckets: map[uint64]uint64{3: 2, 64 + 128>>1: 1, 64*3 + 1000>>3: 1},
+		Slowest: [][3]uint64{{1, 2, 1000}}, Open: 4, Oldest: [][3]uint64{{5, 6, 7}},
+	}}, {Resource: noPE, Servers: -1}}
+	if got := specreader.Read(file.Bytes()).Tally; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestSpecCoversClosedWriters(t *testing.T) {
+	var file trace.Memory
+	rec := newRecorder(t, &file, trace.Options{})
+	first, second := rec.Writer(), rec.Writer()
+	ok(t, errors.Join(second.Close(), first.Close(), rec.Close()))
+	if got := specreader.Read(file.Bytes()).Closed; !slices.Equal(got, []uint64{1}) {
+		t.Errorf("the closed writers are %v, want the one that closed while another was open", got)
+	}
+}
+
+func TestSpecCoversTheSamples(t *testing.T) {
+	paths, err := filepath.Glob("../testdata/format/v*/*.dft")
+	if len(paths) < 5 {
+		t.Fatalf("the samples are %v, %v", paths, err)
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		ok(t, err)
+		byWriter := map[int][]trace.Event{}
+		for row, err := range open(t, data).Rows(trace.Filter{}) {
+			ok(t, err)
+			for e := range row.Events() {
+				byWriter[row.Writer] = append(byWriter[row.Writer], *e)
+			}
+		}
+		bySpec := map[int][]trace.Event{}
+		for _, e := range specreader.Read(data).Events {
+			bySpec[int(e.Writer)] = append(bySpec[int(e.Writer)], fromSpecEvent(t, &e))
+		}
+		if len(bySpec) == 0 || !maps.EqualFunc(byWriter, bySpec, slices.Equal) {
+			t.Errorf("the two readers differ on %s", path)
+		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// What host.dft holds: a made-up run that uses every part of the format.
+// What host.dft holds: a made-up run that uses every part of format 1.
 var (
 	hostStart = time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC)
 	hostQueue = trace.Resource{Kind: "queue", Name: "disk"}
@@ -133,8 +133,10 @@ func hostValues() (events []trace.Event) {
 	return events
 }
 
-func TestFormatOfAHostsTrace(t *testing.T) {
-	r, events := openSample(t, "host.dft")
+func TestFormatOfAHostsTrace(t *testing.T) { eachFormat(t, checkHostSample) }
+
+func checkHostSample(t *testing.T, version int) {
+	r, events := openSample(t, version, "host.dft")
 	var values, marks []trace.Event
 	for _, e := range events {
 		if e.Kind.HasValue() {

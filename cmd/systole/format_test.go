@@ -19,9 +19,18 @@ import (
 	"github.com/systole/systole/trace"
 )
 
-// The files in formatFolder were written once, and stand for those that users
+// The files in a formatFolder were written once, and stand for those that users
 // have kept. If a test of them fails, mend the reader and leave them as they are.
-const formatFolder = "../../testdata/format/v1"
+func formatFolder(version int) string { return fmt.Sprint("../../testdata/format/v", version) }
+
+const currentFormat = 2
+
+// eachFormat runs a test on the samples of every version.
+func eachFormat(t *testing.T, test func(t *testing.T, version int)) {
+	for version := 1; version <= currentFormat; version++ {
+		t.Run(fmt.Sprint("v", version), func(t *testing.T) { test(t, version) })
+	}
+}
 
 var writeFormat = flag.Bool("write-format", false, "write the sample files in testdata/format, which must not exist")
 
@@ -29,14 +38,15 @@ func TestFormatWrite(t *testing.T) {
 	if !*writeFormat {
 		t.Skip("only with -write-format")
 	}
-	t.Chdir(formatFolder)
-	for _, name := range []string{"host.dft", "product.dft", "product.json"} {
+	t.Chdir(formatFolder(currentFormat))
+	for _, name := range []string{"host.dft", "product.dft", "typed.dft"} {
 		if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 			t.Fatalf("%s is there already, and a released sample is never rewritten", name)
 		}
 	}
 	writeHostTrace(t, "host.dft")
-	requireExit(t, exitDone, "run", "product.dfa", "-o", "product.dft", "--save-baseline", "product.json")
+	writeTypedTrace(t, "typed.dft")
+	requireExit(t, exitDone, "run", "../v1/product.dfa", "-o", "product.dft")
 }
 
 // requireExit runs a command and returns all that it printed.
@@ -50,24 +60,24 @@ func requireExit(t *testing.T, want int, args ...string) string {
 	return out.String()
 }
 
-func readSample(t *testing.T, name string) []byte {
+func readSample(t *testing.T, version int, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(formatFolder, name))
+	data, err := os.ReadFile(filepath.Join(formatFolder(version), name))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return data
 }
 
-// openSample requires a trace to be whole and of version 1, and returns its events.
-func openSample(t *testing.T, name string) (r *trace.Reader, events []trace.Event) {
+// openSample requires a trace to be whole and of its version, and returns its events.
+func openSample(t *testing.T, version int, name string) (r *trace.Reader, events []trace.Event) {
 	t.Helper()
-	data := readSample(t, name)
+	data := readSample(t, version, name)
 	r, err := trace.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if info, err := r.Verify(); err != nil || !info.Complete || info.Format != 1 || info.Status != trace.Completed {
+	if info, err := r.Verify(); err != nil || !info.Complete || info.Format != version || info.Status != trace.Completed {
 		t.Fatalf("%s: %+v, %v", name, info, err)
 	}
 	for e, err := range r.Events(trace.Filter{}) {
@@ -114,8 +124,10 @@ func productEvents() map[trace.Event]bool {
 	return events
 }
 
-func TestFormatOfASimulatorsTrace(t *testing.T) {
-	r, events := openSample(t, "product.dft")
+func TestFormatOfASimulatorsTrace(t *testing.T) { eachFormat(t, checkProductSample) }
+
+func checkProductSample(t *testing.T, version int) {
+	r, events := openSample(t, version, "product.dft")
 	want := productEvents()
 	for _, e := range events {
 		if !want[e] {
@@ -130,13 +142,13 @@ func TestFormatOfASimulatorsTrace(t *testing.T) {
 		t.Errorf("the tally is %+v, %v", tally, err)
 	}
 	// The program and the mapping in the trace must still make sense too.
-	if out := requireExit(t, exitDone, "why", formatFolder+"/product.dft", "c(2,1,1)"); !strings.Contains(out, "injected from A(2,1)") {
+	if out := requireExit(t, exitDone, "why", formatFolder(version)+"/product.dft", "c(2,1,1)"); !strings.Contains(out, "injected from A(2,1)") {
 		t.Errorf("why prints\n%s", out)
 	}
 }
 
 func TestFormatOfABaseline(t *testing.T) {
-	kept, err := baseline.Parse("product.json", readSample(t, "product.json"))
+	kept, err := baseline.Parse("product.json", readSample(t, 1, "product.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -145,7 +157,7 @@ func TestFormatOfABaseline(t *testing.T) {
 			t.Errorf("%s is %v, want %v", name, got, want)
 		}
 	}
-	r, _ := openSample(t, "product.dft")
+	r, _ := openSample(t, 1, "product.dft")
 	traced := baseline.New()
 	if err := traced.AddTrace(r); err != nil {
 		t.Fatal(err)
@@ -153,7 +165,7 @@ func TestFormatOfABaseline(t *testing.T) {
 	if !maps.EqualFunc(kept.Events, traced.Events, func(a, b *baseline.Events) bool { return *a == *b }) {
 		t.Error("the digests of the kept trace are not those of the kept baseline")
 	}
-	requireExit(t, exitDone, "check", formatFolder+"/product.json")
+	requireExit(t, exitDone, "check", formatFolder(1)+"/product.json")
 }
 
 func TestFormatOfANewerVersionIsRefused(t *testing.T) {
@@ -171,25 +183,31 @@ func TestFormatOfANewerVersionIsRefused(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"host.dft", "product.dft"} {
-		data := readSample(t, name)
+		data := readSample(t, currentFormat, name)
 		binary.LittleEndian.PutUint32(data[8:], 3)
 		binary.LittleEndian.PutUint32(data[12:], crc32.Checksum(data[:12], crc32.MakeTable(crc32.Castagnoli)))
 		refused("info", name, data, "version 3")
 		refused("dump", name, data, "version 3")
 	}
 	version := func(n int) []byte { return fmt.Appendf(nil, `"systole_baseline": %d`, n) }
-	refused("check", "product.json", bytes.Replace(readSample(t, "product.json"), version(1), version(2), 1), "version 2")
+	refused("check", "product.json", bytes.Replace(readSample(t, 1, "product.json"), version(1), version(2), 1), "version 2")
 }
 
 // TestFormatSampleHasEveryChunk walks the headers by the offsets in docs/format.md.
-func TestFormatSampleHasEveryChunk(t *testing.T) {
+func TestFormatSampleHasEveryChunk(t *testing.T) { eachFormat(t, checkSampleChunks) }
+
+func checkSampleChunks(t *testing.T, version int) {
 	le, kinds, chained := binary.LittleEndian, map[byte]bool{}, false
-	for rest := readSample(t, "host.dft")[16:]; len(rest) > 0; rest = rest[100+le.Uint32(rest[24:]):] {
+	for rest := readSample(t, version, "host.dft")[16:]; len(rest) > 0; rest = rest[100+le.Uint32(rest[24:]):] {
 		kinds[rest[4]] = true
 		memo, number, group := le.Uint32(rest[36:]), le.Uint64(rest[40:]), le.Uint64(rest[48:])
 		chained = chained || memo > 0 && number > group
 	}
-	if got := slices.Sorted(maps.Keys(kinds)); !slices.Equal(got, []byte{1, 2, 3, 4, 5, 6, 7, 8}) {
+	want := []byte{1, 2, 3, 4, 5, 6, 7, 8}
+	if version > 1 {
+		want = append(want, 128)
+	}
+	if got := slices.Sorted(maps.Keys(kinds)); !slices.Equal(got, want) {
 		t.Errorf("the chunks have the types %v", got)
 	}
 	if !chained {

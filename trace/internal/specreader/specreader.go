@@ -21,6 +21,7 @@ type Series struct {
 	ElementRank int `json:"element_rank"`
 	ToRank      int `json:"to_rank"`
 	Resource    Resource
+	Servers     int32
 }
 
 // A Resource is what marks and counts belong to.
@@ -43,8 +44,19 @@ type Event struct {
 
 // Counts are one entry of a tally.
 type Counts struct {
-	Resource Resource
-	Figures  [6]uint64
+	Resource    Resource
+	Figures     [6]uint64
+	Servers     int64
+	ServerTicks uint64
+	Jobs        *Jobs
+}
+
+// Jobs are what a tally has of the jobs with ids.
+type Jobs struct {
+	Least, Greatest, SumLow, SumHigh uint64
+	Buckets                          map[uint64]uint64
+	Slowest, Oldest                  [][3]uint64
+	Open                             uint64
 }
 
 // An Operation is the payload of an operation chunk.
@@ -57,9 +69,10 @@ type Operation struct {
 
 // A Loss is the payload of a loss chunk.
 type Loss struct {
-	Cause          string
-	Writer, Events uint64
-	Ticks          struct{ First, Last uint64 }
+	Cause  string
+	Writer int
+	Events uint64
+	Ticks  struct{ First, Last uint64 }
 }
 
 // A File is all that a trace holds.
@@ -72,6 +85,7 @@ type File struct {
 	Window     [3]uint64
 	Tally      []Counts
 	Status     byte
+	Closed     []uint64 // writers
 
 	writers map[uint32]*writer
 	Forms   [8]int // how often each form of record was met
@@ -122,7 +136,7 @@ func varint(in *bytes.Buffer) int64 {
 
 // Read decodes a file.
 func Read(data []byte) *File {
-	need(string(data[:8]) == "\x89\x44\x46\x54\x0D\x0A\x1A\x0A" && le.Uint32(data[8:]) <= 2 && le.Uint32(data[12:]) == checksum(data[:12]), "the preamble")
+	need(string(data[:8]) == "\x89\x44\x46\x54\x0D\x0A\x1A\x0A" && (data[8] == 1 || data[8] == 2) && le.Uint32(data[12:]) == checksum(data[:12]), "the preamble")
 	f := &File{series: map[uint64]Series{}, writers: map[uint32]*writer{}}
 	var headers []byte
 	var h header
@@ -130,7 +144,7 @@ func Read(data []byte) *File {
 		_, err := binary.Decode(data[at:], le, &h)
 		need(err == nil && string(h.Magic[:]) == "DFTc" && h.HeaderSum == checksum(data[at:at+96]), "headers")
 		payload := data[at+100:][:h.Length]
-		need(h.Sum == checksum(payload) && h.Codec == 0 && h.Sequence == sequence && h.File == le.Uint64(data[16+8:]), "chunks")
+		need(h.Sum == checksum(payload) && h.Codec == 0 && uint32(h.Revision)+1 == le.Uint32(data[8:]) && h.Sequence == sequence && h.File == le.Uint64(data[16+8:]), "chunks")
 		need((h.Type == 1) == (sequence == 0), "the run")
 		switch h.Type {
 		case 1:
@@ -151,6 +165,10 @@ func Read(data []byte) *File {
 		case 8:
 			need(at == len(data)-116 && le.Uint64(payload) == uint64(indexAt), "the end")
 			f.Status = payload[8]
+		case 128:
+			for in := bytes.NewBuffer(payload); in.Len() > 0; {
+				f.Closed = append(f.Closed, uvarint(in))
+			}
 		default:
 			need(h.Type >= 128, "types")
 		}
@@ -178,7 +196,7 @@ func (f *File) readTally(in *bytes.Buffer) {
 		if head&1 != 0 {
 			r.Domain, r.Kind, r.Name = name(), name(), name()
 		}
-		pe := make([]int32, head>>1)
+		pe := make([]int32, head>>1&15)
 		copy(pe, r.PE)
 		for i := range pe {
 			pe[i] += int32(varint(in))
@@ -187,5 +205,31 @@ func (f *File) readTally(in *bytes.Buffer) {
 		for i := range c.Figures {
 			c.Figures[i] = uvarint(in)
 		}
+		c.Servers, c.ServerTicks, c.Jobs = 0, 0, nil
+		if head&32 != 0 {
+			c.Servers, c.ServerTicks = varint(in), uvarint(in)
+		}
+		if head&64 != 0 {
+			c.Jobs = readJobs(in)
+		}
 	}
+}
+
+func readJobs(in *bytes.Buffer) *Jobs {
+	j := &Jobs{Least: uvarint(in), Greatest: uvarint(in), SumLow: uvarint(in), SumHigh: uvarint(in), Buckets: map[uint64]uint64{}}
+	var bucket uint64
+	for range uvarint(in) {
+		bucket += uvarint(in)
+		j.Buckets[bucket] = uvarint(in)
+	}
+	stays := func() (list [][3]uint64) {
+		for range uvarint(in) {
+			list = append(list, [3]uint64{uvarint(in), uvarint(in), uvarint(in)})
+		}
+		return list
+	}
+	j.Slowest = stays()
+	j.Open = uvarint(in)
+	j.Oldest = stays()
+	return j
 }
