@@ -2,8 +2,6 @@ package viewer
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/systole/systole/domainflow/debug"
 	"github.com/systole/systole/trace"
@@ -92,22 +90,6 @@ func (s *subject) compareOperands(events []trace.Event) ([][]debug.Pair, error) 
 	return overlay.Operands(events...)
 }
 
-// A family is the events of one recurrence and kind, which have one type.
-type family struct {
-	kind           trace.Kind
-	domain, re, to string
-}
-
-func familyOf(e *trace.Event) family { return family{e.Kind, e.Domain, e.Re, e.To.Name} }
-
-func typesOf(series []trace.Series) map[family]trace.Type {
-	types := map[family]trace.Type{}
-	for _, s := range series {
-		types[family{s.Kind, s.Domain, s.Re, s.To}] = s.Type
-	}
-	return types
-}
-
 // describe adds how hardware holds the event's value, where a waveform has it, and what the other run has instead.
 func (v *stepView) describe(e *trace.Event, t trace.Type, source *trace.Source, changes debug.Changes) {
 	v.Signal = source.Signal(e)
@@ -115,31 +97,16 @@ func (v *stepView) describe(e *trace.Event, t trace.Type, source *trace.Source, 
 	if t != trace.Float64 {
 		v.Type = t.String()
 	}
-	bitsOf := func(x trace.Value) string {
-		// A host's value need not fit the type that it declared.
-		fits := !x.IsUnknown() && t.Convert(x).String() == x.String()
-		if !fits || t.Bits() == 64 && v.Signal == "" {
-			return ""
-		}
-		return bitsText(t.Encode(x), t.Bits())
-	}
-	v.Bits = bitsOf(e.Value)
-	if want, changed := changes.Want(e); changed {
+	want, changed := changes.Want(e)
+	if changed {
 		v.Other = want.String()
-		v.OtherBits = bitsOf(want)
 	}
-}
-
-// bitsText writes a word in binary, with a space between its nibbles.
-func bitsText(word uint64, width int) string {
-	var text strings.Builder
-	for place := width - 1; place >= 0; place-- {
-		fmt.Fprint(&text, word>>place&1)
-		if place > 0 && place%4 == 0 {
-			text.WriteByte(' ')
+	if t.Bits() < 64 || v.Signal != "" {
+		v.Bits = bitsText(e.Value, t)
+		if changed {
+			v.OtherBits = bitsText(want, t)
 		}
 	}
-	return text.String()
 }
 
 func (v *stepView) add(step *debug.Step, pairs []debug.Pair) {

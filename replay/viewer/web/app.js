@@ -5,7 +5,6 @@ import { Chart } from "./chart.js";
 import { Connection, latestOnly } from "./connection.js";
 import { doubtIn, doubtOfJobs, ticksOf } from "./coverage.js";
 import { Details } from "./details.js";
-import { byId, el, fill } from "./dom.js";
 import { Floor } from "./floor.js";
 import { foldingsOf, nextFold, showFolds } from "./folds.js";
 import { clamp } from "./format.js";
@@ -19,9 +18,11 @@ import { Resources } from "./resources.js";
 import { Selection } from "./selection.js";
 import { Outdated, openSource } from "./source.js";
 import { Stage } from "./stage.js";
+import { showWrongOutputs } from "./step.js";
 import { showNow } from "./strip.js";
 import { showSummary, showTitle } from "./summary.js";
 import { Transport } from "./transport.js";
+import { offers, resolve, showView } from "./views.js";
 
 // NEWEST is the aim of a page that keeps up with a growing trace.
 const NEWEST = -1n;
@@ -60,10 +61,7 @@ export class App {
     showTitle(this.state.run);
     this.transport.setRun();
     this.operations.setRun(run);
-    this.details.showOutputs();
-    if (String(run.shades) !== String([...byId("shade").options].map((option) => option.value))) {
-      fill(byId("shade"), run.shades.map((re) => el("option", { value: re }, re)));
-    }
+    showWrongOutputs(run, this.selection);
   }
 
   // isCurrent lets the survey of a growing trace finish, or it might never.
@@ -83,6 +81,7 @@ export class App {
     const survey = run.growing && await source.survey();
     const tick = this.tickIn({ ...run, ...ticksOf(run.ticks) });
     const frame = await source.frame(tick);
+    if (run.identity.id !== this.state.run.identity.id) this.selection.forgetValues();
     this.setSource(source);
     if (survey) this.setSurvey(survey);
     else this.surveyed = this.fetchSurvey();
@@ -211,7 +210,7 @@ export class App {
   }
 
   setView(view) {
-    if (!this.offers(view)) return;
+    if (!offers(this.state, view)) return;
     this.chosen.view = view;
     this.applyChoices();
     this.saveAddress();
@@ -223,28 +222,10 @@ export class App {
     this.saveAddress();
   }
 
-  offers(view) {
-    const { floor, inventory: { resources }, survey } = this.state;
-    if (view === "jobs") return survey?.histograms.length > 0;
-    return view === "resources" ? resources.length > 0 : (view === "values" || view === "heat") && floor.count > 0;
-  }
-
-  // applyChoices shows the view and the shade that were chosen, or else the best that the trace offers.
   applyChoices() {
-    const { state, chosen } = this;
-    const { run, frame } = state;
-    state.view = [chosen.view, "values", "jobs", "resources"].find((view) => this.offers(view));
-    state.shade = run.shades.includes(chosen.shade) ? chosen.shade : run.shades[0];
-    for (const button of byId("views").children) {
-      Object.assign(button, { hidden: !this.offers(button.dataset.view), ariaPressed: button.dataset.view === state.view });
-    }
-    byId("shade").value = state.shade;
-    byId("shading").hidden = state.view !== "values" || run.shades.length < 2;
-    byId("stage").hidden = byId("zoom").hidden = state.view !== "values" && state.view !== "heat";
-    byId("jobs").hidden = state.view !== "jobs";
-    byId("resources").hidden = state.view !== "resources";
-    byId("views").hidden = !state.view;
-    fill(byId("empty"), !state.view && (state.survey ? "This trace holds no events." : "Reading the trace…"));
+    const { state } = this;
+    const { frame } = state;
+    showView(Object.assign(state, resolve(state, this.chosen)));
     this.resources.build();
     this.jobs.build();
     this.chart.redraw();
@@ -270,8 +251,6 @@ export class App {
 
   showAll() {
     const { state } = this;
-    byId("search").parentNode.hidden = !state.floor.count && state.inventory.resources.length > 0 && !this.offers("jobs");
-    byId("search").placeholder = this.offers("jobs") && !state.survey.example ? "Find a job by its id" : `Find ${state.survey?.example || "an element"} or a PE`;
     this.showNotices();
     showLegend(state);
     showChartKey(state);

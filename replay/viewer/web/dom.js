@@ -26,10 +26,6 @@ export function fill(node, ...children) {
 
 export const link = (text, onclick) => el("button.link", { onclick }, text);
 
-// pickable makes a table's row that a click or Enter chooses.
-export const pickable = (choose, ...cells) =>
-  el("tr.pick", { tabIndex: 0, onclick: choose, onkeydown: (e) => e.key === "Enter" && choose() }, ...cells);
-
 // surface sizes a canvas to its box, and returns a cleared context that draws in CSS pixels.
 export function surface(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;

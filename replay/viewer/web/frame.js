@@ -62,11 +62,11 @@ export class Frame {
 
   addRow(row, floor, shade) {
     const { domain, kind, re, ranks, isInt } = row.series;
-    const number = this.rows.push(row) - 1;
+    this.rowOf.fill(this.rows.push(row) - 1, row.first, row.first + row.length);
     const panel = floor.panelOf(domain);
     if (!panel) return;
     const flag = FLAG_OF[kind] | (kind === "compute" && re === shade ? SHADED : 0);
-    const { data, flags, shades, latest, before, rowOf } = this;
+    const { data, flags, shades, latest, before } = this;
     const [pe, step] = [[], []];
     for (let axis = 0; axis < ranks[0]; axis++) {
       pe.push(this.coordinate(row, axis, -1));
@@ -82,7 +82,6 @@ export class Frame {
       const event = row.first + i;
       const x = isInt ? Number(this.value(row, i)) : data.getFloat64(row.values + 8 * i, true);
       const finite = x - x === 0 && !unknown;
-      rowOf[event] = number;
       before[event] = latest[cell];
       latest[cell] = event;
       flags[cell] |= flag | (finite ? 0 : NON_FINITE) | (compared && this.differs.has(event) ? DIFFERS : 0);

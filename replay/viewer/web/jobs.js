@@ -1,8 +1,9 @@
 // The view of jobs with ids: one request as a waterfall, and each resource's latencies and queue.
 
 import { gapsOf } from "./coverage.js";
-import { byId, el, fill, pickable } from "./dom.js";
+import { byId, el, fill } from "./dom.js";
 import { commas, inDomain, plural } from "./format.js";
+import { pickable, table } from "./rows.js";
 import { Strip } from "./strip.js";
 import { Waterfall } from "./waterfall.js";
 
@@ -100,7 +101,7 @@ export class Jobs {
     const doubt = gapsOf(this.state)[0]?.cause ?? run.caveats[0];
     fill(byId("slowest"), view === "jobs" && rows.length > 0 && [
       el("h2", title, note && el("span.muted", note)),
-      el("table.mono", el("thead", el("tr", el("th", "Job"), el("th.number", "Arrived"), el("th.number", "Ticks"))), el("tbody", rows)),
+      table(["Job", "Arrived", "Ticks"], rows),
       doubt && el("p.caution", `Jobs or their visits may be missing: ${doubt}.`),
     ]);
   }

@@ -35,7 +35,7 @@ function damageNotice(state) {
   const damage = state.survey?.damage || state.run.damage;
   if (!damage) return null;
   const ticks = [...new Set(damageOf(state).map((gap) => gap.ticks))];
-  const known = ticks.length ? `Events may be missing from ${some(ticks, 6)}.` : state.survey ? "No event is missing." : "Events may be missing.";
+  const known = ticks.length ? `Events may be missing from ${some(ticks, 6)}.` : state.survey ? "No event of this run is missing." : "Events may be missing.";
   return notice("alarm", damage.includes("is damaged") ? "Damaged" : "Cut short", known, " ", el("span.muted", damage));
 }
 

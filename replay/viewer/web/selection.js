@@ -7,6 +7,7 @@ import { byId, fill } from "./dom.js";
 import { eventKey, sameEvent } from "./event.js";
 import { inDomain, peText } from "./format.js";
 import { Frame } from "./frame.js";
+import { offers } from "./views.js";
 import { spanOf } from "./waterfall.js";
 
 const JOB_PATTERN = /^(?:job\s*)?(\d\w*)$/i;
@@ -35,6 +36,12 @@ export class Selection {
       Object.assign(this.state, { request, journey, step: step ?? (journey ? null : found.journey), event: step?.event ?? null, place: step?.event ?? (wish.place || null) });
       this.app.showSelection();
     });
+  }
+
+  // forgetValues keeps the wish, but takes away what another run made of it.
+  forgetValues() {
+    Object.assign(this.state, { request: null, journey: null, step: null, event: null });
+    this.app.showSelection();
   }
 
   // restore selects what a wish names. An event that is no longer in its tick is looked for by name.
@@ -106,7 +113,7 @@ export class Selection {
     }
     if (this.findPE(text)) return;
     const job = text.match(JOB_PATTERN)?.[1];
-    if (job && this.app.offers("jobs")) {
+    if (job && offers(this.state, "jobs")) {
       this.selectJob(job);
       return;
     }

@@ -3,8 +3,9 @@
 import { DETAILED, paintPanel, textBox } from "./cells.js";
 import { byId, el, fill, oncePerFrame, surface } from "./dom.js";
 import { clamp, inDomain, peText, percent, plural } from "./format.js";
+import { paintJourney } from "./journey.js";
 import { paintLabels } from "./labels.js";
-import { paintJourney, paintSelection, paintWarnings } from "./overlay.js";
+import { paintSelection, paintWarnings } from "./rings.js";
 
 const LARGEST_FIT = 160; // pixels between PEs
 const LARGEST = 420;

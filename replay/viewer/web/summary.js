@@ -15,7 +15,7 @@ export function showTitle({ identity, name, events }) {
 
 // isPartial reports whether the run's figures were counted from events of which some may be missing.
 export function isPartial({ run, survey, inventory }) {
-  return !inventory.exact && Boolean(run.caveats.length || run.damage || survey?.damage);
+  return !inventory.exact && Boolean(run.caveats.length || run.blindSpot || run.damage || survey?.damage);
 }
 
 function figuresOf(state) {

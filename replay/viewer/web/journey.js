@@ -1,44 +1,10 @@
-// What is drawn over the PEs: warnings, the selection and a journey.
+// Drawing a journey over the PEs: rings, arrows and badges.
 
-import { DETAILED, GLYPH, NUMBERED, SHAPED, outline, sizeOf, write } from "./cells.js";
+import { DETAILED, GLYPH, NUMBERED, sizeOf, write } from "./cells.js";
 import { clamp, ellipsis } from "./format.js";
-import { DIFFERS, NON_FINITE } from "./frame.js";
+import { MOST_RINGS, ring } from "./rings.js";
 
-const MOST_RINGS = 200;
 const BADGE = 12; // characters
-
-function ring({ pen, camera, floor }, cell, colour, lineWidth, grow = 0) {
-  const { panel, centre } = floor.describe(cell);
-  const [x, y] = camera.toScreen(...centre);
-  if (camera.scale < SHAPED) {
-    pen.beginPath();
-    pen.arc(x, y, 7 + grow / 2, 0, 2 * Math.PI);
-  } else {
-    outline(pen, panel, x, y, sizeOf(camera.scale) + grow);
-  }
-  Object.assign(pen, { strokeStyle: colour.css, lineWidth });
-  pen.stroke();
-}
-
-// paintWarnings rings the PEs in trouble while they are too small to be noticed.
-export function paintWarnings(scene) {
-  const { camera, frame, palette, view } = scene;
-  if (camera.scale >= SHAPED || view === "heat") return;
-  for (let cell = 0, rings = 0; cell < frame.flags.length && rings < MOST_RINGS; cell++) {
-    if (frame.flags[cell] & (NON_FINITE | DIFFERS)) {
-      ring(scene, cell, palette.alarm, 1.5);
-      rings++;
-    }
-  }
-}
-
-export function paintSelection(scene) {
-  const { floor, palette, place, hovered, camera } = scene;
-  const selected = place ? floor.cellOf(place) : -1;
-  const grow = camera.scale >= NUMBERED ? 7 : 2;
-  if (hovered >= 0) ring(scene, hovered, palette.muted, 1, grow);
-  if (selected >= 0) ring(scene, selected, palette.ink, 1.5, grow);
-}
 
 // routeOf returns the moves of a journey, and its visits to each PE. An element may be injected twice or fan out,
 // so hops in order of tick need not be a path. A move is known where the element was on one PE just before, or was
