@@ -30,7 +30,7 @@ type journeyView struct {
 func (s *subject) journey(ctx context.Context, name, domain string, from int) (*journeyView, error) {
 	element, err := trace.ParseElement(name)
 	if err != nil {
-		return &journeyView{Error: err.Error()}, nil
+		return &journeyView{Error: err.Error()}, nil //nolint:nilerr // the user typed it, and the page shows it
 	}
 	if domain != "" && !strings.Contains(domain, ".") {
 		element.Name = domain + "." + element.Name

@@ -11,9 +11,9 @@ import (
 // testFolds has four folds of 16 ticks, which read 240 bytes and write 288 at 2 a cycle. The first
 // moves 136, and so waits for 136/2 - 16 ticks.
 func testFolds(t *testing.T, show opener) {
-	config := domainflow.Config{Mapping: domainflow.Mapping{PE: "k,j", Array: []int{4, 4}}}
-	config.Mapping.Buffers = map[string]int64{domainflow.EveryOperand: 64}
-	config.Mapping.Bandwidth = 2
+	config := domainflow.Config{Mapping: domainflow.Mapping{
+		PE: "k,j", Array: []int{4, 4}, Buffers: map[string]int64{domainflow.EveryOperand: 64}, Bandwidth: 2,
+	}}
 	p := show(t, open(t, simulation{program: "matmul_int8", params: map[string]float64{"M": 6, "N": 6, "K": 8}, config: config}.record(t)), Options{})
 	p.sees("#summary", "Cycles 264", "Folds 4 Stalled 200 cycles", "DRAM read 240 B, 0.909 bytes a cycle", "DRAM written 288 B")
 	p.lacks("#operations", "fold", "stall")
