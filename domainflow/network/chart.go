@@ -69,7 +69,7 @@ var (
 	panels = []panel{
 		{"Cycles", 400, countUnits, cycleParts},
 		{"DRAM traffic", 220, byteUnits, trafficParts},
-		{"Energy", 340, energyUnits, energyParts},
+		{"Energy", 350, energyUnits, energyParts},
 	}
 )
 
@@ -110,6 +110,7 @@ func WriteChart(w io.Writer, name string, reports []*Report) error {
 	}
 	c.text(margin, 36, `font-size="18" font-weight="bold"`, o.title)
 	c.text(margin, 58, `font-size="13" fill="#555"`, o.subtitle())
+	x = max(x, margin+1.8*textWidth(o.title))
 
 	_, err = fmt.Fprintf(w, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f"`+
 		` font-family="Helvetica, Arial, sans-serif" font-size="11" fill="#222" role="img">
@@ -206,7 +207,7 @@ func (c *chart) drawLegend(p panel, x float64) {
 	for _, part := range p.parts {
 		c.box(x, barsTop-38, 10, 10, part.colour)
 		c.text(x+14, barsTop-29, "", part.name)
-		x += 26 + 0.8*textWidth(part.name)
+		x += 22 + textWidth(part.name)
 	}
 }
 

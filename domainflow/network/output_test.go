@@ -32,10 +32,10 @@ func TestSweepOrder(t *testing.T) {
 		got = append(got, d.String())
 	}
 	want := []string{
-		"12x14, ws, 1.0 KiB buffers, 2.5 B/cycle",
-		"12x14, ws, 1.0 KiB buffers, unlimited bandwidth",
-		"12x14, ws, ifmap unlimited / filter 1.0 KiB / ofmap unlimited, 2.5 B/cycle",
-		"12x14, ws, ifmap unlimited / filter 1.0 KiB / ofmap unlimited, unlimited bandwidth",
+		"12x14, ws, 1K buffers, 2.5 B/cycle",
+		"12x14, ws, 1K buffers, unlimited bandwidth",
+		"12x14, ws, ifmap unlimited / filter 1K / ofmap unlimited, 2.5 B/cycle",
+		"12x14, ws, ifmap unlimited / filter 1K / ofmap unlimited, unlimited bandwidth",
 	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)

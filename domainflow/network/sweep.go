@@ -62,7 +62,7 @@ func vary[T any](designs []Design, values []T, set func(*Design, T)) []Design {
 	return varied
 }
 
-// String describes the design, as in "32x32, ws, 64.0 KiB buffers, 16 B/cycle".
+// String describes the design, as in "32x32, ws, 64K buffers, 16 B/cycle".
 func (d Design) String() string { return strings.Join(d.settings(), ", ") }
 
 // settings spells the array, the dataflow, the buffers and the bandwidth.
@@ -80,7 +80,7 @@ func (d Design) describeBuffers() string {
 	for _, name := range Operands() {
 		size := "unlimited"
 		if bytes, ok := d.Buffers[name]; ok {
-			size = words.Size(bytes)
+			size = exactSize(bytes)
 		}
 		sizes = append(sizes, size)
 	}
@@ -91,6 +91,19 @@ func (d Design) describeBuffers() string {
 		sizes[i] = name + " " + sizes[i]
 	}
 	return strings.Join(sizes, " / ")
+}
+
+// exactSize spells bytes as a flag takes them, without rounding.
+func exactSize(bytes int64) string {
+	suffix := "B"
+	for _, larger := range []string{"K", "M", "G"} {
+		if bytes == 0 || bytes%1024 != 0 {
+			break
+		}
+		bytes /= 1024
+		suffix = larger
+	}
+	return strconv.FormatInt(bytes, 10) + suffix
 }
 
 // contrast returns the settings that all reports share, and for each report those that set it apart.

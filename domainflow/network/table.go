@@ -82,7 +82,8 @@ func (f Figures) cells(label string) []string {
 func (r *Report) summary() [][]string {
 	var needs, shares []string
 	for _, name := range Operands() {
-		needs = append(needs, name+" "+words.Size(r.Need[name]))
+		kibibytes := (r.Need[name] + 1023) / 1024 // rounded up, so that such a buffer is enough
+		needs = append(needs, name+"="+exactSize(kibibytes*1024))
 	}
 	for _, part := range energyParts {
 		shares = append(shares, part.name+" "+percent(part.of(entry{Figures: r.Figures})/max(r.EnergyPJ, 1e-9)))
@@ -95,7 +96,7 @@ func (r *Report) summary() [][]string {
 	}
 	rows := [][]string{
 		{"products:", words.Commas(r.MACs)},
-		{"buffers needed:", strings.Join(needs, ", ")},
+		{"buffers needed:", strings.Join(needs, ",")},
 		{"energy:", strings.Join(shares, ", ")},
 	}
 	if stalled > 0 {
