@@ -150,17 +150,16 @@ func (p *Plan) warnOfMisfit(t *ir.Tensor) {
 	}
 	data := p.inputs[t]
 	held, computed, fed := number.Of(data.Type), number.Of(via), number.Of(t.Feeds)
-	// Whole numbers that every type on the way holds, as most data has, need no closer look.
-	least, greatest := 0.0, 0.0
-	if fed.IsInt() && fed.Bits <= 24 && (via == t.Feeds || via == trace.Float64) {
+	var least, greatest float64 // of the values that need no closer look
+	if !fed.IsInt() || fed.Bits <= 32 && (via == t.Feeds || via == trace.Float64) {
 		lo, hi := fed.Range()
 		least, greatest = fed.Float(lo), fed.Float(hi)
 	}
+	isInt := fed.IsInt()
+	plainlyFits := func(x float64) bool { return x >= least && x <= greatest && (!isInt || x == float64(int32(x))) }
 	for i, word := range sim.WordsOf(data) {
-		if data.Floats != nil {
-			if x := data.Floats[i]; x >= least && x <= greatest && x == float64(int32(x)) {
-				continue
-			}
+		if data.Floats != nil && plainlyFits(data.Floats[i]) {
+			continue
 		}
 		fitted := fed.Convert(computed.Convert(word, held), computed)
 		// Any other float rounds as a matter of course.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/influxdata/line-protocol/v2/lineprotocol"
 
@@ -131,7 +132,7 @@ func measurementOf(e trace.Element) string {
 
 var (
 	defaultIndices = [trace.MaxRank]string{"i", "j", "k", "l", "m", "n", "o", "p"}
-	plainIndex     = regexp.MustCompile(`^\pL[\pL\d_]{0,63}$`)
+	plainIndex     = regexp.MustCompile(`^\pL[\pL\d_]*$`)
 	takenKeys      = []string{
 		"time", keyDomain, keyElement, keyInt, keyKind, keyNonFinite, keyPE, keyRe, keyRun, keyTick, keyTo, keyUint, keyValue,
 	}
@@ -143,7 +144,8 @@ func indexKeys(run *trace.Run, domain string, rank int) []string {
 	for _, m := range run.Mappings {
 		usable := m.Domain == domain && len(m.Indices) == rank
 		for i, name := range m.Indices {
-			usable = usable && plainIndex.MatchString(name) && !slices.Contains(takenKeys, name) && !slices.Contains(m.Indices[:i], name)
+			plain := plainIndex.MatchString(name) && utf8.RuneCountInString(name) <= 64
+			usable = usable && plain && !slices.Contains(takenKeys, name) && !slices.Contains(m.Indices[:i], name)
 			usable = usable && (run.TickLength == 0 || name != keyLane && name != keySub)
 		}
 		if usable {

@@ -88,3 +88,21 @@ func floatToOdd(x uint64) float64 {
 	}
 	return float64(x)
 }
+
+// A Shortcut says how most words round to a float or a posit: 0, and those whose magnitude
+// is from Least through Greatest. They lose their lowest Dropped bits, to nearest and ties to
+// even. If Tapers is set, they lose one more for each bit of regime past the shortest.
+type Shortcut struct {
+	Least, Greatest, Dropped uint64
+	Tapers                   bool
+}
+
+// Shortcut is for a float or a posit.
+func (f *Format) Shortcut() Shortcut {
+	s := Shortcut{math.Float64bits(f.leastNormal), math.Float64bits(f.Largest), uint64(fractionBits - f.Fraction), f.Kind == Posit}
+	if s.Tapers {
+		s.Least = math.Float64bits(math.Ldexp(1, -4*f.Fraction))
+		s.Greatest = math.Float64bits(math.Ldexp(1, 4*f.Fraction)) - 1
+	}
+	return s
+}

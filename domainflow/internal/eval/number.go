@@ -49,7 +49,8 @@ func converter(from, to *number.Format) op {
 	case to.Code == number.Float32 && !from.IsInt() && haveVectors:
 		return roundFloats32
 	case !to.IsInt() && !from.IsInt():
-		return func(dst, a, _, _ []uint64) { to.RoundAll(dst, a) }
+		round := Rounder(to)
+		return func(dst, a, _, _ []uint64) { round(dst, a) }
 	case !to.IsInt() && from.Bits <= 53:
 		return func(dst, a, _, _ []uint64) {
 			for i, x := range Ints(a)[:len(dst)] {
@@ -61,6 +62,22 @@ func converter(from, to *number.Format) op {
 	return func(dst, a, _, _ []uint64) {
 		for i, x := range a[:len(dst)] {
 			dst[i] = to.Convert(x, from)
+		}
+	}
+}
+
+// Rounder returns [number.Format.RoundAll], in its quickest form.
+func Rounder(f *number.Format) func(dst, src []uint64) {
+	if !haveVectors || f.Code == number.Float64 {
+		return f.RoundAll
+	}
+	shortcut := f.Shortcut()
+	return func(dst, src []uint64) {
+		for len(dst) > 0 {
+			done := roundVector(dst, src, &shortcut)
+			end := min(done+vectorWords, len(dst))
+			f.RoundAll(dst[done:end], src[done:])
+			dst, src = dst[end:], src[end:]
 		}
 	}
 }

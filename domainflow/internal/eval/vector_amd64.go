@@ -74,3 +74,8 @@ func progressionVector(words []uint64, step uint64) int
 //
 //go:noescape
 func addTermVector(dst, x []int64, keep, constant, coef int64)
+
+// roundVector rounds vectorWords words at a time while the shortcut applies, and returns how many it did.
+//
+//go:noescape
+func roundVector(dst, src []uint64, s *number.Shortcut) int

@@ -182,3 +182,64 @@ four:
 	JLT  four
 	VZEROUPPER
 	RET
+
+#define SPREAD(VALUE, X, Y) MOVQ VALUE, R9; VMOVQ R9, X; VPBROADCASTQ X, Y
+
+TEXT ·roundVector(SB), NOSPLIT, $0-64
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ src_base+24(FP), SI
+	MOVQ s+48(FP), DX
+	VPBROADCASTQ 0(DX), Y8   // Least
+	VPBROADCASTQ 8(DX), Y9   // Greatest
+	VPBROADCASTQ 16(DX), Y10 // Dropped
+	MOVBQZX 24(DX), R8       // Tapers
+	NEGQ R8
+	SPREAD(R8, X11, Y11)
+	SPREAD($0x7fffffffffffffff, X12, Y12)
+	SPREAD($1, X13, Y13)
+	SPREAD($256, X14, Y14)
+	VPXOR Y7, Y7, Y7
+	ANDQ $-4, CX
+	XORQ AX, AX
+four:
+	CMPQ AX, CX
+	JGE  done
+	VMOVDQU  (SI)(AX*8), Y0
+	VPAND    Y12, Y0, Y1 // the magnitude
+	VPCMPGTQ Y1, Y8, Y2
+	VPCMPGTQ Y9, Y1, Y3
+	VPOR     Y3, Y2, Y2
+	VPTEST   Y1, Y2      // some magnitude is out of range, and not 0
+	JNZ      done
+
+	VPAND    Y11, Y2, Y4
+	VPANDN   Y0, Y4, Y0  // a posit has only one zero
+
+	// A posit's k is a quarter of the exponent, rounded down.
+	VPSRLQ   $52, Y1, Y3
+	VPADDQ   Y13, Y3, Y3
+	VPSRLQ   $2, Y3, Y3
+	VPSUBQ   Y14, Y3, Y3
+	VPCMPGTQ Y3, Y7, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y11, Y3, Y3
+	VPANDN   Y3, Y2, Y3  // a zero has no regime
+	VPADDQ   Y10, Y3, Y3 // the bits to drop
+
+	VPSRLVQ  Y3, Y0, Y4
+	VPAND    Y13, Y4, Y4
+	VPSLLVQ  Y3, Y13, Y5
+	VPSRLQ   $1, Y5, Y5
+	VPSUBQ   Y13, Y5, Y5
+	VPADDQ   Y5, Y0, Y0
+	VPADDQ   Y4, Y0, Y0
+	VPSRLVQ  Y3, Y0, Y0
+	VPSLLVQ  Y3, Y0, Y0
+	VMOVDQU  Y0, (DI)(AX*8)
+	ADDQ $4, AX
+	JMP  four
+done:
+	MOVQ AX, ret+56(FP)
+	VZEROUPPER
+	RET

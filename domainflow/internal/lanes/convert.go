@@ -3,6 +3,7 @@ package lanes
 import (
 	"unsafe"
 
+	"github.com/systole/systole/domainflow/internal/eval"
 	"github.com/systole/systole/internal/number"
 )
 
@@ -24,7 +25,7 @@ func (p *Program) Move(dst, src *Operand) {
 	default:
 		from, to := p.Temp(src.Type, WordKind(src.Type)), p.Temp(dst.Type, WordKind(dst.Type))
 		p.cast(from, src)
-		p.add(convertWords, to, from)
+		p.add(wordConverter(number.Of(dst.Type), number.Of(src.Type)), to, from)
 		p.cast(dst, to)
 		p.release(from)
 		p.release(to)
@@ -125,17 +126,20 @@ func ramp[To integer](s *pass) {
 // WordRow returns n adjacent lanes of 64 bits, as package eval holds them.
 func WordRow(o *Operand, row, n int64) []uint64 { return Row[uint64](o, row, n) }
 
-func convertWords(s *pass) {
-	to, from := number.Of(s.dst.Type), number.Of(s.a.Type)
-	for row := range s.shape.Rows {
-		n := s.shape.Len + row*s.shape.Taper
-		dst, src := WordRow(s.dst, row, n), WordRow(s.a, row, n)
-		if !to.IsInt() && !from.IsInt() {
-			to.RoundAll(dst, src)
-			continue
-		}
+// wordConverter returns the pass that converts words from one format to another.
+func wordConverter(to, from *number.Format) kernel {
+	convert := func(dst, src []uint64) {
 		for i, word := range src {
 			dst[i] = to.Convert(word, from)
+		}
+	}
+	if !to.IsInt() && !from.IsInt() {
+		convert = eval.Rounder(to)
+	}
+	return func(s *pass) {
+		for row := range s.shape.Rows {
+			n := s.shape.Len + row*s.shape.Taper
+			convert(WordRow(s.dst, row, n), WordRow(s.a, row, n))
 		}
 	}
 }

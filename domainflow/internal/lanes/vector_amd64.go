@@ -18,6 +18,10 @@ var (
 		{Uint8, Uint8}: copy8, {Uint16, Uint16}: copy16, {Uint32, Uint32}: copy32, {Uint64, Uint64}: copy64,
 		{Float32, Float32}: copy32, {Float64, Float64}: copy64,
 		{Int32, Int8}: widenInt8, {Int32, Int16}: widenInt16, {Int32, Uint8}: widenUint8,
+		{Int64, Int8}: int64FromInt8, {Int64, Int16}: int64FromInt16, {Int64, Int32}: int64FromInt32,
+		{Int8, Int32}: int8FromInt32, {Uint8, Int32}: int8FromInt32, {Int16, Int32}: int16FromInt32, {Uint16, Int32}: int16FromInt32,
+		{Int32, Int64}: int32FromInt64, {Uint32, Int64}: int32FromInt64,
+		{Float64, Float32}: float64FromFloat32, {Float32, Float64}: float32FromFloat64,
 	})
 	// vectorProducts are multiply-adds in 32 bits, by the kinds of the factors.
 	vectorProducts = ifVectors(map[[2]Kind]kernel{
@@ -52,7 +56,7 @@ func vectorized(sets map[Kind]*opSet) map[Kind]*opSet {
 		ir.OpEq: equalInt32, ir.OpNotEq: notEqualInt32, ir.OpLess: lessInt32, ir.OpSelect: chooseInt32,
 	})
 	maps.Copy(sets[Int64].ops, map[ir.Op]kernel{
-		ir.OpAdd: addInt64, ir.OpSub: subInt64, ir.OpMin: minInt64, ir.OpMax: maxInt64,
+		ir.OpAdd: addInt64, ir.OpSub: subInt64, ir.OpMin: minInt64, ir.OpMax: maxInt64, ir.OpMul: mulInt64,
 		ir.OpEq: equalInt64, ir.OpNotEq: notEqualInt64, ir.OpLess: lessInt64, ir.OpSelect: chooseInt64,
 	})
 	sets[Float32].mulAdd = mulAddFloat32
@@ -60,6 +64,7 @@ func vectorized(sets map[Kind]*opSet) map[Kind]*opSet {
 	sets[Float32].checksFinite = true
 	sets[Float64].checksFinite = true
 	sets[Int32].mulAdd = mulAddInt32
+	sets[Int64].mulAdd = mulAddInt64
 	return sets
 }
 
@@ -102,6 +107,16 @@ func chooseInt64(s *pass)
 func widenInt8(s *pass)
 func widenInt16(s *pass)
 func widenUint8(s *pass)
+func int64FromInt8(s *pass)
+func int64FromInt16(s *pass)
+func int64FromInt32(s *pass)
+func int8FromInt32(s *pass)
+func int16FromInt32(s *pass)
+func int32FromInt64(s *pass)
+func float64FromFloat32(s *pass)
+func float32FromFloat64(s *pass)
+func mulInt64(s *pass)
+func mulAddInt64(s *pass)
 func mulAddUint8(s *pass)
 func mulAddUint8Int8(s *pass)
 func mulAddInt8(s *pass)

@@ -8,9 +8,9 @@ import (
 
 const hugePage = 2 << 20
 
-// Dense allocates an engine's storage. A wavefront touches a little of each of
+// Dense allocates a tensor or an engine's storage. A wavefront touches a little of each of
 // very many pages, so it asks for huge ones.
-func Dense[T uint16 | int32 | uint32 | uint64](n int) []T {
+func Dense[T uint16 | int32 | uint32 | int64 | uint64 | float64](n int) []T {
 	s := make([]T, n)
 	if size := n * int(unsafe.Sizeof(s[0])); size >= hugePage {
 		start := unsafe.Pointer(&s[0])

@@ -3,4 +3,4 @@
 package sim
 
 // Dense allocates an engine's storage.
-func Dense[T uint16 | int32 | uint32 | uint64](n int) []T { return make([]T, n) }
+func Dense[T uint16 | int32 | uint32 | int64 | uint64 | float64](n int) []T { return make([]T, n) }

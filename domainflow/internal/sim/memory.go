@@ -45,9 +45,9 @@ func (m *Memory) Release(outputs []*ir.Tensor) {
 func NewTensor(t *ir.Tensor, typ trace.Type) *tensor.Tensor {
 	result := &tensor.Tensor{Shape: slices.Clone(t.Shape), Type: typ}
 	if typ.IsInt() {
-		result.Ints = make([]int64, t.Size())
+		result.Ints = Dense[int64](t.Size())
 	} else {
-		result.Floats = make([]float64, t.Size())
+		result.Floats = Dense[float64](t.Size())
 	}
 	return result
 }

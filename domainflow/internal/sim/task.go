@@ -132,6 +132,15 @@ func (r *Routine) Visit(placed poly.Placed, site Site) {
 	if placed.Cut == nil {
 		return
 	}
+	if len(placed.Bodies) == 1 {
+		r.startBody(&placed.Bodies[0], &placed, &site, 0)
+	} else {
+		r.feedBodies(placed, site)
+	}
+}
+
+// feedBodies starts each body only when it is due, since there may be very many.
+func (r *Routine) feedBodies(placed poly.Placed, site Site) {
 	bodies, queued := placed.Bodies, int64(0)
 	starts := func() int64 { return site.Offset + placed.Lead + bodies[0].Lead + bodies[0].Slabs[0].Lead }
 	r.run.Feed(starts(), func(tick int64) int64 {
@@ -139,16 +148,21 @@ func (r *Routine) Visit(placed poly.Placed, site Site) {
 			if starts() > tick {
 				return starts()
 			}
-			body := &bodies[0]
-			origin := placed.Origin
-			origin.Advance(&body.Origin, 1)
-			for i, m := range r.templatesOf(body.Slabs) {
-				r.start(&body.Slabs[i], m, &origin, site.Offset+placed.Lead+body.Lead, &site, queued)
-				queued += m.queued
-			}
+			queued = r.startBody(&bodies[0], &placed, &site, queued)
 		}
 		return Never
 	})
+}
+
+// startBody takes the lanes of the site's queue from one on, and returns the first that it leaves.
+func (r *Routine) startBody(body *poly.Body, placed *poly.Placed, site *Site, queued int64) int64 {
+	origin := placed.Origin
+	origin.Advance(&body.Origin, 1)
+	for i, m := range r.templatesOf(body.Slabs) {
+		r.start(&body.Slabs[i], m, &origin, site.Offset+placed.Lead+body.Lead, site, queued)
+		queued += m.queued
+	}
+	return queued
 }
 
 // QueueLen returns the lanes that a [Site.Queue] needs for a cut.
