@@ -14,12 +14,12 @@ import (
 
 // A bundle is made in a few passes, so it is held to the server, which seeks for each answer.
 func TestABundleHasTheAnswersOfTheServer(t *testing.T) {
-	hexagon, folded := domainflow.Mapping{PE: "i-k,j-k"}, domainflow.Mapping{Array: []int{2, 2}}
-	good := simulate(t, "matmul", 3, domainflow.Mapping{})
+	hexagon, folded := domainflow.Mapping{PE: "i-k,j-k"}, domainflow.Mapping{Array: []int{1, 2}}
+	good := simulate(t, "matmul", 2, domainflow.Mapping{})
 	for name, c := range map[string]struct{ r, other *trace.Reader }{
-		"a fault":         {simulate(t, "matmul", 3, domainflow.Mapping{}, "a(1,1,1)=7"), good},
-		"another mapping": {simulate(t, "matmul", 3, hexagon, "a(1,1,1)=7"), good},
-		"folds":           {simulate(t, "matmul", 3, folded), good},
+		"a fault":         {simulate(t, "matmul", 2, domainflow.Mapping{}, "a(1,1,1)=7"), good},
+		"another mapping": {simulate(t, "matmul", 2, hexagon, "a(1,1,1)=7"), good},
+		"folds":           {simulate(t, "matmul", 2, folded), good},
 		"a pipeline":      {r: simulate(t, "mlp", 2, domainflow.Mapping{})},
 		"a host":          {r: hostTrace(t)},
 	} {

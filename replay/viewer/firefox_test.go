@@ -115,6 +115,7 @@ func (f *firefox) press(keys string) {
 }
 
 func TestPageInFirefox(t *testing.T) {
+	t.Parallel()
 	const enter = "\ue007"
 	f := startFirefox(t)
 	folded := domainflow.Mapping{Array: []int{1, 2}}

@@ -36,6 +36,7 @@ func saved(t *testing.T, r *trace.Reader, opts HTMLOptions) string {
 }
 
 func TestPage(t *testing.T) {
+	t.Parallel()
 	browser := startBrowser(t)
 	served := func(t *testing.T, r *trace.Reader, opts Options) *tab { return visit(browser, t, serve(t, r, opts)) }
 	fromFile := func(t *testing.T, r *trace.Reader, opts Options) *tab {
