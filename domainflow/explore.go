@@ -31,10 +31,15 @@ type Design struct {
 	Utilization float64 `json:"utilization"`
 	Registers   int64   `json:"registers"` // in one PE: the sum over the flows
 	Traffic     int64   `json:"traffic"`   // words through all ports
+	// StallCycles and DRAM are as in [MemoryUse].
+	StallCycles int64 `json:"stall_cycles,omitempty"`
+	DRAM        DRAM  `json:"dram,omitzero"`
 	// Stationary names the recurrences that stay on their PEs.
 	Stationary []string `json:"stationary"`
-	// Pareto says that no other design is as good in all five figures and better in one.
+	// Pareto says that no other design is as good in cycles, PEs, DRAM bytes, registers and traffic, and better in one.
 	Pareto bool `json:"pareto"`
+	// Variant says that it is a mirror image of a design that is no variant, or that with a slower schedule.
+	Variant bool `json:"variant,omitempty"`
 }
 
 // Explore is [Program.ExploreWith] for the hardware alone.
@@ -45,7 +50,7 @@ func (p *Program) Explore(ctx context.Context, opts ExploreOptions) ([]Design, e
 // ExploreWith compares the mappings of a uniform program that agree with what
 // is set in fixed, without computing values. It tries the program's own, and the
 // short linear schedules with each projection of the lattice along a short
-// direction. It ranks the legal designs by cycles, then PEs, registers and traffic.
+// direction. It ranks the legal designs by cycles, then PEs, DRAM bytes, registers and traffic.
 func (p *Program) ExploreWith(ctx context.Context, fixed Mapping) ([]Design, error) {
 	if fixed.Schedule == Free || len(fixed.Tau) > 0 {
 		return nil, errors.New("exploring chooses among linear schedules, so none can be fixed")
@@ -79,20 +84,52 @@ func (p *Program) ExploreWith(ctx context.Context, fixed Mapping) ([]Design, err
 	for i := range designs {
 		designs[i].Pareto = !slices.ContainsFunc(designs, designs[i].isBeatenBy)
 	}
+	markVariants(designs)
 	return designs, nil
 }
 
+// markVariants leaves unmarked the best design of each family. Of equals it leaves
+// the one whose PEs are written as usual, with differences and not sums.
+func markVariants(designs []Design) {
+	var byMerit, kept []*Design
+	for i := range designs {
+		byMerit = append(byMerit, &designs[i])
+	}
+	slices.SortStableFunc(byMerit, func(a, b *Design) int {
+		return cmp.Or(slices.Compare(a.costs(), b.costs()), strings.Count(a.Mapping.PE, "+")-strings.Count(b.Mapping.PE, "+"))
+	})
+	for _, d := range byMerit {
+		d.Variant = slices.ContainsFunc(kept, d.isVariantOf)
+		if !d.Variant {
+			kept = append(kept, d)
+		}
+	}
+}
+
+// isVariantOf takes designs for mirror images if they hold and move the same data on as many PEs.
+func (d *Design) isVariantOf(other *Design) bool {
+	mirrors := d.PEs == other.PEs && d.Traffic == other.Traffic && d.DRAM == other.DRAM && slices.Equal(d.Stationary, other.Stationary)
+	return (mirrors || d.Mapping.PE == other.Mapping.PE) && d.isMatchedBy(other)
+}
+
 // costs leaves utilization out, since for one program it follows from the first two.
-func (d *Design) costs() []int64 { return []int64{d.Cycles, d.PEs, d.Registers, d.Traffic} }
+func (d *Design) costs() []int64 {
+	return []int64{d.Cycles, d.PEs, d.DRAM.ReadBytes + d.DRAM.WriteBytes, d.Registers, d.Traffic}
+}
 
 func (d *Design) isBeatenBy(other Design) bool {
+	return d.isMatchedBy(&other) && !slices.Equal(d.costs(), other.costs())
+}
+
+// isMatchedBy reports whether another design is at least as good in every cost.
+func (d *Design) isMatchedBy(other *Design) bool {
 	ours, theirs := d.costs(), other.costs()
 	for i := range ours {
 		if theirs[i] > ours[i] {
 			return false
 		}
 	}
-	return !slices.Equal(ours, theirs)
+	return true
 }
 
 type explorer struct {
@@ -135,9 +172,13 @@ func (x *explorer) survey(fixed Mapping) ([]Mapping, error) {
 	if err := first.resolvePE(); err != nil {
 		return nil, err
 	}
+	array := fixed.Array
+	if first.domain.Array != nil {
+		array = first.domain.Array
+	}
 	var placements []poly.Map
 	if fixed.PE == "" {
-		placements = first.checker.Placements(len(fixed.Array))
+		placements = first.checker.Placements(len(array))
 	}
 	if first.PE != nil {
 		placements = append(placements, first.PE)
@@ -147,7 +188,7 @@ func (x *explorer) survey(fixed Mapping) ([]Mapping, error) {
 		return nil, fmt.Errorf("%s: %w", x.program.Name(), err)
 	}
 	for _, m := range found {
-		if skewed, ok := first.checker.Skewed(m); ok && len(fixed.Array) > 0 && fixed.PE == "" {
+		if skewed, ok := first.checker.Skewed(m); ok && len(array) > 0 && fixed.PE == "" {
 			found = append(found, skewed)
 		}
 	}
@@ -197,6 +238,7 @@ func (x *explorer) evaluate(m Mapping) (design Design, err error) {
 	design = Design{Mapping: m, Stationary: []string{}}
 	var busy int64
 	var pes []int64
+	var use MemoryUse
 	for _, d := range plan.domains {
 		t := d.Timetable
 		if t == nil {
@@ -206,8 +248,11 @@ func (x *explorer) evaluate(m Mapping) (design Design, err error) {
 		pes = append(pes, t.PEs)
 		design.Traffic += d.Traffic()
 		design.describe(t)
+		use.add(d.memoryUse())
 		busy += t.Busy
 	}
+	design.StallCycles = use.StallCycles
+	design.DRAM = use.DRAM
 	design.PEs = plan.countPEs(pes)
 	design.Utilization = share(busy, design.PEs*design.Cycles)
 	return design, nil

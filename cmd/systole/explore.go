@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"maps"
@@ -22,6 +23,8 @@ func init() { register(groupSimulate, newExploreCommand) }
 type design struct {
 	domainflow.Design
 	Flags string `json:"flags"` // of run
+	// Stalls takes the place of the design's, so that it is there under a memory flag even if it is 0.
+	Stalls *int64 `json:"stall_cycles,omitempty"`
 }
 
 func newExploreCommand(a *app) *cobra.Command {
@@ -34,8 +37,10 @@ func newExploreCommand(a *app) *cobra.Command {
 		Long: `Explore ranks the legal linear schedules and projections of a uniform program
 by cycles, PEs, utilization, registers and words of memory traffic. It marks the
 Pareto front, the designs that no other beats in every one of those, and gives
-the flags that make 'systole run' simulate each.`,
+the flags that make 'systole run' simulate each. With --buffer or --bandwidth
+the cycles include stalls, and the bytes to and from DRAM count too.`,
 		Example: `  systole explore matmul -D N=256
+  systole explore matmul_int8 -D N=4096 --array 128x128 --buffer 1M --bandwidth 64
   systole explore matmul -D N=256 --array 32x32 --format csv > designs.csv`,
 		Args:              needsProgram,
 		ValidArgsFunction: completePrograms,
@@ -51,7 +56,10 @@ the flags that make 'systole run' simulate each.`,
 			}
 			designs := make([]design, len(found))
 			for i, d := range found {
-				designs[i] = design{d, runFlagsOf(s.definitions(), d.Mapping)}
+				designs[i] = design{Design: d, Flags: runFlagsOf(s.definitions(), d.Mapping)}
+				if s.HasMemory() {
+					designs[i].Stalls = &d.StallCycles
+				}
 			}
 			switch format {
 			case "json":
@@ -104,42 +112,54 @@ func runFlagsOf(params map[string]trace.Value, m domainflow.Mapping) string {
 	return strings.Join(append(flags, memoryFlagsOf(m)...), " ")
 }
 
-// printDesigns prints the best designs and the whole Pareto front, or all.
+// printDesigns prints the best designs and the whole Pareto front, without their variants, or else all.
 func (a *app) printDesigns(designs []design, all bool) {
 	const best = 20
-	rows := [][]string{{"", "cycles", "PEs", "utilization", "registers", "traffic", "stationary", "run flags"}}
-	for i, d := range designs {
-		mark := ""
-		if d.Pareto {
-			mark = "*"
-		} else if i >= best && !all {
+	hasMemory := designs[0].Mapping.HasMemory()
+	header := []string{"", "cycles", "PEs", "utilization", "registers", "traffic"}
+	if hasMemory {
+		header = append(header, "stalls", "DRAM bytes")
+	}
+	layout := "l" + strings.Repeat("r", len(header)-1) + "ll"
+	rows := [][]string{append(header, "stationary", "run flags")}
+	for _, d := range designs {
+		if !all && (d.Variant || !d.Pareto && len(rows) > best) {
 			continue
 		}
-		stationary := "-"
-		if len(d.Stationary) > 0 {
-			stationary = strings.Join(d.Stationary, ",")
+		row := []string{"", words.Commas(d.Cycles), words.Commas(d.PEs), percent(d.Utilization), words.Commas(d.Registers), words.Commas(d.Traffic)}
+		if d.Pareto {
+			row[0] = "*"
 		}
-		rows = append(rows, []string{
-			mark, words.Commas(d.Cycles), words.Commas(d.PEs), percent(d.Utilization), words.Commas(d.Registers), words.Commas(d.Traffic), stationary, d.Flags,
-		})
+		if hasMemory {
+			row = append(row, words.Commas(d.StallCycles), words.Commas(d.DRAM.ReadBytes+d.DRAM.WriteBytes))
+		}
+		rows = append(rows, append(row, cmp.Or(strings.Join(d.Stationary, ","), "-"), d.Flags))
 	}
-	a.printTable(rows, "lrrrrrll")
+	a.printTable(rows, layout)
 	a.printf("\n* on the Pareto front")
 	if hidden := len(designs) - (len(rows) - 1); hidden > 0 {
-		a.printf("; --all lists %s more that are not", words.Commas(hidden))
+		a.printf("; --all lists %s more, such as mirror images and slower schedules", words.Commas(hidden))
 	}
 	a.printf("\n")
 }
 
 func (a *app) printDesignsCSV(designs []design) error {
+	hasMemory := designs[0].Mapping.HasMemory()
 	rows := [][]string{{"cycles", "pes", "utilization", "registers", "traffic", "stationary", "pareto", "tau", "pe", "flags"}}
+	if hasMemory {
+		rows[0] = append(rows[0], "stall_cycles", "dram_read_bytes", "dram_write_bytes")
+	}
 	for _, d := range designs {
 		// A spreadsheet takes a leading minus for a formula, but not after a bracket or a space.
-		rows = append(rows, []string{
+		row := []string{
 			fmt.Sprint(d.Cycles), fmt.Sprint(d.PEs), strconv.FormatFloat(d.Utilization, 'f', -1, 64),
 			fmt.Sprint(d.Registers), fmt.Sprint(d.Traffic), strings.Join(d.Stationary, " "), strconv.FormatBool(d.Pareto),
 			"[" + words.JoinInts(d.Mapping.Tau, ",") + "]", "[" + d.Mapping.PE + "]", " " + d.Flags,
-		})
+		}
+		if hasMemory {
+			row = append(row, fmt.Sprint(d.StallCycles), fmt.Sprint(d.DRAM.ReadBytes), fmt.Sprint(d.DRAM.WriteBytes))
+		}
+		rows = append(rows, row)
 	}
 	return csv.NewWriter(a.stdout).WriteAll(rows)
 }
