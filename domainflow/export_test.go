@@ -16,3 +16,6 @@ func (p *Plan) UseGeneralEngine() error {
 	}
 	return nil
 }
+
+// ReadEnergy is [ReadEnergyTable] for text that is in no file.
+var ReadEnergy = readEnergyTable

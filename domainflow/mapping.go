@@ -320,7 +320,7 @@ func (m *mapper) search() (err error) {
 // warnOfShortPreload warns if a preload moves more than the one value for each PE
 // and recurrence that it has the time for. The timetable may be nil.
 func (m *mapper) warnOfShortPreload(t *mapping.Timetable) {
-	if t == nil {
+	if t == nil || t.Survey {
 		return
 	}
 	if in, each := t.DeepestPreload(); each > 1 {

@@ -18,7 +18,7 @@ type domainCounts struct {
 
 // summarize returns the figures of the first domains, as many as have counts.
 func (p *Plan) summarize(counts []domainCounts) *Result {
-	r := &Result{plans: p.domains, counts: counts, sharers: p.sharers()}
+	r := &Result{plans: p.domains, counts: counts}
 	var busy int64
 	var through, pes []int64
 	for i, c := range counts {
@@ -129,8 +129,12 @@ func (r *Result) checkInvariants() error {
 // kind "link"; and each port, of kind "port". A link's or a port's jobs are words.
 func (r *Result) Tally() trace.Tally {
 	counts := make([]trace.Counts, 0, r.PEs+16)
+	var sharers []string
 	for i, c := range r.counts {
 		plan, domain, busy := r.plans[i], r.Domains[i].Name, c.BusyTicks()
+		if plan.shared {
+			sharers = append(sharers, domain)
+		}
 		for number, pe := range plan.Grid.All {
 			jobs := c.Count[number]
 			if jobs == 0 && plan.Mapping.Array == nil {
@@ -153,7 +157,7 @@ func (r *Result) Tally() trace.Tally {
 			}
 		}
 	}
-	return trace.Tally{Start: 1, Ticks: uint64(r.Cycles), Counts: counts, SharedBy: slices.Clone(r.sharers)}
+	return trace.Tally{Start: 1, Ticks: uint64(r.Cycles), Counts: counts, SharedBy: sharers}
 }
 
 // linkNames names each flow by its recurrence and direction, as in a[0,1], and by its

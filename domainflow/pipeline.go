@@ -9,14 +9,17 @@ import (
 	"github.com/systole/systole/internal/suggest"
 )
 
-// shares reports whether a domain takes its turn on the one array.
-func (m *Mapping) shares(d *ir.Domain) bool { return m.ShareArray && d.Array == nil }
+// shares reports whether a domain takes turns with another on one array.
+func (p *Plan) shares(d *ir.Domain) bool {
+	isPartner := func(other *ir.Domain) bool { return other != d && other.Array == nil }
+	return p.config.ShareArray && d.Array == nil && slices.ContainsFunc(p.program.ir.Domains, isPartner)
+}
 
 // countPEs returns the PEs of the first domains, given those of each.
 func (p *Plan) countPEs(each []int64) int64 {
 	var own, shared int64
 	for i, pes := range each {
-		if p.config.shares(p.domains[i].Domain) {
+		if p.domains[i].shared {
 			shared = max(shared, pes)
 		} else {
 			own += pes
@@ -25,17 +28,14 @@ func (p *Plan) countPEs(each []int64) int64 {
 	return own + shared
 }
 
-// sharers returns the names of the domains that take turns, if there are several.
-func (p *Plan) sharers() (names []string) {
-	for _, d := range p.domains {
-		if p.config.shares(d.Domain) {
-			names = append(names, d.Domain.Name)
-		}
-	}
-	if len(names) < 2 {
-		return nil
-	}
-	return names
+// A peakClaim claims memory that the domains use one after another.
+type peakClaim struct{ most float64 }
+
+// claim takes from a budget what some bytes are more than any before.
+func (c *peakClaim) claim(b *budget.Budget, what string, bytes float64) error {
+	more := max(bytes-c.most, 0)
+	c.most += more
+	return b.Claim(what, more)
 }
 
 // discardedAfter returns the tensors of [Config.Discard] that a domain is the last to read or write.
@@ -67,17 +67,17 @@ func outputBytes(t *ir.Tensor) float64 { return (8 + 1) * float64(t.Size()) }
 
 // claimDiscarded claims the most memory that the discarded outputs take at one time.
 func (p *Plan) claimDiscarded(b *budget.Budget) error {
-	var held, most float64
+	var held float64
+	var peak peakClaim
 	for _, d := range p.program.ir.Domains {
 		for _, t := range p.program.ir.Tensors {
 			if t.Writer != d || !p.discards(t) {
 				continue
 			}
 			held += outputBytes(t)
-			if err := b.Claim("tensor "+t.Name, max(held-most, 0)); err != nil {
+			if err := peak.claim(b, "tensor "+t.Name, held); err != nil {
 				return err
 			}
-			most = max(most, held)
 		}
 		for _, t := range p.discardedAfter(d) {
 			held -= outputBytes(t)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -68,12 +69,15 @@ type Plan struct {
 	warnings []string
 	planned  interval
 	counted  bool                          // it is only for its figures, and cannot run
-	shapes   map[*ir.Domain]*mapping.Shape // any that are known already
+	shapes   map[*ir.Domain]*mapping.Shape // those that exploring has found already
+
+	converted, held peakClaim
 }
 
 type domainPlan struct {
 	sim.Model
 	searched bool
+	shared   bool // it takes turns on the array
 }
 
 // Plan maps the program and binds its data. It refuses an illegal mapping, a
@@ -144,7 +148,7 @@ func (p *Plan) mapDomains(b *budget.Budget) error {
 		p.domains = append(p.domains, plan)
 		p.warnings = append(p.warnings, m.warnings...)
 	}
-	return mapping.Chain(p.program.ir.File, p.itineraries(), p.config.shares, b)
+	return mapping.Chain(p.program.ir.File, p.itineraries(), p.shares, b)
 }
 
 func (p *Plan) itineraries() (all []*mapping.Itinerary) {
@@ -159,7 +163,7 @@ func (p *Plan) mapDomain(m *mapper, b *budget.Budget) (plan *domainPlan, err err
 	if err := m.resolve(); err != nil {
 		return nil, err
 	}
-	plan = &domainPlan{Model: sim.Model{File: p.program.ir.File}, searched: m.searched}
+	plan = &domainPlan{Model: sim.Model{File: p.program.ir.File}, searched: m.searched, shared: p.shares(m.domain)}
 	if err := p.chooseEngine(plan, m, b); err != nil {
 		return nil, err
 	}
@@ -168,10 +172,10 @@ func (p *Plan) mapDomain(m *mapper, b *budget.Budget) (plan *domainPlan, err err
 		return plan, nil
 	}
 	plan.Elements = sim.NewElements(m.domain)
-	if err := b.Claim("the inputs in their own types", sim.ConvertedBytes(m.domain)); err != nil {
+	if err := p.converted.claim(b, "the inputs in their own types", sim.ConvertedBytes(m.domain)); err != nil {
 		return nil, err
 	}
-	return plan, b.Claim("the operands of the outputs", sim.HeldBytes(plan.Itinerary))
+	return plan, p.held.claim(b, "the operands of the outputs", sim.HeldBytes(plan.Itinerary))
 }
 
 func (p *Plan) chooseEngine(d *domainPlan, m *mapper, b *budget.Budget) error {
@@ -191,6 +195,7 @@ func (p *Plan) useWavefront(d *domainPlan, m *mapper, b *budget.Budget) (err err
 	if err != nil {
 		return err
 	}
+	m.Survey = p.shapes != nil
 	timetable, err := mapping.NewTimetable(shape, m.Mapping, !p.counted, b)
 	if err != nil {
 		return err
@@ -223,7 +228,15 @@ func (d *domainPlan) useGeneral(domain *ir.Domain, m mapping.Mapping, b *budget.
 func (d *domainPlan) describe() trace.Mapping {
 	m := trace.Mapping{
 		Domain: d.Domain.Name, Indices: slices.Clone(d.Domain.Indices), PE: mapping.FormatForms(d.Mapping.PE, d.Domain.Indices),
-		Array: slices.Clone(d.Mapping.Array), Overlap: d.Mapping.Overlap, Unload: d.Mapping.Unload,
+		Array: slices.Clone(d.Mapping.Array), Overlap: d.Mapping.Overlap, Unload: d.Mapping.Unload, ShareArray: d.shared,
+	}
+	if d.Mapping.Columns {
+		m.FoldOrder = ByColumns.String()
+	}
+	if memory := d.Mapping.Memory; memory != nil {
+		m.Buffers = maps.Clone(memory.Buffers)
+		delete(m.Buffers, "") // which repeats EveryOperand
+		m.Bandwidth = memory.Bandwidth
 	}
 	if !d.Mapping.Free {
 		m.Tau = slices.Clone(d.Mapping.Tau[:d.Domain.Rank()])
@@ -247,9 +260,6 @@ func (p *Plan) Identity() trace.Run {
 	run.ExactParams = p.program.wideParams()
 	if overrides := p.program.overrides(); len(overrides) > 0 {
 		run.Tags["overrides"] = strings.Join(overrides, ",")
-	}
-	if sharers := p.sharers(); sharers != nil {
-		run.Tags[trace.SharedByTag] = strings.Join(sharers, ",")
 	}
 	for _, f := range p.config.Faults {
 		run.Tags["fault"] = strings.TrimSpace(run.Tags["fault"] + " " + f.String())

@@ -25,7 +25,6 @@ type Result struct {
 
 	plans    []*domainPlan
 	counts   []domainCounts
-	sharers  []string
 	whole    bool     // no domain stopped early
 	warnings []string // the plan's, for an estimate
 }

@@ -34,10 +34,11 @@ func (e *NonFiniteError) Error() string {
 func (p *Plan) Run(ctx context.Context, rec *trace.Recorder) (*Result, error) {
 	root := p.beginOperations(rec)
 	memory := sim.NewMemory(p.inputs)
-	runs, err := p.runDomains(ctx, memory, sim.Options{
+	counts, nonFinite, err := p.runDomains(ctx, memory, sim.Options{
 		Recorder: rec, Parent: root, Workers: p.config.Workers, StopOnNonFinite: p.config.StopOnNonFinite,
 	})
-	result := p.summarizeRuns(runs)
+	result := p.summarize(counts)
+	result.NonFinite = nonFinite
 	result.Outputs = p.keptOutputs(memory)
 	if err == nil {
 		result.whole = true
@@ -68,24 +69,10 @@ func (p *Plan) keptOutputs(memory *sim.Memory) map[string]*tensor.Tensor {
 	return outputs
 }
 
-// summarizeRuns returns the result of some domains, the last of which may have stopped early.
-func (p *Plan) summarizeRuns(runs []*sim.Run) *Result {
-	var counts []domainCounts
-	var first *trace.Event
-	for _, run := range runs {
-		counts = append(counts, domainCounts{run.Demand, run.Events, run.Reached, run.Through})
-		if first == nil || run.NonFinite != nil && run.NonFinite.Tick < first.Tick {
-			first = run.NonFinite
-		}
-	}
-	result := p.summarize(counts)
-	result.NonFinite = first
-	return result
-}
-
 // runDomains runs one domain after another. Each has its own writer, so a
-// reader sees them side by side, as their ticks say.
-func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Options) ([]*sim.Run, error) {
+// reader sees them side by side, as their ticks say. It keeps only the counts of
+// each, and the first value of all that is not finite, so that their memory is freed.
+func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Options) (counts []domainCounts, first *trace.Event, err error) {
 	var done, total int64
 	for _, d := range p.domains {
 		total += d.Work
@@ -93,13 +80,15 @@ func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Opti
 	if p.config.Progress != nil {
 		opts.Progress = func(work int64) { p.config.Progress(done+work, total) }
 	}
-	var runs []*sim.Run
 	for _, d := range p.domains {
 		memory.Prepare(d.Domain)
 		run, err := d.Run(ctx, memory, opts)
-		runs = append(runs, run)
+		counts = append(counts, domainCounts{run.Demand, run.Events, run.Reached, run.Through})
+		if first == nil || run.NonFinite != nil && run.NonFinite.Tick < first.Tick {
+			first = run.NonFinite
+		}
 		if err != nil {
-			return runs, err
+			return counts, first, err
 		}
 		memory.Release(p.discardedAfter(d.Domain))
 		done += d.Work
@@ -107,7 +96,7 @@ func (p *Plan) runDomains(ctx context.Context, memory *sim.Memory, opts sim.Opti
 			opts.Progress(0)
 		}
 	}
-	return runs, nil
+	return counts, first, nil
 }
 
 // beginOperations begins the run's operation, and records the loading and

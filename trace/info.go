@@ -48,6 +48,11 @@ type Mapping struct {
 	Array   []int    `json:"array,omitempty"`
 	Overlap bool     `json:"overlap,omitempty"`
 	Unload  bool     `json:"unload,omitempty"`
+
+	FoldOrder  string           `json:"fold_order,omitempty"`  // "columns", or empty for rows
+	ShareArray bool             `json:"share_array,omitempty"` // it takes turns on one array with the others that have this
+	Buffers    map[string]int64 `json:"buffers,omitempty"`     // bytes by operand, and under "*" for the rest
+	Bandwidth  float64          `json:"bandwidth,omitempty"`   // bytes a cycle
 }
 
 // A Status says how a run or an operation ended.

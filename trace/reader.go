@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 )
 
 // A Reader reads a trace. Its methods may be called from several goroutines at
@@ -331,8 +330,10 @@ func (r *Reader) Tally() (*Tally, error) {
 		t = cmp.Or(t, new(Tally))
 		return decodeTally(t, payload)
 	})
-	if domains := r.info.Run.Tags[SharedByTag]; t != nil && domains != "" {
-		t.SharedBy = strings.Split(domains, ",")
+	for _, m := range r.info.Run.Mappings {
+		if t != nil && m.ShareArray {
+			t.SharedBy = append(t.SharedBy, m.Domain)
+		}
 	}
 	return t, err
 }

@@ -17,12 +17,9 @@ type Tally struct {
 	// Counts are in the monitor's order.
 	Counts []Counts
 	// SharedBy names the domains that take turns on one array, though each has its
-	// own counts. A trace keeps it not with those, but as the run's [SharedByTag].
+	// own counts. A trace keeps it not with those, but in [Mapping.ShareArray].
 	SharedBy []string
 }
-
-// SharedByTag is the key in [Run.Tags] for [Tally.SharedBy], with commas between the names.
-const SharedByTag = "share_array"
 
 // Counts are the figures of one resource from which all others follow. Compare
 // them with [Counts.Equal].

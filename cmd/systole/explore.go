@@ -109,7 +109,13 @@ func runFlagsOf(params map[string]trace.Value, m domainflow.Mapping) string {
 	if m.FoldOrder != domainflow.ByRows {
 		flags = append(flags, "--fold-order", m.FoldOrder.String())
 	}
-	return strings.Join(append(flags, memoryFlagsOf(m)...), " ")
+	if len(m.Buffers) > 0 {
+		flags = append(flags, "--buffer", formatBuffers(m.Buffers))
+	}
+	if m.Bandwidth != 0 {
+		flags = append(flags, "--bandwidth", fmt.Sprint(m.Bandwidth))
+	}
+	return strings.Join(flags, " ")
 }
 
 // printDesigns prints the best designs and the whole Pareto front, without their variants, or else all.

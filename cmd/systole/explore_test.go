@@ -23,7 +23,10 @@ func TestExploreFlagsRunTheirDesign(t *testing.T) {
 		Cycles, PEs int64
 		Utilization float64
 	}
-	for _, line := range []string{"matmul -D N=3", "matmul -D M=5,K=3 --array 2x3 --unload", "fir --array 2 --folds overlap", "mlp -D N=2"} {
+	for _, line := range []string{
+		"matmul -D N=3", "matmul -D M=5,K=3 --array 2x3 --unload", "fir --array 2 --folds overlap", "mlp -D N=2",
+		"mlp --array 3x2 --share-array --fold-order columns --buffer 40,X=0 --bandwidth 2.5",
+	} {
 		var found struct {
 			Designs []struct {
 				figures

@@ -111,6 +111,18 @@ func describeMapping(m trace.Mapping) string {
 	if m.Unload {
 		text += ", results unloaded"
 	}
+	if m.FoldOrder != "" {
+		text += ", folds by " + m.FoldOrder
+	}
+	if m.ShareArray {
+		text += ", array shared"
+	}
+	if len(m.Buffers) > 0 {
+		text += ", buffer " + formatBuffers(m.Buffers)
+	}
+	if m.Bandwidth != 0 {
+		text += fmt.Sprint(", bandwidth ", m.Bandwidth)
+	}
 	return text
 }
 

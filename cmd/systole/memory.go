@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,20 +57,14 @@ func parseBandwidth(text string) (float64, error) {
 	return bandwidth, nil
 }
 
-// memoryFlagsOf returns the flags that give a mapping its buffers and bandwidth.
-func memoryFlagsOf(m domainflow.Mapping) (flags []string) {
+// formatBuffers writes buffers as --buffer takes them.
+func formatBuffers(buffers map[string]int64) string {
 	var sizes []string
-	for _, name := range slices.Sorted(maps.Keys(m.Buffers)) {
-		size := fmt.Sprintf("%s=%d", name, m.Buffers[name])
+	for _, name := range slices.Sorted(maps.Keys(buffers)) {
+		size := fmt.Sprintf("%s=%d", name, buffers[name])
 		sizes = append(sizes, strings.TrimPrefix(size, domainflow.EveryOperand+"="))
 	}
-	if sizes != nil {
-		flags = append(flags, "--buffer", strings.Join(sizes, ","))
-	}
-	if m.Bandwidth != 0 {
-		flags = append(flags, "--bandwidth", strconv.FormatFloat(m.Bandwidth, 'g', -1, 64))
-	}
-	return flags
+	return strings.Join(sizes, ",")
 }
 
 // printMemory prints what a domain moves to and from DRAM, and what that costs it.

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/systole/systole/domainflow/internal/poly"
 )
@@ -48,20 +49,32 @@ func (c *census) each(f FoldIndex, visit func(stint)) {
 func (c *census) countPEs(f FoldIndex) (pes int64) {
 	shift := c.Shift(f)
 	number, base := c.Grid.Numbering(&shift)
-	working := make([]bool, c.Grid.Size)
+	working := make(peSet, c.Grid.Size/64+1)
 	for _, p := range c.patterns {
 		for s := range p.Place(f[:]).Slabs {
-			pe := base + number.Eval(&s.At)
-			for range s.Slices {
-				if !working[pe] {
-					pes++
-				}
-				working[pe] = true
-				pe += s.Pace
-			}
+			pes += working.add(base+number.Eval(&s.At), s.Pace, s.Slices)
 		}
 	}
 	return pes
+}
+
+// A peSet has a bit for each PE of a grid.
+type peSet []uint64
+
+// add puts in n evenly spaced PEs, and returns how many were new.
+func (s peSet) add(pe, pace, n int64) (added int64) {
+	for n > 0 {
+		together := int64(1)
+		if pace == 1 {
+			together = min(n, 64-pe%64)
+		}
+		mask := ^uint64(0) >> (64 - together) << (pe % 64)
+		added += int64(bits.OnesCount64(mask &^ s[pe/64]))
+		s[pe/64] |= mask
+		pe += together * pace
+		n -= together
+	}
+	return added
 }
 
 // Jobs implements [Schedule].

@@ -39,7 +39,11 @@ func NewGrid(regions []poly.Poly, m Mapping, b *budget.Budget) (*Grid, error) {
 		}
 		volume *= float64(g.extents[a])
 	}
-	if err := b.Claim("the counters of the PEs", volume*peBytes); err != nil {
+	bytes := volume * peBytes
+	if m.Survey && !m.Overlap {
+		bytes = volume / 8 // a peSet
+	}
+	if err := b.Claim("the counters of the PEs", bytes); err != nil {
 		return nil, err
 	}
 	var number poly.Form

@@ -155,7 +155,9 @@ func (c *classifier) newKind(f FoldIndex, first, last int64) *foldKind {
 	if k.busy == 0 {
 		return nil
 	}
-	k.pes = c.census.countPEs(f)
+	if !c.Survey || c.Array == nil || c.Overlap {
+		k.pes = c.census.countPEs(f)
+	}
 	for i := range c.Crossings {
 		x := &c.Crossings[i]
 		if from := f.Plus(-1, x.Hop); x.Injection == nil && x.pattern.Place(from[:]).Cut != nil {

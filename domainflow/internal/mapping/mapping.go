@@ -32,6 +32,10 @@ type Mapping struct {
 	Unload  bool    // stationary results take time to shift out
 	Columns bool    // folds run with the last PE coordinate outermost
 	Memory  *Memory // or nil, if nothing stalls
+
+	// Survey says that nothing will be counted at each PE: not its jobs, and on a
+	// fixed array not whether it has any, which Mapped, the padding and DeepestPreload need.
+	Survey bool
 }
 
 // DefaultPE projects along the last index that the schedule advances along.
