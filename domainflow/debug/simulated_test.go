@@ -156,3 +156,17 @@ func TestDiffOfAComputedOutputAcrossMappings(t *testing.T) {
 		t.Errorf("got %+v", d.First)
 	}
 }
+
+// Under another timetable, a range of ticks holds other events.
+func TestAFilteredRunWithStallsLacksNothing(t *testing.T) {
+	p := kernel("matmul_int8", map[string]float64{"M": 6, "N": 6, "K": 8})
+	plain := domainflow.Config{Mapping: domainflow.Mapping{PE: "k,j", Array: []int{4, 4}}}
+	stalled := plain
+	stalled.Bandwidth = 2
+	whole := must(simulate(p, stalled))
+	ticks := trace.Filter{Ticks: &trace.TickRange{First: 20, Last: 90}}
+	part := open(encode(t, trace.Options{Run: whole.Info().Run, Filter: ticks}, eventsOf(whole)))
+	if d := must(debug.Diff(must(simulate(p, plain)), part, debug.DiffOptions{})); !d.Equal || d.Compared != part.Info().Events.Total() {
+		t.Errorf("got %+v in %+v", d.First, d)
+	}
+}
