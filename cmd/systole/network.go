@@ -23,7 +23,7 @@ func init() { register(groupSimulate, newNetworkCommand) }
 
 type networkCommand struct {
 	*app
-	sweepFlags
+	settings  sweepFlags
 	values    bool
 	verify    network.VerifyOptions
 	layer     string
@@ -51,7 +51,7 @@ simulation; --values also computes every value, and checks the outputs.`,
 		Args:              needs("NETWORK"),
 		ValidArgsFunction: completeNetworks,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sources := append(c.sweepFlags.sources(), namedFile{"the network", args[0]})
+			sources := append(c.settings.sources(), namedFile{"the network", args[0]})
 			destinations := []namedFile{{"-o", c.traced.tracePath}, {"--plot", c.chartPath}}
 			record, err := a.startReport(cmd, slices.Concat(sources, destinations)...)
 			if err != nil {
@@ -65,7 +65,7 @@ simulation; --values also computes every value, and checks the outputs.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	c.sweepFlags.add(cmd)
+	c.settings.add(cmd)
 	flags.BoolVar(&c.values, "values", false, "simulate every value, and check the outputs against a direct computation")
 	flags.Uint64Var(&c.verify.Seed, "seed", 0, "the `number` that the data comes from")
 	memoryLimitFlag(cmd, &c.verify.MemoryLimit)
@@ -91,7 +91,7 @@ func (c *networkCommand) run(ctx context.Context, fileOrName string, record *rep
 		return plainPath(err)
 	}
 	c.warnAll(n.Warnings)
-	designs, err := c.designs(c.app)
+	designs, err := c.settings.designs(c.app)
 	if err != nil {
 		return err
 	}

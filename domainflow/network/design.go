@@ -38,7 +38,7 @@ func (d Dataflow) check() error {
 // Operands returns the names of a layer's input, its weights and its sums.
 func Operands() []string { return []string{"ifmap", "filter", "ofmap"} }
 
-// Unlimited, as the size of a buffer, is the same as leaving it out. A [Sweep] lifts a limit with it.
+// Unlimited is a size of buffer that means the same as leaving it out. A [Sweep] lifts a limit with it.
 const Unlimited = math.MaxInt64
 
 const defaultSide = 32

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/systole/systole/domainflow"
 )
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
@@ -35,6 +37,33 @@ func TestDirectComputationByHand(t *testing.T) {
 	err := c.compare([]int64{want[0], 7}, t.Context().Err)
 	if got, ok := errors.AsType[*MismatchError](err); !ok || *got != (MismatchError{X: 1, Got: 7, Want: want[1]}) {
 		t.Errorf("a wrong output gives %v", err)
+	}
+}
+
+func TestAFaultInTheSimulationIsFound(t *testing.T) {
+	l := Product("heads", 3, 4, 6)
+	l.Groups = 2
+	program, err := l.Program(Design{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fault, err := domainflow.ParseFault("ofmap(1,2,0,1)^4")
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := Design{}.Config()
+	config.Faults = []domainflow.Fault{fault}
+	plan, err := program.Plan(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := plan.Run(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = l.compare(t.Context(), plan, result)
+	if got, ok := errors.AsType[*MismatchError](err); !ok || got.Y != 2 || got.Filter != 2 || max(got.Got-got.Want, got.Want-got.Got) != 16 {
+		t.Errorf("got %v", err)
 	}
 }
 

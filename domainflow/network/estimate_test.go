@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/systole/systole/domainflow"
 )
 
 var dataflows = []Dataflow{OutputStationary, WeightStationary, InputStationary}
@@ -138,6 +140,23 @@ func byFormula(l Layer, d Design) (cycles, macs int64) {
 	return int64(groups * folds * length), int64(groups * m * n * k)
 }
 
+// trafficOf returns what unlimited buffers leave for DRAM: each weight, each pixel that a tap falls on, and each output.
+func trafficOf(l Layer) domainflow.DRAM {
+	m, _, k := productOf(l)
+	l = l.withDefaults()
+	touched := func(input, outputs, taps int) int {
+		seen := map[int]bool{}
+		for i := range outputs * taps {
+			if at := i/taps*l.Stride + i%taps - l.Padding; at >= 0 && at < input {
+				seen[at] = true
+			}
+		}
+		return len(seen)
+	}
+	pixels := touched(l.Height, l.outputHeight(), l.FilterHeight) * touched(l.Width, l.outputWidth(), l.FilterWidth)
+	return domainflow.DRAM{ReadBytes: int64(l.Batch*pixels*l.Channels + k*l.Filters), WriteBytes: int64(4 * m * l.Filters)}
+}
+
 func randomLayer(r *rand.Rand) Layer {
 	from1 := func(most int) int { return 1 + r.IntN(most) }
 	rarely := func(most int) int { return max(1, from1(2*most)-most) }
@@ -157,7 +176,11 @@ func randomLayer(r *rand.Rand) Layer {
 
 func TestRandomLayersHaveTheirValuesAndCycles(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for i := range 150 {
+	layers := 45
+	if os.Getenv("SYSTOLE_LONG") != "" {
+		layers = 600
+	}
+	for i := range layers {
 		l := randomLayer(r)
 		d := Design{Array: [2]int{1 + r.IntN(6), 1 + r.IntN(6)}, Dataflow: dataflows[i%3]}
 		report, err := (&Network{Layers: []Layer{l}}).Verify(t.Context(), d, VerifyOptions{Seed: uint64(i)})
@@ -167,6 +190,9 @@ func TestRandomLayersHaveTheirValuesAndCycles(t *testing.T) {
 		}
 		if cycles, macs := byFormula(l, d); report.Cycles != cycles || report.MACs != macs {
 			t.Errorf("%+v on %+v: %d cycles and %d products, want %d and %d", l, d, report.Cycles, report.MACs, cycles, macs)
+		}
+		if want := trafficOf(l); report.DRAM != want {
+			t.Errorf("%+v on %+v: moved %+v, want %+v", l, d, report.DRAM, want)
 		}
 	}
 }
