@@ -21,8 +21,8 @@ var (
 
 // array imitates a square array over which a plane of elements flows. It fills
 // from a corner as a wavefront does, so its first ticks have two trapezoids.
-func (d dice) array(writer, ticks, side int, typ trace.Type, f flow) script {
-	series := &trace.Series{Kind: trace.Compute, Domain: domain(writer), Re: "a", Type: typ, Element: "A", PERank: 2, ElementRank: 2}
+func (d dice) array(ticks, side int, typ trace.Type, f flow) script {
+	series := &trace.Series{Kind: trace.Compute, Domain: domain(0), Re: "a", Type: typ, Element: "A", PERank: 2, ElementRank: 2}
 	plane := map[[2]int]uint64{}
 	var out script
 	add := func(tick, first int, b *blockCall) {
@@ -70,7 +70,7 @@ func TestBlocksStoreForwardedValuesOnce(t *testing.T) {
 	for i, f := range flows {
 		typ := []trace.Type{trace.Int8, trace.Float32, trace.Float64, trace.Posit16, trace.IntType(20)}[i%5]
 		t.Run(fmt.Sprint(f, typ), func(t *testing.T) {
-			s := newDice(i).array(0, ticks, side, typ, f)
+			s := newDice(i).array(ticks, side, typ, f)
 			data := record(t, trace.Options{}, s)
 			sent{scripts: []script{s}}.check(t, data)
 			checkBySpec(t, data, sent{scripts: []script{s}})
@@ -87,7 +87,7 @@ func TestBlocksStoreForwardedValuesOnce(t *testing.T) {
 
 func TestLargeBlocksAreSplit(t *testing.T) {
 	d := newDice(1)
-	s := d.array(0, 1, 1, trace.Int16, stationary)
+	s := d.array(1, 1, trace.Int16, stationary)
 	for _, b := range []blockCall{{rows: 5000, length: 1}, {rows: 2, length: 4100, taper: -4100}, {rows: 70, length: 1, taper: 1}} {
 		b.stride, b.rowStep = 1, s[0].block.rowStep
 		c := s[0]
@@ -181,7 +181,7 @@ func TestMisshapenBlocksAreRefused(t *testing.T) {
 func TestFiltersCutTheBlocksOfAnArray(t *testing.T) {
 	for i, f := range flows {
 		d := newDice(i)
-		s := d.array(0, 20, 6, trace.Int8, f)
+		s := d.array(20, 6, trace.Int8, f)
 		r := open(t, record(t, trace.Options{}, s))
 		for range 20 {
 			filter := d.filter(s)
@@ -223,17 +223,17 @@ func TestTilesDescribeTheirRows(t *testing.T) {
 
 func TestTilesCompare(t *testing.T) {
 	last := func(change func(c *call)) *trace.Tile {
-		s := newDice(1).array(0, 12, 4, trace.Int16, alongRows)
+		s := newDice(1).array(12, 4, trace.Int16, alongRows)
 		change(&s[len(s)-1])
-		var tile *trace.Tile
 		r, left := open(t, record(t, trace.Options{}, s)), len(s)
-		for tile = range r.Tiles(trace.Filter{}) {
+		for tile, err := range r.Tiles(trace.Filter{}) {
+			ok(t, err)
 			left--
 			if left == 0 {
-				break
+				return tile // which stays good, since no other is asked for
 			}
 		}
-		return tile
+		return nil
 	}
 	original := last(func(*call) {})
 	for name, c := range map[string]struct {

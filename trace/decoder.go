@@ -58,6 +58,8 @@ type seriesState struct {
 	newRowStep bool      // that is out of date
 	rowStart   []int32   // room for the coordinates of row
 	words      *[]uint64 // and for its values
+	word       [1]uint64 // or for its only value
+	firstAt    []*int32  // where row.First has each coordinate
 }
 
 var errMalformed = errors.New("a record is malformed")
@@ -76,9 +78,7 @@ func (d *decoder) load(h *header, payload []byte) {
 	}
 	d.values, d.taken = payload[:h.valueBytes()], 0
 	d.records = scanner{data: payload[h.valueBytes():]}
-	if more := int(h.memoBytes()) - len(d.memo); more > 0 {
-		d.memo = append(d.memo, make([]byte, more)...)
-	}
+	d.memo = extendMemo(d.memo, int(h.memoBytes()))
 }
 
 // next returns the next tile that the filter selects. It returns nil at the end
@@ -429,6 +429,12 @@ func newSeriesState(id int, series *Series) *seriesState {
 		Kind: series.Kind, Domain: series.Domain, Re: series.Re, PE: step.PE, Point: step.Point,
 		Element: Element{series.Element, step.Element}, To: Element{series.To, step.To},
 		Value: Value{isInt: series.Type.IsInt()},
+	}
+	s.firstAt = make([]*int32, 0, n)
+	for _, c := range []*Coord{&e.PE, &e.Point, &e.Element.Index, &e.To.Index} {
+		for i := range c.Slice() {
+			s.firstAt = append(s.firstAt, &c.at[i])
+		}
 	}
 	if series.Element == "" {
 		e.Element, step.Element = e.Name(), step.Point

@@ -16,13 +16,17 @@ func (s *Stream) single(tick, word uint64, call int, coords *int32) {
 	w := s.w
 	limit := w.limit.Load()
 	n, at := w.nvalues, w.nbytes
-	if s.ready != call || tick < w.clock || int64(n+at) >= limit || word+s.bias > s.most {
-		s.checkedSingle(tick, word, call, coords)
-		return
+	end := n + wideSize
+	if s.ready != call || tick < w.clock || int64(n+at) >= limit {
+		if s.ready != -call || tick < w.clock || int64(n+at) >= limit || word+s.bias > s.most {
+			s.checkedSingle(tick, word, call, coords)
+			return
+		}
+		end = n + s.size
 	}
 	// The limit leaves slack, and the next value overwrites what lies past the cell.
 	le.PutUint64((*[8]byte)(unsafe.Pointer(nth(unsafe.SliceData(w.values), n)))[:], word)
-	w.nvalues, w.clock = n+s.size, tick
+	w.nvalues, w.clock = end, tick
 	s.count++
 	axes := unsafe.SliceData(s.axes)
 	switch uint8(call) {
@@ -99,8 +103,12 @@ func (s *Stream) checkedSingle(tick, word uint64, call int, coords *int32) {
 	if s.size < wideSize && (s.class == floatClass || word+s.bias > s.most) {
 		s.setCoding(codingWide)
 	}
-	if s.selector == nil {
+	switch {
+	case s.selector != nil:
+	case s.size == wideSize:
 		s.ready = call
+	default:
+		s.ready = -call
 	}
 	s.putValue(tick, word, unsafe.Slice(coords, width))
 }
@@ -143,8 +151,8 @@ func (s *Stream) putRepeat(w *Writer, at int) {
 
 // putMove writes a record's head, leaves a gap of so many bytes, and writes the move to an event.
 func (s *Stream) putMove(form uint32, gap int, tick uint64, coords []int32) {
-	w, axes := s.w, s.axes[:len(coords)]
-	out := (*[recordWindow]byte)(w.records[w.nbytes:])
+	axes := s.axes[:len(coords)]
+	out := (*[recordWindow]byte)(s.w.records[s.w.nbytes:])
 	le.PutUint32(out[:], le.Uint32(s.head[:])|form)
 	s.tickDelta += tick - s.nextTick
 	s.nextTick = tick + s.tickDelta
@@ -158,7 +166,7 @@ func (s *Stream) putMove(form uint32, gap int, tick uint64, coords []int32) {
 		at = putLong(out, at, uint64(uint32(delta<<1^delta>>31)))
 	}
 	s.moving = moving
-	w.nbytes += at
+	s.w.nbytes += at
 }
 
 // repeatMove makes the last move again.

@@ -19,7 +19,7 @@ func TestFlushEveryPublishesABusyWriter(t *testing.T) {
 		opts  trace.Options
 	}{
 		"singles":  {calls: counting(0, 40)},
-		"blocks":   {calls: d.array(0, 40, 4, trace.Int8, alongRows)[:40]},
+		"blocks":   {calls: d.array(40, 4, trace.Int8, alongRows)[:40]},
 		"marks":    {calls: d.visits(40, "disk")[:40]},
 		"dropping": {counting(0, 40), trace.Options{DropWhenFull: true}},
 		"filtered": {counting(0, 40), trace.Options{Filter: trace.Filter{Ticks: &trace.TickRange{Last: 3}}}},

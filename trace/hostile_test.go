@@ -181,7 +181,7 @@ func addSamples(f *testing.F) {
 	f.Add(s.data)
 	f.Add(join(slices.DeleteFunc(s.pieces, func(p piece) bool { return p.Type == typeIndex })...))
 	f.Add(record(f, trace.Options{}, newDice(5).scripts(2, 6)...))
-	f.Add(record(f, trace.Options{}, newDice(5).array(0, 6, 4, trace.Int16, alongRows)))
+	f.Add(record(f, trace.Options{}, newDice(5).array(6, 4, trace.Int16, alongRows)))
 	f.Add(viaMemo(7, 5, 2, 3, 2, 0, 8, 1, 0, 1, 1))
 	f.Add(forge(seriesZero, rows(head{Values: 1, Memo: 8}, 6, 0, 1, 0, 0, 1)))
 }

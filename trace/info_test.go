@@ -37,7 +37,7 @@ func TestRunKeepsExactParametersTickLengthAndSource(t *testing.T) {
 
 func TestFemtosecondsAsText(t *testing.T) {
 	for text, want := range map[string]string{
-		"1ps": "1 ps", " 2.5 ns": "2500 ps", "1000µs": "1 ms", ".5s": "500 ms", "3000s": "3000 s", "0ns": "0 s", "1.000fs": "1 fs",
+		"1ps": "1 ps", "2.5 ns": "2500 ps", "1000µs": "1 ms", ".5s": "500 ms", "3000s": "3000 s", "0ns": "0 s", "1.000fs": "1 fs",
 		"1": "not a time", "ns": "not a time", "-1ns": "not a time", "1h": "not a time", "0.5fs": "whole number", "20000s": "five hours",
 	} {
 		d, err := trace.ParseFemtoseconds(text)

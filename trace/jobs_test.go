@@ -64,7 +64,8 @@ func TestFiltersByJobAndResource(t *testing.T) {
 			t.Errorf("%v: %d events, %v", c.filter, n, err)
 		}
 		want.check(t, record(t, trace.Options{Filter: c.filter}, s))
-		for e := range r.Events(trace.Filter{}) {
+		for e, err := range r.Events(trace.Filter{}) {
+			ok(t, err)
 			if c.filter.Match(e) != c.keep(e) {
 				t.Fatalf("%v: Match is wrong about %s", c.filter, e.AppendJSON(nil))
 			}

@@ -206,16 +206,26 @@ func (m *memo) allot(sh *sheet, at bearing, of shape, size, stored int, tick uin
 	}
 	rows = max(rows, ceilPowerOfTwo(of.rows))
 	overhang := int64(rows) * int64(pitch+spareLanes)
-	period := int64(2) << bits.Len64(uint64(overhang))
+	// The ring also has room for the other blocks of a tick, unless this one is large.
+	period := int64(1) << bits.Len64(uint64(overhang+min(overhang, 1<<15)))
 	base := (len(m.cells) + size - 1) / size
 	end := (int64(base) + period + overhang) * int64(size)
 	if end > min(maxMemo, memoPerByte*int64(m.stored+stored)) {
 		return false
 	}
-	m.cells = append(m.cells, make([]byte, int(end)-len(m.cells))...)
+	m.cells = extendMemo(m.cells, int(end))
 	*sh = sheet{key: sh.key, base: base, period: int(period), overhang: int(overhang), pitch: pitch, shear: at.shear, born: tick}
 	sh.origin = sh.period/2 - sh.position(at)
 	return true
+}
+
+// extendMemo adds zeros to make at least n bytes. Where append would copy a
+// large memo many times over, it doubles.
+func extendMemo(cells []byte, n int) []byte {
+	if n > cap(cells) {
+		return append(make([]byte, 0, min(2*n, maxMemo)), cells...)[:n]
+	}
+	return append(cells, make([]byte, max(n-len(cells), 0))...)
 }
 
 func ceilPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }

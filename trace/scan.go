@@ -174,7 +174,10 @@ func (s *chunkScanner) ended() bool { return s.last.typ == chunkEnd && s.offset 
 
 // more returns the chunks that have become whole in a file that may still grow.
 func (s *chunkScanner) more() []chunk {
-	for s.last.typ != chunkEnd && s.offset <= s.r.size-headerSize && s.step() {
+	for s.last.typ != chunkEnd && s.offset <= s.r.size-headerSize {
+		if !s.step() {
+			break
+		}
 	}
 	whole := len(s.found)
 	if s.offset > s.r.size && whole > 0 {
@@ -187,7 +190,10 @@ func (s *chunkScanner) more() []chunk {
 
 // rest returns the remaining chunks of a file that will grow no more.
 func (s *chunkScanner) rest() []chunk {
-	for s.last.typ != chunkEnd && s.step() {
+	for s.last.typ != chunkEnd {
+		if !s.step() {
+			break
+		}
 	}
 	r := s.r
 	switch {

@@ -19,6 +19,7 @@ type Stream struct {
 	// ready is class plus the number of coordinates while the stream is open in
 	// the writer's chunk and has no filter, and otherwise matches no call. One
 	// comparison thus stands for every check but those of tick and room.
+	// It is negated while the cells are narrow, which calls for one check more.
 	ready   int
 	count   uint32  // events in the chunk
 	head    [4]byte // a formRepeat record

@@ -37,7 +37,12 @@ func (t *Tile) Row(r int) *Row {
 	}
 	s := t.state
 	row := &s.row
-	row.bits = t.words(r)
+	if t.Len == 1 && r == 0 && t.cell.size == wideSize {
+		s.word[0] = le.Uint64(t.cells.first(wideSize))
+		row.bits = s.word[:]
+	} else {
+		row.bits = t.words(r)
+	}
 	e, step := &row.First, &row.Step
 	e.Tick = t.Tick
 	row.setBits(&e.Value, row.bits[0])
@@ -48,7 +53,12 @@ func (t *Tile) Row(r int) *Row {
 	if r > 0 && r == t.nextRow {
 		t.stepDown(e)
 	} else if len(t.Start) > 0 {
-		s.spread(t.startOf(r, 0, s.rowStart), &e.PE, &e.Point, &e.Element.Index, &e.To.Index)
+		for i, x := range t.startOf(r, 0, s.rowStart) {
+			*s.firstAt[i] = x
+		}
+		if s.series.Element == "" {
+			e.Element.Index = e.Point
+		}
 	}
 	t.nextRow = r + 1
 	return row
