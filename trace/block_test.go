@@ -254,3 +254,13 @@ func TestTilesCompare(t *testing.T) {
 		}
 	}
 }
+
+// A new sheet of the memo is all zeros, but a chunk has to store values to earn it.
+func TestZerosEarnTheirMemo(t *testing.T) {
+	series := &trace.Series{Kind: trace.Compute, Domain: domain(0), Re: "a", Element: "A", ElementRank: 2}
+	for _, rows := range []int{1, 8} {
+		b := &blockCall{rows: rows, length: 32, stride: 1, rowStep: []int32{1, 0}}
+		c := call{series: series, bits: make([]uint64, b.count()), start: []int32{0, 0}, step: []int32{0, 1}, block: b}
+		sent{scripts: []script{{c, c}}}.check(t, record(t, trace.Options{}, script{c, c}))
+	}
+}

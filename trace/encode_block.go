@@ -62,14 +62,15 @@ func (s *Stream) putBlock(tick uint64, b *Block, first int, of shape, cells grid
 	}
 
 	events := of.count()
-	place, viaMemo := memoPlace{}, !t.forwards.isIdle(events, size)
-	if viaMemo {
-		place, viaMemo = w.memo.place(s, tick, b, first, events, size)
+	var place memoPlace
+	var isNew, viaMemo bool
+	if !t.forwards.isIdle(events, size) {
+		place, isNew, viaMemo = w.memo.place(s, tick, b, first, events, size)
 	}
 	switch {
 	case viaMemo:
 		flags |= usesMemo
-		stored := s.storeThroughMemo(place, b, of, cells, size)
+		stored := s.storeThroughMemo(place, isNew, b, of, cells, size)
 		at = putLong(out, at, zigzag(int64(place.address-t.place.address)))
 		if stored != t.margins || place.pitch != t.place.pitch {
 			flags |= hasMargins
@@ -110,14 +111,19 @@ func (w *Writer) store(cells grid, bytes shape) {
 
 // storeThroughMemo stores the values that the memo lacks at a place, there and
 // in the chunk. It returns the margins that they lie in.
-func (s *Stream) storeThroughMemo(place memoPlace, b *Block, of shape, cells grid, size int) margins {
+func (s *Stream) storeThroughMemo(place memoPlace, isNew bool, b *Block, of shape, cells grid, size int) margins {
 	w, t := s.w, s.blocks
 	held := grid{&w.memo.cells, place.address * size, place.pitch * size, 0}
 	before := w.nvalues
 	var differing margins
-	if of.rows == 1 {
+	switch {
+	case isNew:
+		differing.top = of.rows
+		copyGrid(held, cells, of.times(size))
+		w.store(cells, of.times(size))
+	case of.rows == 1:
 		differing = w.storeRow(held.first(of.length*size), cells.first(of.length*size), size, t.margins)
-	} else {
+	default:
 		differing = findMargins(held, cells, of, size, t.margins)
 		differing.each(of, size, func(bytes shape, row, skip, slant int) {
 			src := cells.part(row, skip, slant)

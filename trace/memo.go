@@ -141,7 +141,8 @@ func steps(x, d int32) int32 {
 }
 
 // place finds the cells for the rows of b from first on, which have so many events.
-func (m *memo) place(s *Stream, tick uint64, b *Block, first, events, size int) (memoPlace, bool) {
+// If they are new, the rows must be stored whole, since that is what earns them.
+func (m *memo) place(s *Stream, tick uint64, b *Block, first, events, size int) (place memoPlace, isNew, ok bool) {
 	f, whole := &s.blocks.forwards, b.shape()
 	rowStep := noStep[:]
 	if whole.rows > 1 {
@@ -152,16 +153,17 @@ func (m *memo) place(s *Stream, tick uint64, b *Block, first, events, size int) 
 	if ok {
 		sh = m.find(at.key)
 	}
-	if sh == nil || !sh.holds(whole, at.shear) && !m.allot(sh, at, whole, size, s.w.nvalues+events*size, tick) {
+	isNew = sh != nil && !sh.holds(whole, at.shear)
+	if sh == nil || isNew && !m.allot(sh, at, whole, size, s.w.nvalues+events*size, tick) {
 		f.earn(0, events*size, b)
-		return memoPlace{}, false
+		return memoPlace{}, false, false
 	}
 	if sh.born == tick {
 		m.seeded += events * size
 	}
 	m.reach = uint32(len(m.cells))
 	pitch := sh.pitch + at.shear - sh.shear
-	return memoPlace{sh.base + (sh.position(at)+sh.origin)&(sh.period-1) + first*pitch, pitch}, true
+	return memoPlace{sh.base + (sh.position(at)+sh.origin)&(sh.period-1) + first*pitch, pitch}, isNew, true
 }
 
 func (sh *sheet) position(at bearing) int { return at.line*(sh.pitch-sh.shear) + at.lane }

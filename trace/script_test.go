@@ -233,8 +233,9 @@ func (d dice) valuesOf(t trace.Type, n int) []uint64 {
 	if d.IntN(8) == 0 {
 		return list
 	}
+	mask := pick[uint64](d, math.MaxUint64, math.MaxUint64, math.MaxUint64, 1, 0) // some are equal by chance
 	for i, bits := range list {
-		list[i] = t.Decode(bits).Bits()
+		list[i] = t.Decode(bits & mask).Bits()
 	}
 	if d.IntN(8) == 0 && n > 0 {
 		list[d.IntN(n)] = d.Uint64() >> d.IntN(64)
