@@ -12,4 +12,7 @@
 //
 // Whatever can be refused is refused by Load or Plan, before anything runs. The
 // same plan gives the same events in the same order on every machine.
+//
+// [Program.Estimate] gives the figures of a run without computing its values, and
+// [Program.ExploreWith] compares those of many mappings.
 package domainflow

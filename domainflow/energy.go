@@ -23,7 +23,7 @@ func (e Energy) Total() float64 { return e.Arithmetic + e.Registers + e.Buffers 
 
 // Energy counts what a finished run or an estimate does, and prices it by a table.
 // It leaves out leakage, clocks and control. Every domain must be uniform and have a linear schedule.
-func (r *Result) Energy(table EnergyTable) (_ Energy, err error) {
+func (r *Result) Energy(table EnergyTable) (e Energy, err error) {
 	if err := table.validate(); err != nil {
 		return Energy{}, err
 	}
@@ -31,7 +31,6 @@ func (r *Result) Energy(table EnergyTable) (_ Energy, err error) {
 		return Energy{}, errors.New("energy is counted only for a run that finished")
 	}
 	defer poly.Recover(&err)
-	var e Energy
 	for i, d := range r.plans {
 		if d.Timetable == nil {
 			return Energy{}, errors.New("energy is counted only for a uniform program under a linear schedule")

@@ -90,3 +90,26 @@ func ExampleProgram_Explore() {
 	fmt.Println("PEs", best.Mapping.PE, "tau", best.Mapping.Tau, "stationary", best.Stationary, "cycles", best.Cycles)
 	// Output: PEs i,j tau [1 1 1] stationary [c] cycles 78
 }
+
+// Four folds wait for a slow channel, since the partial sums do not fit their buffer.
+func ExampleProgram_Estimate() {
+	program, err := domainflow.Load("matmul_int8", domainflow.LoadOptions{Params: map[string]float64{"M": 6, "N": 6, "K": 8}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := program.Estimate(context.Background(), domainflow.Config{Mapping: domainflow.Mapping{
+		PE: "k,j", Array: []int{4, 4}, Buffers: map[string]int64{domainflow.EveryOperand: 64}, Bandwidth: 2,
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.Cycles, "cycles,", result.StallCycles, "of them stalls")
+	for _, o := range result.Operands {
+		fmt.Println(o.Name, "needs", o.NeedBytes, "bytes; resident:", o.Resident)
+	}
+	// Output:
+	// 264 cycles, 200 of them stalls
+	// A needs 24 bytes; resident: true
+	// B needs 0 bytes; resident: true
+	// c needs 144 bytes; resident: false
+}

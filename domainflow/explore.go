@@ -38,7 +38,7 @@ type Design struct {
 	Stationary []string `json:"stationary"`
 	// Pareto says that no other design is as good in cycles, PEs, DRAM bytes, registers and traffic, and better in one.
 	Pareto bool `json:"pareto"`
-	// Variant says that it is a mirror image of a design that is no variant, or that with a slower schedule.
+	// Variant says that it adds nothing to another design: it is its mirror image, or has a slower schedule.
 	Variant bool `json:"variant,omitempty"`
 }
 

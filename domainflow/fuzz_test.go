@@ -31,6 +31,10 @@ func FuzzRun(f *testing.F) {
 		if len(m.Array) > 0 {
 			m.Overlap, m.Unload = choices&64 != 0, choices&128 != 0
 		}
+		if choices&32 != 0 {
+			m.Buffers = everyBuffer(16)
+			m.Bandwidth = 2.5
+		}
 		plan, err := program.Plan(domainflow.Config{Mapping: m, MemoryLimit: 4 << 20})
 		if err != nil {
 			return
@@ -46,6 +50,9 @@ func FuzzRun(f *testing.F) {
 			t.Errorf("recorded %+v of %+v: %v", rec.Events(), result.Events, closeErr)
 		} else if err != nil && ctx.Err() == nil && !isSourceError(err) {
 			t.Error(err)
+		}
+		if energy, _ := result.Energy(domainflow.DefaultEnergyTable()); !(energy.Total() >= 0) {
+			t.Errorf("the energy is %+v", energy)
 		}
 	})
 }

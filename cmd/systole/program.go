@@ -79,7 +79,7 @@ func (s *setup) runFlags(cmd *cobra.Command) {
 		return err
 	})
 	cmd.Flags().BoolVar(&s.StopOnNonFinite, "stop-on-nonfinite", false, "stop at the first NaN or infinity, and exit with 1")
-	positiveFlag(cmd, &s.workers, "workers", "share each wavefront among `N` goroutines (default 1)")
+	positiveFlag(cmd, &s.workers, "workers", "compute up to `N` folds side by side, in a run that records no events (default 1)")
 	memoryLimitFlag(cmd, &s.memoryLimit)
 }
 
