@@ -80,7 +80,7 @@ func TestEveryFieldSurvivesABaseline(t *testing.T) {
 	must(err)
 	config, _, err := got.Config(program)
 	must(err)
-	notOfARecipe := []string{"Funcs", "Workers", "MemoryLimit", "RecorderBytes", "Progress"}
+	notOfARecipe := []string{"Funcs", "Workers", "MemoryLimit", "RecorderBytes", "Progress", "Discard"}
 	for _, v := range []reflect.Value{reflect.ValueOf(config), reflect.ValueOf(got.LoadOptions())} {
 		for field, value := range v.Fields() {
 			if value.IsZero() && !slices.Contains(notOfARecipe, field.Name) {
