@@ -212,6 +212,12 @@ func BenchmarkDebugLayer(b *testing.B) {
 	d.diff(b, "late-fault", withFault(b, d.config, "c(2916,64,545)^3"), k-545+2, k-545+2)
 	// A sum is spared wherever the weight meets a zero, which is about once in 256.
 	d.diff(b, "wrong-weight", withFault(b, d.config, "b(0,1,1)^3"), m*k*9/10, 1+m+m*(k+1))
+	stalled := d.config
+	stalled.Bandwidth = 4
+	d.diff(b, "fault-and-stalls", withFault(b, stalled, "c(1,1,1)^3"), k+1, k+1)
+	outputStationary := d.config
+	outputStationary.PE = "i,j"
+	d.diff(b, "fault-and-other-mapping", withFault(b, outputStationary, "c(1,1,1)^3"), k+1, k+1)
 	otherData := d.config
 	otherData.Seed = 99
 	d.diff(b, "other-data", otherData, d.events*9/10, d.events-m*n)

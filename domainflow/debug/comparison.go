@@ -115,6 +115,10 @@ func (c *comparison) pairAll() error {
 		return cmp.Or(err, c.failure())
 	}
 	c.findings = newFindings(len(c.classes))
+	if c.lockstepApart() {
+		return c.failure()
+	}
+	c.findings = newFindings(len(c.classes))
 	c.shifted = true
 	return cmp.Or(c.join(), c.failure())
 }

@@ -10,9 +10,10 @@ import (
 
 // lockstep compares traces that have the same events in the same order, in one
 // pass and mostly by comparing memory. It gives up as soon as they do not.
-func (c *comparison) lockstep() bool {
-	lead := c.newPass(c.lead, nil)
-	other := escort{pass: c.newPass(c.other, nil)}
+// It takes the classes that are wanted, or all if that is nil.
+func (c *comparison) lockstep(wanted []bool) bool {
+	lead := c.newPass(c.lead, wanted)
+	other := escort{pass: c.newPass(c.other, wanted)}
 	next, stop := iter.Pull(other.tiles(nil))
 	defer stop()
 	other.next = next
@@ -42,6 +43,18 @@ func (c *comparison) lockstep() bool {
 	}
 	b, _ := other.place()
 	return b == nil || c.cutShort(c.lead)
+}
+
+// lockstepApart is lockstep with the ejections in a pass of their own. The last of
+// one fold share a tick with the next fold's first events, unless the array stalls.
+func (c *comparison) lockstepApart() bool {
+	ejections := make([]bool, len(c.classes))
+	others := make([]bool, len(c.classes))
+	for i := range c.classes {
+		ejections[i] = c.classes[i].Kind == trace.Eject
+		others[i] = !ejections[i]
+	}
+	return slices.Contains(ejections, true) && c.lockstep(others) && c.lockstep(ejections)
 }
 
 // An escort is a pass over the other trace that keeps beside the lead.
@@ -125,8 +138,9 @@ func (c *comparison) countChanges(t, u *trace.Tile) (n uint64) {
 
 // cutShort reports whether s, which has ended before the other trace, had reason to.
 func (c *comparison) cutShort(s *side) bool {
-	c.partial = c.mayLackAny(s)
-	return c.partial
+	excused := c.mayLackAny(s)
+	c.partial = c.partial || excused
+	return excused
 }
 
 // compareRows compares n events of the lead from i on with those of the other trace from j on.

@@ -157,6 +157,20 @@ func TestDiffOfAComputedOutputAcrossMappings(t *testing.T) {
 	}
 }
 
+func TestDiffOfARunThatStalls(t *testing.T) {
+	p := kernel("matmul_int8", map[string]float64{"M": 6, "N": 6, "K": 8})
+	plain := domainflow.Config{Mapping: domainflow.Mapping{PE: "k,j", Array: []int{4, 4}}}
+	stalled := plain
+	stalled.Bandwidth = 2
+	want, got := must(simulate(p, plain)), must(simulate(p, stalled, "c(6,4,7)^0"))
+	for _, timed := range []bool{false, true} {
+		d := must(debug.Diff(want, got, debug.DiffOptions{Timing: timed}))
+		if countsOf(d) != plainDiff(eventsOf(want), eventsOf(got), timed) || d.First.Name != "c(6,4,7)" || d.WrongOutputs != 1 {
+			t.Errorf("timed %v: got %+v in %+v", timed, d.First, d)
+		}
+	}
+}
+
 // Under another timetable, a range of ticks holds other events.
 func TestAFilteredRunWithStallsLacksNothing(t *testing.T) {
 	p := kernel("matmul_int8", map[string]float64{"M": 6, "N": 6, "K": 8})

@@ -18,7 +18,7 @@ var splitEvents uint64 = 1 << 23
 func (c *comparison) lockstepInParts() (done bool, err error) {
 	halves := c.halves()
 	if halves == nil {
-		return c.lockstep(), nil
+		return c.lockstep(nil), nil
 	}
 	parts := make([]*comparison, len(halves))
 	inStep := make([]bool, len(halves))
@@ -27,7 +27,7 @@ func (c *comparison) lockstepInParts() (done bool, err error) {
 		parts[i] = c.fork()
 		parts[i].readOnly(ticks)
 		group.Go(task.Guard(func() error {
-			inStep[i] = parts[i].lockstep()
+			inStep[i] = parts[i].lockstep(nil)
 			return nil
 		}))
 	}
