@@ -143,7 +143,8 @@ func (w *Writer) storeRow(held, row []byte, size int, guess margins) margins {
 		copy(held, row[:front*size])
 		w.nvalues += copy(w.values[w.nvalues:], row[:front*size])
 	}
-	if at := len(row) - back*size; back > 0 {
+	if back > 0 {
+		at := len(row) - back*size
 		copy(held[at:], row[at:])
 		w.nvalues += copy(w.values[w.nvalues:], row[at:])
 	}
