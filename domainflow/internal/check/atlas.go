@@ -1,8 +1,10 @@
 package check
 
-import "iter"
+import (
+	"iter"
 
-import "github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/domainflow/internal/poly"
+)
 
 // An atlas is convex parts with their bounding boxes. A recurrence may have a
 // thousand parts, and boxes rule out most pairs of them without any elimination.

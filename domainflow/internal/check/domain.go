@@ -287,7 +287,7 @@ func (c *checker) addFace(d *domain, b *syntax.Block, r region) {
 	}
 	g := r.planes[0]
 	values := boxOf(d.system, poly.Map{g})
-	below, above := values.lo[0] < 0, values.hi[0] > 0
+	below, above := values.Lo[0] < 0, values.Hi[0] > 0
 	if below == above {
 		c.warnings.Addf(b.Pos, "dfactl would refuse this face, since the system does not lie on one side of it")
 		return

@@ -204,7 +204,7 @@ func (s set) witness() poly.Vec {
 
 // A box is the bounding box of what has been added to it.
 type box struct {
-	lo, hi poly.Vec
+	poly.Box
 	filled bool
 }
 
@@ -213,10 +213,10 @@ func (b *box) add(s set, m poly.Map) {
 	for _, p := range s {
 		lo, hi, _ := p.Box(m)
 		if !b.filled {
-			*b = box{lo, hi, true}
+			*b = box{poly.Box{Lo: lo, Hi: hi}, true}
 		}
 		for i := range m {
-			b.lo[i], b.hi[i] = min(b.lo[i], lo[i]), max(b.hi[i], hi[i])
+			b.Lo[i], b.Hi[i] = min(b.Lo[i], lo[i]), max(b.Hi[i], hi[i])
 		}
 	}
 }
@@ -228,16 +228,11 @@ func boxOf(s set, m poly.Map) (b box) {
 
 // meets reports whether two boxes of some dimensions share a point.
 func (b *box) meets(other *box, dim int) bool {
-	for axis := range dim {
-		if b.lo[axis] > other.hi[axis] || other.lo[axis] > b.hi[axis] {
-			return false
-		}
-	}
-	return b.filled && other.filled
+	return b.filled && other.filled && b.Meets(&other.Box, dim)
 }
 
 func (c *checker) require32(b box, pos source.Pos, what string) {
-	for _, x := range slices.Concat(b.lo[:], b.hi[:]) {
+	for _, x := range slices.Concat(b.Lo[:], b.Hi[:]) {
 		if !fits32(x) {
 			c.failf(pos, "%s reach %d, which does not fit in 32 bits", what, x)
 		}
@@ -295,10 +290,10 @@ func (r region) statedBox() box {
 			}
 		}
 		if lows != nil {
-			b.lo[axis] = slices.Max(lows)
+			b.Lo[axis] = slices.Max(lows)
 		}
 		if highs != nil {
-			b.hi[axis] = slices.Min(highs)
+			b.Hi[axis] = slices.Min(highs)
 		}
 	}
 	return b

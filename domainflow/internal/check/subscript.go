@@ -9,10 +9,10 @@ import (
 	"github.com/systole/systole/domainflow/internal/poly"
 )
 
-func (t *tensor) bounds() set { return set{poly.NewBox(t.rank, t.extent.lo, t.extent.hi)} }
+func (t *tensor) bounds() set { return set{poly.NewBox(t.rank, t.extent.Lo, t.extent.Hi)} }
 
 func (t *tensor) describeBounds() string {
-	return fmt.Sprintf("%s runs from %s to %s", t.Name, element("", t.extent.lo, t.rank), element("", t.extent.hi, t.rank))
+	return fmt.Sprintf("%s runs from %s to %s", t.Name, element("", t.extent.Lo, t.rank), element("", t.extent.Hi, t.rank))
 }
 
 // written returns the elements that t's outputs write. Where those have gaps or

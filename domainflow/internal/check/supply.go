@@ -149,7 +149,7 @@ func (c *checker) addBoundary(d *domain, rec *recurrence) {
 	if !reach.filled {
 		return
 	}
-	outside := set{poly.NewBox(d.Rank(), reach.lo, reach.hi)}.minus(union(slices.Concat(rec.equations, rec.injections))...)
+	outside := set{poly.NewBox(d.Rank(), reach.Lo, reach.Hi)}.minus(union(slices.Concat(rec.equations, rec.injections))...)
 	for _, part := range outside {
 		for _, r := range rec.readers {
 			if r.reaching(set{part}) != nil {

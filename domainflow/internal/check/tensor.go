@@ -94,7 +94,7 @@ func (c *checker) declareTensor(decl *syntax.Apply) *tensor {
 		if f.Const < 1 {
 			c.failf(decl.Args[i].Start(), "an extent must be positive, not %d", f.Const)
 		}
-		t.extent.hi[i] = f.Const - 1
+		t.extent.Hi[i] = f.Const - 1
 	}
 	return t
 }
@@ -147,7 +147,7 @@ func (c *checker) resolveProjection(d *domain, p *clause, r region, read *syntax
 	p.tensor.declared = true
 	p.tensor.extent.filled = true
 	for axis := range r.indices {
-		if p.tensor.extent.lo[axis] > p.tensor.extent.hi[axis] {
+		if p.tensor.extent.Lo[axis] > p.tensor.extent.Hi[axis] {
 			c.failf(p.pos, "index %s of this output has no values", r.indices[axis])
 		}
 	}
@@ -217,11 +217,11 @@ func (c *checker) shapeTensor(t *tensor) {
 		return
 	}
 	c.require32(t.extent, t.Pos, "the subscripts of "+t.Name)
-	t.Origin = t.extent.lo
+	t.Origin = t.extent.Lo
 	t.Shape = make([]int, t.rank)
 	size := int64(1)
 	for i := range t.Shape {
-		n := t.extent.hi[i] - t.extent.lo[i] + 1
+		n := t.extent.Hi[i] - t.extent.Lo[i] + 1
 		if n > maxElements/size {
 			c.failf(t.Pos, "%s has more than 2^48 elements", t.Name)
 		}

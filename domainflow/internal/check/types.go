@@ -148,7 +148,7 @@ func (c *checker) warnOfNarrowIndices(p *clause) {
 			continue
 		}
 		b := boxOf(p.points, poly.Map{p.Nodes[i].Form})
-		for _, x := range []int64{b.hi[0], b.lo[0]} {
+		for _, x := range []int64{b.Hi[0], b.Lo[0]} {
 			// Gaps between values only widen away from 0, so two neighbours stand for all the rest.
 			if !holds(t, x) || !holds(t, x-min(max(x, -1), 1)) {
 				c.warnings.Addf(p.pos, "an index reaches %d, past what %v holds exactly, and is used as a value of that type here", x, t)

@@ -101,33 +101,49 @@ func (s *Shape) cutCells() {
 		cells[in.Rec.Index] = append(cells[in.Rec.Index], Cell{Rec: in.Rec, Injection: in, Region: in.Region})
 	}
 	for i, parts := range cells {
-		for _, r := range s.readers[i] {
-			parts = markUse(parts, r.region, Use{Offset: r.offset})
+		var cut []boxedCell
+		for _, c := range parts {
+			cut = append(cut, boxedCell{c, c.Region.Boxed()})
 		}
-		s.cells = append(s.cells, slices.DeleteFunc(parts, func(c Cell) bool { return c.Uses == nil })...)
+		for _, r := range s.readers[i] {
+			cut = markUse(cut, r.region, Use{Offset: r.offset})
+		}
+		for _, c := range cut {
+			if c.Uses != nil {
+				s.cells = append(s.cells, c.Cell)
+			}
+		}
 	}
 }
 
+type boxedCell struct {
+	Cell
+	box *poly.Box
+}
+
 // markUse gives a use to the values in a region.
-func markUse(cells []Cell, region poly.Poly, use Use) []Cell {
-	var refined []Cell
-	for _, c := range cells {
-		if slices.Contains(c.Uses, use) {
-			refined = append(refined, c)
+func markUse(cells []boxedCell, region poly.Poly, use Use) []boxedCell {
+	box := region.Boxed()
+	for i := 0; i < len(cells); i++ {
+		if !cells[i].box.Meets(box, region.Dim) || cells[i].IsReadAt(use.Offset) {
 			continue
 		}
+		c := cells[i]
 		inside, meets, outside := c.Region.Split(region)
-		if meets {
-			refined = append(refined, c.part(inside, append(slices.Clone(c.Uses), use)))
+		if !meets {
+			continue
 		}
+		parts := []boxedCell{{c.part(inside, append(slices.Clone(c.Uses), use)), inside.Boxed()}}
 		for _, part := range outside {
-			refined = append(refined, c.part(part, c.Uses))
+			parts = append(parts, boxedCell{c.part(part, c.Uses), part.Boxed()})
 		}
+		cells = slices.Replace(cells, i, i+1, parts...)
+		i += len(outside)
 	}
-	if len(refined) > poly.MaxParts {
+	if len(cells) > poly.MaxParts {
 		panic(poly.ErrTooLarge)
 	}
-	return refined
+	return cells
 }
 
 // foldCell cuts a cell so that each use has one hop.

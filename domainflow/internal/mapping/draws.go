@@ -3,6 +3,7 @@ package mapping
 import (
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/systole/systole/domainflow/internal/budget"
@@ -48,7 +49,7 @@ func (f *operandFinder) drawnTurnover(t *ir.Tensor, b *budget.Budget) (func(int)
 	d.addCrossings()
 	d.addOutputs()
 	spare := *b // the memory is free again afterwards
-	if err := spare.Claim("counting the elements of "+t.Name, 4*float64(t.Size())+drawGroupBytes*float64(len(f.Folds))); err != nil {
+	if err := spare.Claim("counting the elements of "+t.Name, float64(t.Size())/64*elementWordBytes+drawGroupBytes*float64(len(f.Folds))); err != nil {
 		return nil, err
 	}
 	groups, groupOf := d.group()
@@ -175,49 +176,62 @@ func (d *drawing) describe(key []byte, f *Fold) []byte {
 	return key
 }
 
+// An elementWord has a bit for each of 64 elements in two sets.
+type elementWord struct {
+	drawn, inGroup uint64
+	group          int // that inGroup is for, from 1
+}
+
+const elementWordBytes = 24
+
 func (d *drawing) count(groups []drawGroup) {
-	latest := make([]uint32, d.tensor.Size()) // for each element, the last group to draw it, from 1
-	for i := range groups {
-		g, number := &groups[i], uint32(i+1)
-		d.eachRow(g.first, func(at, step, n int64) {
-			var used, fresh int64
-			for ; n > 0; n-- {
-				if latest[at] != number {
-					used++
-				}
-				if latest[at] == 0 {
-					fresh++
-				}
-				latest[at] = number
-				at += step
-			}
-			g.used += used
-			g.fresh += fresh
-		})
-	}
+	words := make([]elementWord, d.tensor.Size()/64+1)
+	var left int64 // elements whose last fold is not yet known
 	byLast := make([]*drawGroup, len(groups))
 	for i := range groups {
-		byLast[i] = &groups[i]
+		g := &groups[i]
+		d.eachRow(g.first, byWords(func(at int64, mask uint64) {
+			w := &words[at]
+			if w.group != i+1 {
+				w.group, w.inGroup = i+1, 0
+			}
+			g.used += int64(bits.OnesCount64(mask &^ w.inGroup))
+			g.fresh += int64(bits.OnesCount64(mask &^ w.drawn))
+			w.inGroup |= mask
+			w.drawn |= mask
+		}))
+		left += g.fresh
+		byLast[i] = g
 	}
 	slices.SortFunc(byLast, func(a, b *drawGroup) int { return cmp.Compare(b.last, a.last) })
-	var left int64 // elements whose last fold is not yet known
-	for i := range groups {
-		left += groups[i].fresh
-	}
 	for i := 0; left > 0; i++ {
 		g := byLast[i]
-		d.eachRow(g.last, func(at, step, n int64) {
-			var done int64
-			for ; n > 0; n-- {
-				if latest[at] != 0 {
-					done++
-				}
-				latest[at] = 0
-				at += step
-			}
-			g.done += done
-		})
+		d.eachRow(g.last, byWords(func(at int64, mask uint64) {
+			g.done += int64(bits.OnesCount64(mask & words[at].drawn))
+			words[at].drawn &^= mask
+		}))
 		left -= g.done
+	}
+}
+
+// byWords returns a visitor of rows that passes their positions on as bits of words.
+func byWords(visit func(word int64, mask uint64)) func(at, step, n int64) {
+	return func(at, step, n int64) {
+		if step < 0 {
+			at, step = at+(n-1)*step, -step
+		}
+		for last := at + (n-1)*step; at <= last; {
+			word, end := at>>6, min(last, at|63)
+			mask := ^uint64(0) >> (63 - end&63) &^ (1<<(at&63) - 1)
+			if step <= 1 {
+				at = end + 1
+			} else {
+				for mask = 0; at <= end; at += step {
+					mask |= 1 << (at & 63)
+				}
+			}
+			visit(word, mask)
+		}
 	}
 }
 

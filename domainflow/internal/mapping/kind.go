@@ -47,22 +47,24 @@ func (t *Timetable) newClassifier() *classifier {
 	for _, z := range t.Zones {
 		c.zones = append(c.zones, t.Pattern(t.InFolds(z.Region), poly.Vec{}))
 	}
-	for _, region := range t.paddedZones() {
+	padded := t.paddedZones()
+	for _, region := range padded {
 		c.padded = append(c.padded, poly.NewCaliper(region, t.Domain.Rank(), t.Tau))
 	}
 	for a := range t.Array {
-		c.bands[a] = t.findBands(a)
+		c.bands[a] = t.findBands(a, padded)
 	}
 	return c
 }
 
-// classify looks at one fold of each band, and takes the others to be the same, moved.
+// classify looks at one period of each band, and takes the others to be the same, moved.
 func (c *classifier) classify(f FoldIndex) sighting {
 	band, banded, later := f, false, int64(0)
 	for a := range c.bands {
 		if b := &c.bands[a]; b.starts != nil {
-			band[a], banded = b.startOf(f[a]), true
-			later += (f[a] - band[a]) * b.pace
+			example, earlier := b.exampleOf(f[a])
+			band[a], banded = example, true
+			later += earlier
 		}
 	}
 	if !banded {

@@ -40,10 +40,21 @@ type Checker struct {
 // NewChecker finds the dependences of d.
 func NewChecker(d *ir.Domain) *Checker {
 	c := &Checker{domain: d, regions: Regions(d)}
+	sources := make([][]*ir.Definition, len(d.Recurrences))
+	boxes := map[*ir.Definition]*poly.Box{}
+	for _, eq := range d.Equations {
+		sources[eq.Rec.Index] = append(sources[eq.Rec.Index], eq)
+		boxes[eq] = eq.Region.Boxed()
+	}
 	for _, eq := range slices.Concat(d.Equations, d.Shadowed) {
+		lo, hi := eq.Region.RoughBox()
 		for _, read := range eq.Expr.Reads {
-			for _, source := range d.Equations {
-				if source.Rec != read.Rec {
+			var reach poly.Box
+			for axis, subscript := range read.Index {
+				reach.Lo[axis], reach.Hi[axis] = subscript.RangeIn(lo, hi)
+			}
+			for _, source := range sources[read.Rec.Index] {
+				if !boxes[source].Meets(&reach, d.Rank()) {
 					continue
 				}
 				region := eq.Region.Intersect(source.Region.Preimage(read.Index, d.Rank()))

@@ -15,11 +15,11 @@ func (t *Timetable) paddedZones() (padded []poly.Poly) {
 	}
 	rank := t.Domain.Rank()
 	alongPE := poly.Kernel(rank, t.PE.Normals()...)
-	lifts := t.digitLifts()
+	lifts, hasDigits := t.digitLifts()
 	outermost := map[poly.Form]bool{}
-	for _, z := range t.Zones {
+	for _, part := range t.unpadded(hasDigits) {
 		var region poly.Poly
-		for _, f := range z.Region.Ineqs {
+		for _, f := range part.Ineqs {
 			lift, isDigit := lifts[f.Coef]
 			boundsPEs := !slices.ContainsFunc(alongPE, func(v poly.Vec) bool { return f.Coef.Dot(v) != 0 })
 			if _, known := outermost[f]; !known && (boundsPEs || isDigit) {
@@ -42,17 +42,31 @@ func (t *Timetable) paddedZones() (padded []poly.Poly) {
 	return padded
 }
 
+// unpadded returns the regions to pad. Guards that carry one digit into the next
+// say nothing of how long a PE works, and leave gaps that are slow to search.
+func (t *Timetable) unpadded(hasDigits bool) (regions []poly.Poly) {
+	if hasDigits {
+		return t.body
+	}
+	for _, z := range t.Zones {
+		regions = append(regions, z.Region)
+	}
+	return regions
+}
+
 // unbounded is the lift of a face that goes altogether.
 const unbounded = 1 << 62
 
 // digitLifts finds the PE coordinates that count through some indices like the digits
 // of a number, as 3r+s does for s from 0 to 2. To fill a tile, the highest digit runs
-// on, and each other up to its radix. It returns the constant of each such face, by its normal.
-func (t *Timetable) digitLifts() map[poly.Vec]int64 {
+// on, and each other up to its radix. It returns the constant of each such face, by its normal,
+// and whether some coordinate has several digits.
+func (t *Timetable) digitLifts() (lifts map[poly.Vec]int64, several bool) {
 	lo, hi := Bounds(t.body, poly.Identity(t.Domain.Rank()))
-	lifts := map[poly.Vec]int64{}
+	lifts = map[poly.Vec]int64{}
 	for a, pe := range t.PE {
 		digits := t.digitsOf(a, hi.Sub(lo))
+		several = several || len(digits) > 1
 		for i, axis := range digits {
 			face, least := poly.Unit(axis).Neg(), lo[axis]
 			if pe.Coef[axis] < 0 {
@@ -64,7 +78,7 @@ func (t *Timetable) digitLifts() map[poly.Vec]int64 {
 			}
 		}
 	}
-	return lifts
+	return lifts, several
 }
 
 // digitsOf returns the indices of one PE coordinate, the lowest digit first, or nil

@@ -42,6 +42,8 @@ func TestKernelsFollowThePlainModel(t *testing.T) {
 		{"conv_layer", "", params{"H": 4, "C": 2, "F": 3}, true, 7},
 		{"conv_layer", "", params{"H": 6, "C": 1, "F": 2, "R": 2, "S": 3, "P": 0}, true, 5},
 		{"conv_layer", "", params{"H": 3, "C": 19, "F": 2, "R": 1, "P": 0}, true, 2},
+		{"conv_layer", "3*y+x,n", params{"H": 30, "WIDTH": 3, "C": 1, "F": 1}, true, 4},
+		{"conv_layer", "3*r+s+k,4*y+x", params{"H": 21, "WIDTH": 6, "C": 1, "F": 1, "P": 0}, true, 2},
 		{grouped, "", nil, true, 4},
 		{"conv2d", "", params{"N": 9, "K": 2}, false, 4},
 		{"fir", "", params{"N": 12, "K": 26}, false, 3},

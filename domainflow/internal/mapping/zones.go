@@ -27,9 +27,7 @@ type Shape struct {
 // NewShape cuts a uniform domain into zones and cells.
 func NewShape(d *ir.Domain) (*Shape, error) {
 	s := &Shape{Domain: d, regions: Regions(d)}
-	for _, region := range s.regions {
-		s.addZones(region)
-	}
+	s.cutZones()
 	for i := range s.Zones {
 		if err := s.order(&s.Zones[i]); err != nil {
 			return nil, err
@@ -44,26 +42,38 @@ func NewShape(d *ir.Domain) (*Shape, error) {
 	return s, nil
 }
 
-// addZones refines the zones so that each is inside region or outside it.
-func (s *Shape) addZones(region poly.Poly) {
-	var zones []Zone
-	var covered []poly.Poly
-	for _, z := range s.Zones {
-		inside, meets, outside := z.Region.Split(region)
-		if meets {
-			outside, covered = append(outside, inside), append(covered, z.Region)
+// cutZones cuts the regions into zones, each of which is inside or outside every region.
+func (s *Shape) cutZones() {
+	var boxes []*poly.Box // of the zones
+	for _, region := range s.regions {
+		var covered []poly.Poly
+		box := region.Boxed()
+		for i := 0; i < len(s.Zones); i++ {
+			if !boxes[i].Meets(box, region.Dim) {
+				continue
+			}
+			inside, meets, outside := s.Zones[i].Region.Split(region)
+			if meets {
+				covered = append(covered, s.Zones[i].Region)
+				s.Zones, boxes = replaceZones(s.Zones, boxes, i, i+1, append(outside, inside))
+				i += len(outside)
+			}
 		}
-		for _, part := range outside {
-			zones = append(zones, Zone{Region: part})
+		s.Zones, boxes = replaceZones(s.Zones, boxes, len(boxes), len(boxes), region.Subtract(covered...))
+		if len(s.Zones) > poly.MaxParts {
+			panic(poly.ErrTooLarge)
 		}
 	}
-	for _, part := range region.Subtract(covered...) {
-		zones = append(zones, Zone{Region: part})
+}
+
+func replaceZones(zones []Zone, boxes []*poly.Box, from, to int, parts []poly.Poly) ([]Zone, []*poly.Box) {
+	var newZones []Zone
+	var newBoxes []*poly.Box
+	for _, part := range parts {
+		newZones = append(newZones, Zone{Region: part})
+		newBoxes = append(newBoxes, part.Boxed())
 	}
-	s.Zones = zones
-	if len(zones) > poly.MaxParts {
-		panic(poly.ErrTooLarge)
-	}
+	return slices.Replace(zones, from, to, newZones...), slices.Replace(boxes, from, to, newBoxes...)
 }
 
 // order lists a zone's equations so that a read at the same point follows what it reads.

@@ -214,6 +214,16 @@ func (f Form) Not() Form { return f.Neg().Plus(-1) }
 // IsConst reports whether f ignores its argument.
 func (f Form) IsConst() bool { return f.Coef.IsZero() }
 
+// RangeIn returns the least and the greatest value in the box from lo through hi.
+func (f Form) RangeIn(lo, hi Vec) (least, greatest int64) {
+	least, greatest = f.Const, f.Const
+	for axis, c := range &f.Coef {
+		least = Add(least, min(Mul(c, lo[axis]), Mul(c, hi[axis])))
+		greatest = Add(greatest, max(Mul(c, lo[axis]), Mul(c, hi[axis])))
+	}
+	return least, greatest
+}
+
 // Compose returns the form p ↦ f(m(p)).
 func (f Form) Compose(m Map) Form {
 	out := Form{Const: f.Const}

@@ -30,6 +30,7 @@ func (b *bound) divide(v int64) int64 {
 // A level is one loop of a nest.
 type level struct {
 	lower, upper []bound
+	boundsInner  bool // some loop inside it depends on its variable
 }
 
 func tightest(bounds []bound, y *Vec) int64 {
@@ -65,6 +66,7 @@ func newNest(p Poly) *nest {
 			for _, b := range side {
 				v := Abs(b.constant)
 				for j, c := range b.coef {
+					levels[j].boundsInner = levels[j].boundsInner || c != 0
 					v = Add(v, Mul(Abs(c), reach[j]))
 				}
 				least = min(least, v/b.divisor+1)
@@ -100,6 +102,9 @@ func (n *nest) search(depth int, y *Vec, steps *int) bool {
 	for y[depth] = lo; y[depth] <= hi; y[depth]++ {
 		if n.search(depth+1, y, steps) {
 			return true
+		}
+		if !n.levels[depth].boundsInner {
+			return false
 		}
 		*steps++
 		if *steps > maxSearchSteps {

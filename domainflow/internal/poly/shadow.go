@@ -44,11 +44,17 @@ func (p Poly) MeetsAlong(w Vec, q Poly) bool {
 	return !q.Preimage(moved, p.Dim+1).Intersect(p).And(Axis(p.Dim).Plus(-1)).Empty()
 }
 
+// maxUnited bounds the parts of a union, which takes time by their square.
+const maxUnited = 64
+
 // Union returns the points of some polyhedra, none of them empty, as one. It
-// fails unless inequalities of theirs can say that.
+// fails unless inequalities of theirs can say that, and they are few.
 func Union(parts []Poly) (Poly, bool) {
 	if len(parts) == 1 {
 		return parts[0], true
+	}
+	if len(parts) > maxUnited {
+		return Poly{}, false
 	}
 	union := Poly{Dim: parts[0].Dim}
 	tried := map[Form]bool{}

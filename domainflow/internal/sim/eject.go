@@ -71,13 +71,7 @@ func (r *Run) holdingsByPE(out *ir.Output) (held []holding) {
 
 // heldRange returns the least position that an output may write, and how many there are from it on.
 func heldRange(out *ir.Output) (first, n int64) {
-	position := out.Tensor.Offset(out.Index)
-	lo, hi := out.Region.RoughBox()
-	least, greatest := position.Const, position.Const
-	for axis, c := range position.Coef {
-		least += min(c*lo[axis], c*hi[axis])
-		greatest += max(c*lo[axis], c*hi[axis])
-	}
+	least, greatest := out.Tensor.Offset(out.Index).RangeIn(out.Region.RoughBox())
 	first = max(least, 0)
 	return first, min(greatest+1, int64(out.Tensor.Size())) - first
 }

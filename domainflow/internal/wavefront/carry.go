@@ -188,9 +188,6 @@ func groupZones(zones []mapping.Zone, alike func(a, b *ir.Definition) bool) (gro
 	return groups
 }
 
-// maxJoined bounds the zones that are joined into one, which takes time by their square.
-const maxJoined = 64
-
 // joinZones makes one zone of each such group whose points are convex.
 func joinZones(zones []mapping.Zone, alike func(a, b *ir.Definition) bool) (joined []mapping.Zone) {
 	for _, group := range groupZones(zones, alike) {
@@ -198,10 +195,8 @@ func joinZones(zones []mapping.Zone, alike func(a, b *ir.Definition) bool) (join
 		for _, z := range group {
 			regions = append(regions, z.Region)
 		}
-		if len(group) <= maxJoined {
-			if union, ok := poly.Union(regions); ok {
-				group = []mapping.Zone{{Region: union, Equations: group[0].Equations}}
-			}
+		if union, ok := poly.Union(regions); ok {
+			group = []mapping.Zone{{Region: union, Equations: group[0].Equations}}
 		}
 		joined = append(joined, group...)
 	}
