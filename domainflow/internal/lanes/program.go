@@ -27,7 +27,7 @@ type Program struct {
 	Part                Shape
 	FirstRow, FirstLane int64
 
-	// OneLane promises, before any pass is added, that each row will have one lane.
+	// OneLane promises, before any pass is added, that every shape will have one lane.
 	OneLane bool
 
 	passes    []pass

@@ -49,6 +49,10 @@ func (r *Routine) record(s *scribe, at, to poly.Map) {
 		s.steps = append(s.steps, int32(f.Step(&r.step)))
 	}
 	r.peForms = append(r.peForms, s.first)
+	if s.tap.filter.Ticks == nil {
+		r.Call(write)
+		return
+	}
 	r.Call(func() {
 		if s.tap.WantsTick(r.Tick()) {
 			write()
@@ -171,11 +175,15 @@ func (s *scribe) writePatch(p *evenPatch) {
 
 // send records the values of a shape that starts at a lane of the part.
 func (s *scribe) send(o *outlet, shape *lanes.Shape, row, lane int64, start, rowStep, step []int32) {
-	v, b := s.values.Lanes, &s.block
+	tick, v, b := uint64(s.Tick()+s.tap.start), s.values.Lanes, &s.block
+	if s.OneLane {
+		o.sendOne(tick, v.Word(0, 0), start)
+		return
+	}
 	b.Rows, b.Len, b.Taper = int(shape.Rows), int(shape.Len), int(shape.Taper)
 	b.Start, b.RowStep, b.Step = start, rowStep, step
 	b.Offset, b.RowStride, b.Stride = int(v.Index(row, lane)), int(v.Across), int(v.Step)
-	s.recordBlock(o.stream, uint64(s.Tick()+s.tap.start), b, v.Buffer)
+	s.recordBlock(o.stream, tick, b, v.Buffer)
 }
 
 // A blockRecorder is [trace.RecordBlock] for one kind of lane.

@@ -106,7 +106,8 @@ func (r *Run) loop(ctx context.Context) error {
 	var pollAt uint64
 	defer func() { r.soon = wheel{} }() // a worker's next fold may be an earlier one
 	for tick := r.earliest(); tick != Never; tick = r.finish(tick) {
-		for end := r.begin(tick); tick < end && len(r.active) > 0; tick++ {
+		first, end := tick, r.begin(tick)
+		for ; tick < end && len(r.active) > 0; tick++ {
 			ticksLeft--
 			if ticksLeft < 0 || r.Events.Compute >= pollAt {
 				if err := r.poll(ctx); err != nil {
@@ -114,7 +115,12 @@ func (r *Run) loop(ctx context.Context) error {
 				}
 				ticksLeft, pollAt = ticksPerPoll, r.Events.Compute+workPerPoll
 			}
-			if err := r.step(tick); err != nil {
+			err := r.step(tick)
+			// Every task of a stretch runs near both of its ends, so no phase begins or ends between them.
+			if r.phases != nil && (min(tick-first, end-1-tick) < maxBusyPace || r.Timetable == nil || err != nil) {
+				r.phases.observe(tick)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -152,9 +158,6 @@ func (r *Run) step(tick int64) error {
 			}
 			return r.err
 		}
-	}
-	if r.phases != nil {
-		r.phases.observe(tick)
 	}
 	if !r.allFinite && r.StopOnNonFinite {
 		return ErrNonFinite

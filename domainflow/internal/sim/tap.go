@@ -30,6 +30,7 @@ type outlet struct {
 	outletKey
 	stream *trace.Stream
 	fields []field
+	typ    trace.Type
 	isInt  bool
 }
 
@@ -83,10 +84,13 @@ func (t *Tap) Event(kind trace.Kind, rec *ir.Recurrence, tick int64, at Spot, wo
 }
 
 func (o *outlet) sendOne(tick, word uint64, coords []int32) {
-	if o.isInt {
-		o.stream.Int(tick, int64(word), coords...)
-	} else {
+	switch {
+	case o.typ == trace.Float64:
 		o.stream.Float(tick, math.Float64frombits(word), coords...)
+	case o.isInt:
+		o.stream.Int(tick, int64(word), coords...)
+	default: // which stores a narrow float in its own width
+		o.stream.Value(tick, o.typ.Value(word), coords...)
 	}
 }
 
@@ -110,7 +114,7 @@ func (t *Tap) findOutlet(key outletKey) *outlet {
 		if key.to != nil {
 			series.To, series.ToRank, series.Type = key.to.Name, len(key.to.Shape), key.to.Type
 		}
-		o = &outlet{key, t.w.Stream(series), from.fields, series.Type.IsInt()}
+		o = &outlet{key, t.w.Stream(series), from.fields, series.Type, series.Type.IsInt()}
 		t.outlets[key] = o
 	}
 	recent := &t.recent[key.rec.Index][key.kind]
