@@ -270,3 +270,34 @@ func TestSearchServesALineOfPEs(t *testing.T) {
 		t.Errorf("%+v, want 78 cycles", r.Domains[0])
 	}
 }
+
+// A billion folds are counted without a list of them.
+func TestAnEstimateOfAHugeProduct(t *testing.T) {
+	const n, side = 1 << 19, 16
+	program, err := domainflow.Load("matmul_int8", domainflow.LoadOptions{Params: map[string]float64{"N": n}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := program.Estimate(t.Context(), mapped(domainflow.Mapping{PE: "k,j", Array: []int{side, side}}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const folds = (n / side) * (n / side)
+	if d := result.Domains[0]; d.Folds != folds || d.Cycles != folds*(3*side+n-2) || d.Work != 3*n*n*n {
+		t.Errorf("%+v", d)
+	}
+}
+
+// With a channel that is only a little too slow, the first stall comes far into a row of like folds.
+func TestEstimatesStallAsRunsDo(t *testing.T) {
+	program, err := domainflow.Load("matmul_int8", domainflow.LoadOptions{Params: map[string]float64{"M": 9, "N": 120, "K": 7}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for tenths := range 150 {
+		config := mapped(domainflow.Mapping{
+			PE: "k,j", Array: []int{3, 2}, Buffers: map[string]int64{domainflow.EveryOperand: 0}, Bandwidth: float64(tenths+1) / 10,
+		})
+		checkUntraced(t, program, config, mustRun(t, program, config))
+	}
+}

@@ -62,7 +62,7 @@ func (d *domainPlan) summarize(c domainCounts) DomainResult {
 	}
 	t := d.Timetable
 	if t != nil && t.Array != nil {
-		r.PEs, r.Folds = t.PEs, int64(len(t.Folds))
+		r.PEs, r.Folds = t.PEs, t.FoldCount
 		r.MappingEfficiency = share(t.Mapped, r.PEs*r.Folds)
 	}
 	r.Utilization = share(busy, r.PEs*r.Cycles)

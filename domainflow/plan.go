@@ -196,7 +196,7 @@ func (p *Plan) useWavefront(d *domainPlan, m *mapper, b *budget.Budget) (err err
 		return err
 	}
 	m.Survey = p.shapes != nil
-	timetable, err := mapping.NewTimetable(shape, m.Mapping, !p.counted, b)
+	timetable, err := mapping.NewTimetable(shape, m.Mapping, p.purpose(), b)
 	if err != nil {
 		return err
 	}
@@ -206,6 +206,16 @@ func (p *Plan) useWavefront(d *domainPlan, m *mapper, b *budget.Budget) (err err
 	}
 	d.Engine, err = wavefront.New(timetable, p.faulty(m.domain), b)
 	return err
+}
+
+func (p *Plan) purpose() mapping.Purpose {
+	switch {
+	case !p.counted:
+		return mapping.Simulating
+	case len(p.program.ir.Domains) > 1:
+		return mapping.Counting
+	}
+	return mapping.CountingAlone
 }
 
 func (p *Plan) shapeOf(d *ir.Domain) (*mapping.Shape, error) {

@@ -61,6 +61,17 @@ func (t *Timetable) usesOf(c *Cell, tile FoldIndex) (first, last int) {
 	if !c.Forks() {
 		return 0, len(c.Uses) - 1
 	}
+	if t.abridged {
+		for i := range c.Uses {
+			if t.compareHops(c.Uses[i].Hop, c.Uses[first].Hop) < 0 {
+				first = i
+			}
+			if t.compareHops(c.Uses[i].Hop, c.Uses[last].Hop) >= 0 {
+				last = i
+			}
+		}
+		return first, last
+	}
 	earliest, latest := int64(math.MaxInt64), int64(math.MinInt64)
 	for i := range c.Uses {
 		u := &c.Uses[i]

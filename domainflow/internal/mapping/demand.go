@@ -137,13 +137,19 @@ func (l *loader) outputPorts(out *ir.Output) []int {
 
 func (l *loader) meters() int { return 1 + len(l.flows) + len(l.ports) }
 
-// each yields the domain's loads in order, and the ticks at which they begin.
-func (l *loader) each(yield func(*load, int64) bool) {
-	if !yield(l.pointwiseLoad(), 0) || l.Timetable == nil {
+// A turn is a load that begins in a tick, and then again so many times, evenly.
+type turn struct {
+	*load
+	zero, repeats, pitch int64
+}
+
+// each yields the domain's turns in order.
+func (l *loader) each(yield func(turn) bool) {
+	if !yield(turn{load: l.pointwiseLoad()}) || l.Timetable == nil {
 		return
 	}
 	t := l.Timetable
-	forks := slices.ContainsFunc(t.Cells, func(c Cell) bool { return c.Forks() })
+	forks := !t.abridged && slices.ContainsFunc(t.Cells, func(c Cell) bool { return c.Forks() })
 	var last loadKey
 	var load *load
 	for i := range t.Folds {
@@ -159,7 +165,7 @@ func (l *loader) each(yield func(*load, int64) bool) {
 			load = l.foldLoad(f)
 			l.known[key] = load
 		}
-		if !yield(load, t.Opens(f)) {
+		if !yield(turn{load, t.Opens(f), f.repeats, f.pitch}) {
 			return
 		}
 	}
@@ -270,11 +276,12 @@ func (l *loader) addComputed(f *Fold, c *Cell) {
 func (it *Itinerary) Demand(through int64) *Demand {
 	l := it.newLoader(new(loadBuilder))
 	line := newTimeline(l.meters())
-	for load, zero := range l.each {
-		if zero > through {
+	for turn := range l.each {
+		if turn.zero > through {
 			break
 		}
-		line.begin(load, zero)
+		line.begin(turn.load, turn.zero)
+		line.repeat(turn.repeats, turn.pitch)
 	}
 	line.countUntil(through + 1)
 	live := line.meters[liveMeter]
@@ -364,7 +371,8 @@ func PeakLive(domains []*Itinerary, through []int64) int64 {
 func (l *loader) liveLoads(through int64) iter.Seq2[*load, int64] {
 	whole := map[*load]*load{}
 	return func(yield func(*load, int64) bool) {
-		for all, zero := range l.each {
+		for turn := range l.each {
+			all, zero := turn.load, turn.zero
 			if zero > through {
 				return
 			}

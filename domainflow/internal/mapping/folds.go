@@ -2,8 +2,10 @@ package mapping
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
+	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/poly"
 )
 
@@ -13,9 +15,26 @@ const (
 	openTile   = -2 // it waits for those that it reads from
 )
 
+// listFolds lists the folds that have work, of so many tiles.
+func (t *Timetable) listFolds(tiles float64, b *budget.Budget) error {
+	kinds := t.newClassifier()
+	if t.canAbridge(kinds) {
+		return t.abridgeFolds(kinds, b)
+	}
+	if err := b.Claim("folds", tiles*bytesPerFold); err != nil {
+		return err
+	}
+	return t.orderFolds(kinds)
+}
+
+// fold returns the fold with an index as if it started in tick 0.
+func (s sighting) fold(index FoldIndex) Fold {
+	return Fold{Index: index, Offset: -s.first, End: s.kind.span, kind: s.kind}
+}
+
 // orderFolds lists the folds with work by rows or by columns, but each after those
-// it reads from. It leaves each as if it started in tick 0.
-func (t *Timetable) orderFolds() error {
+// it reads from.
+func (t *Timetable) orderFolds(kinds *classifier) error {
 	tiles := t.counts[0] * t.counts[1] * t.counts[2]
 	t.place = slices.Repeat([]int32{unseenTile}, int(tiles))
 	t.Folds = make([]Fold, 0, tiles)
@@ -24,15 +43,14 @@ func (t *Timetable) orderFolds() error {
 		next int // of the crossings that it receives by
 	}
 	var stack []frame
-	kinds := t.newClassifier()
 	push := func(f FoldIndex) {
 		if s := kinds.classify(f); s.kind != nil {
 			s.kind.folds++
 			t.setPlace(f, openTile)
-			stack = append(stack, frame{Fold: Fold{Index: f, Offset: -s.first, End: s.kind.span, kind: s.kind}})
+			stack = append(stack, frame{Fold: s.fold(f)})
 		}
 	}
-	for f := range t.tilesInOrder {
+	for f := range t.tilesInOrder(t.counts) {
 		if t.FoldAt(f) == unseenTile {
 			push(f)
 		}
@@ -62,17 +80,20 @@ func (t *Timetable) setPlace(f FoldIndex, place int32) {
 	t.place[flat] = place
 }
 
-func (t *Timetable) tilesInOrder(yield func(FoldIndex) bool) {
+// tilesInOrder yields the indices below some counts, by rows or by columns.
+func (t *Timetable) tilesInOrder(counts FoldIndex) iter.Seq[FoldIndex] {
 	outer, inner := 0, MaxArrayRank-1
 	if t.Columns {
 		outer, inner = inner, outer
 	}
-	var f FoldIndex
-	for f[outer] = range t.counts[outer] {
-		for f[1] = range t.counts[1] {
-			for f[inner] = range t.counts[inner] {
-				if !yield(f) {
-					return
+	return func(yield func(FoldIndex) bool) {
+		var f FoldIndex
+		for f[outer] = range counts[outer] {
+			for f[1] = range counts[1] {
+				for f[inner] = range counts[inner] {
+					if !yield(f) {
+						return
+					}
 				}
 			}
 		}
@@ -128,10 +149,14 @@ func (t *Timetable) timeFolds() {
 		} else {
 			f.delay(t.Cycles + t.Preload + 1)
 		}
-		t.Cycles = max(t.Cycles, poly.Add(f.End, t.Unloading))
-		t.Work = poly.Add(t.Work, f.kind.work)
-		t.Busy += f.kind.busy
-		t.Mapped += f.kind.pes
+		f.pitch = t.Preload + f.kind.span + 1 + t.Unloading
+		t.Cycles = max(t.Cycles, poly.Add(f.End+t.Unloading, poly.Mul(f.repeats, f.pitch)))
+	}
+	for _, k := range t.kinds {
+		t.FoldCount += k.folds
+		t.Work = poly.Add(t.Work, poly.Mul(k.folds, k.work))
+		t.Busy += k.folds * k.busy
+		t.Mapped += k.folds * k.pes
 	}
 }
 
@@ -157,7 +182,7 @@ func (t *Timetable) splitPETicks() {
 	if t.Array != nil {
 		t.PEs = int64(t.Grid.Size)
 	}
-	shifts := int64(len(t.Folds))
+	shifts := t.FoldCount
 	if t.Overlap {
 		shifts = 1 // the others hide behind a neighbouring fold
 	}
@@ -165,7 +190,7 @@ func (t *Timetable) splitPETicks() {
 	s := PETicks{Busy: t.Busy, Preload: t.PEs * t.Preload * shifts, Unload: t.PEs * t.Unloading * shifts}
 	for i := range t.Folds {
 		f := &t.Folds[i]
-		ticks := f.End - f.Start + 1
+		ticks := (f.End - f.Start + 1) * (1 + f.repeats)
 		if t.Overlap && i+1 < len(t.Folds) {
 			ticks = t.Folds[i+1].Start - f.Start
 		}

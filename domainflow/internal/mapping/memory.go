@@ -1,11 +1,6 @@
 package mapping
 
 import (
-	"errors"
-	"math"
-	"math/big"
-	"strconv"
-
 	"github.com/systole/systole/domainflow/internal/budget"
 	"github.com/systole/systole/domainflow/internal/poly"
 )
@@ -66,7 +61,8 @@ func (it *Itinerary) countTransfers(b *budget.Budget, moves func(place int, read
 		var waiting, most int64
 		for place := range folds {
 			t := o.turnover(place)
-			waiting += t.fresh - t.done
+			most = max(most, waiting+t.fresh-t.done)
+			waiting += (t.fresh - t.done) * (1 + folds[place].repeats)
 			most = max(most, waiting)
 		}
 		need := bytesOf(poly.Mul(most, o.bits))
@@ -75,17 +71,18 @@ func (it *Itinerary) countTransfers(b *budget.Budget, moves func(place int, read
 	outputBits := it.outputBits()
 	for place := range folds {
 		var read, written int64
+		times := 1 + folds[place].repeats
 		for i, o := range operands {
 			reported := &all.Operands[i]
 			in, out := o.moves(place, reported.Resident)
-			reported.Read += in
-			reported.Written += out
+			reported.Read += in * times
+			reported.Written += out * times
 			read += in
 			written += out
 		}
 		read, written = bytesOf(read), bytesOf(written+outputBits(place))
-		all.ReadBytes = poly.Add(all.ReadBytes, read)
-		all.WriteBytes = poly.Add(all.WriteBytes, written)
+		all.ReadBytes = poly.Add(all.ReadBytes, poly.Mul(read, times))
+		all.WriteBytes = poly.Add(all.WriteBytes, poly.Mul(written, times))
 		moves(place, read, written)
 	}
 	for i := range all.Operands {
@@ -130,102 +127,4 @@ func perKind[T int64 | turnover](t *Timetable, count func(*Fold) T) func(place i
 		}
 		return result
 	}
-}
-
-// A channel says how long bytes take.
-type channel struct {
-	rate  *big.Rat // nil for no limit
-	known map[int64]int64
-}
-
-// newChannel takes a bandwidth as the decimal that it was written as, so that 3 bytes at 0.1 take 30 cycles.
-func newChannel(bandwidth float64) channel {
-	if bandwidth == 0 {
-		return channel{}
-	}
-	rate, _ := new(big.Rat).SetString(strconv.FormatFloat(bandwidth, 'g', -1, 64))
-	return channel{rate, map[int64]int64{}}
-}
-
-// longestStall bounds the ticks of a run with stalls, far below where they would overflow.
-const longestStall = 1 << 58
-
-func (c channel) cycles(bytes int64) int64 {
-	if c.rate == nil {
-		return 0
-	}
-	cycles, known := c.known[bytes]
-	if !known {
-		scaled := new(big.Int).Mul(big.NewInt(bytes), c.rate.Denom())
-		whole, rest := scaled.QuoRem(scaled, c.rate.Num(), new(big.Int))
-		cycles = longestStall
-		if whole.Cmp(big.NewInt(longestStall)) < 0 {
-			cycles = whole.Int64() + int64(rest.Sign())
-		}
-		c.known[bytes] = cycles
-	}
-	return cycles
-}
-
-// stall delays the folds until the channel, which may work one fold ahead, keeps up with them.
-func (it *Itinerary) stall(b *budget.Budget) (err error) {
-	t := it.Timetable
-	if err := b.Claim("the stalls", 24*float64(len(t.Folds))); err != nil {
-		return err
-	}
-	t.stalled = make([]int64, len(t.Folds))
-	// The first fold has the ticks from 0, and so each has those of its own preload.
-	begins := func(place int) int64 {
-		if place == len(t.Folds) {
-			return t.Cycles
-		}
-		return t.Opens(&t.Folds[place])
-	}
-	channel := newChannel(it.Mapping.Memory.Bandwidth)
-	var busy, moved, start, stalled int64
-	it.transfers, err = it.countTransfers(b, func(place int, read, written int64) {
-		cycles := channel.cycles(read + written)
-		busy = min(busy+cycles, longestStall)
-		moved = min(max(moved, start)+cycles, longestStall)
-		stalled = max(stalled, moved-begins(place+1))
-		start = begins(place) + stalled
-		t.stalled[place] = stalled
-		if t.simulated {
-			t.foldBytes = append(t.foldBytes, [2]int64{read, written})
-		}
-	})
-	if err != nil {
-		return err
-	}
-	if moved == longestStall || float64(t.PEs)*float64(t.Cycles+stalled) > math.MaxInt64/2 {
-		return errors.New("at that bandwidth the run takes too many cycles to count")
-	}
-	for place, ticks := range t.stalled {
-		t.Folds[place].delay(ticks)
-	}
-	it.transfers.ChannelCycles = busy
-	t.StallCycles = stalled
-	t.Cycles += stalled
-	t.PETicks.Stall = t.PEs * stalled
-	it.Cycles = t.Cycles
-	return nil
-}
-
-// StallBefore returns the ticks for which the fold at a place waits for memory.
-func (t *Timetable) StallBefore(place int) int64 {
-	switch {
-	case t.stalled == nil:
-		return 0
-	case place == 0:
-		return t.stalled[0]
-	}
-	return t.stalled[place] - t.stalled[place-1]
-}
-
-// FoldBytes returns what the fold at a place reads from DRAM and writes there, in a simulation with a [Memory].
-func (t *Timetable) FoldBytes(place int) (read, written int64, known bool) {
-	if t.foldBytes == nil {
-		return 0, 0, false
-	}
-	return t.foldBytes[place][0], t.foldBytes[place][1], true
 }

@@ -24,10 +24,8 @@ func (m *Meter) repeat(next Meter, times int64) {
 	m.Peak = max(m.Peak, next.Peak)
 }
 
-const (
-	chunkTicks = 256     // that a timeline counts one by one, at a time
-	maxWindows = 1 << 14 // that it keeps for reuse
-)
+// maxWindows bounds the windows that a timeline keeps for reuse.
+const maxWindows = 1 << 14
 
 // A timeline reads meters over loads that begin at different ticks. The ticks from
 // one's beginning to the next one's are a window. Two windows with the same loads
@@ -40,6 +38,7 @@ type timeline struct {
 
 	key, lastKey []byte
 	lastRead     []Meter
+	words        []int64
 	active       []pulse
 }
 
@@ -64,6 +63,32 @@ func newTimeline(meters int) *timeline {
 func (t *timeline) begin(l *load, zero int64) {
 	t.countUntil(zero)
 	t.shifts = append(t.shifts, shift{load: l, zero: zero})
+}
+
+// repeat begins the last load again so many times, each some ticks after the one before.
+func (t *timeline) repeat(times, pitch int64) {
+	for ; times > 0; times-- {
+		last := t.shifts[len(t.shifts)-1]
+		t.begin(last.load, last.zero+pitch)
+		if slices.Equal(t.key, t.lastKey) {
+			t.skip(times-1, pitch)
+			return
+		}
+	}
+}
+
+// skip counts windows that are like the last, and moves on as if their loads had begun.
+func (t *timeline) skip(windows, ticks int64) {
+	if windows == 0 {
+		return
+	}
+	for i := range t.meters {
+		t.meters[i].repeat(t.lastRead[i], windows)
+	}
+	for i := range t.shifts {
+		t.shifts[i].zero += windows * ticks
+	}
+	t.now += windows * ticks
 }
 
 // countUntil counts the window that ends before a tick.
@@ -98,7 +123,7 @@ func (t *timeline) readWindow(end int64) []Meter {
 		for i := range t.shifts {
 			t.active = t.shifts[i].appendPulses(t.active, meter, t.now, end)
 		}
-		read[meter] = readPulses(t.active, t.now, end)
+		read[meter] = t.readPulses(t.active, t.now, end)
 	}
 	return read
 }
@@ -124,7 +149,7 @@ func (s *shift) appendPulses(active []pulse, meter int, from, end int64) []pulse
 }
 
 // readPulses counts the ticks from now until end. It reorders the pulses, and overwrites some.
-func readPulses(pulses []pulse, now, end int64) (m Meter) {
+func (t *timeline) readPulses(pulses []pulse, now, end int64) (m Meter) {
 	slices.SortFunc(pulses, byFirstTick)
 	going := pulses[:0]
 	start := func(before int64) {
@@ -140,14 +165,14 @@ func readPulses(pulses []pulse, now, end int64) (m Meter) {
 			unchanged = min(end, pulses[0].first)
 		}
 		if period, times := repetition(going, now, unchanged); times > 1 || len(going) == 0 {
-			m.repeat(readTicks(going, now, now+period), times)
+			m.repeat(t.readTicks(going, now, now+period), times)
 			now += period * times
 			continue
 		}
 		now = min(nextTick(going, now), unchanged)
-		until := min(now+chunkTicks, end)
+		until := min(now+chunkTicks(going), end)
 		start(until)
-		m.repeat(readTicks(going, now, until), 1)
+		m.repeat(t.readTicks(going, now, until), 1)
 		now = until
 	}
 	return m
@@ -180,11 +205,16 @@ func nextTick(pulses []pulse, from int64) int64 {
 	return next
 }
 
+// chunkTicks returns how many ticks to count at a time, so that looking at each pulse costs little beside that.
+func chunkTicks(pulses []pulse) int64 { return min(256+64*int64(len(pulses)), 1<<18) }
+
 // readTicks counts ticks one by one, but for long gaps.
-func readTicks(pulses []pulse, now, end int64) (m Meter) {
-	var buffer [chunkTicks]int64
-	for now = nextTick(pulses, now); now < end; now = nextTick(pulses, now+chunkTicks) {
-		words := buffer[:min(chunkTicks, end-now)]
+func (t *timeline) readTicks(pulses []pulse, now, end int64) (m Meter) {
+	chunk := chunkTicks(pulses)
+	for now = nextTick(pulses, now); now < end; now = nextTick(pulses, now+chunk) {
+		n := int(min(chunk, end-now))
+		t.words = slices.Grow(t.words[:0], n)
+		words := t.words[:n]
 		clear(words)
 		for i := range pulses {
 			pulses[i].addTo(words, now)

@@ -44,15 +44,19 @@ type operandFinder struct {
 	ancestries map[*ir.Definition]*ancestry
 }
 
+func (t *Timetable) newOperandFinder(it *Itinerary) *operandFinder {
+	return &operandFinder{t, it, map[*ir.Definition]*ancestry{}}
+}
+
 // findOperands returns the tensors that a domain reads, and then its recurrences that pass between folds.
 func (it *Itinerary) findOperands(b *budget.Budget) (operands []operand, err error) {
-	f := &operandFinder{it.Timetable, it, map[*ir.Definition]*ancestry{}}
+	f := it.Timetable.newOperandFinder(it)
 	for _, t := range tensorsRead(it.Domain) {
 		o := operand{name: t.Name, bits: f.elementBits(t)}
-		if f.isPassedAlong(t) {
-			o.turnover = f.passedTurnover(t)
-		} else {
+		if f.needsSets(t) {
 			o.turnover, err = f.drawnTurnover(t, b)
+		} else {
+			o.turnover = f.passedTurnover(t)
 		}
 		if err != nil {
 			return nil, err
@@ -124,7 +128,7 @@ func (f *operandFinder) storedTurnover(cells []*Cell) func(int) turnover {
 				tile := fold.Index.Plus(-1, use.Hop)
 				n := f.countStored(c, tile)
 				t.used += n
-				if !slices.ContainsFunc(c.Uses, func(u Use) bool { return f.FoldAt(tile.Plus(1, u.Hop)) > f.FoldAt(fold.Index) }) {
+				if !slices.ContainsFunc(c.Uses, func(u Use) bool { return f.runsLater(tile, u.Hop, use.Hop) }) {
 					t.done += n
 				}
 			}
@@ -141,10 +145,18 @@ func (f *operandFinder) storedTurnover(cells []*Cell) func(int) turnover {
 		}
 		return fetches > 1 || f.ancestry(c).isMixed()
 	}
-	if slices.ContainsFunc(cells, variesInKind) {
+	if !f.abridged && slices.ContainsFunc(cells, variesInKind) {
 		return func(place int) turnover { return count(&f.Folds[place]) }
 	}
 	return perKind(f.Timetable, count)
+}
+
+// runsLater reports whether one hop leads from a tile to a later fold than another does.
+func (t *Timetable) runsLater(tile, hop, other FoldIndex) bool {
+	if t.abridged {
+		return t.compareHops(hop, other) > 0
+	}
+	return t.FoldAt(tile.Plus(1, hop)) > t.FoldAt(tile.Plus(1, other))
 }
 
 func (f *operandFinder) countStored(c *Cell, tile FoldIndex) (n int64) {
@@ -167,6 +179,8 @@ func (f *operandFinder) carries(c *Cell, t *ir.Tensor) bool {
 	}
 	return slices.ContainsFunc(f.ancestry(c).injections, reads)
 }
+
+func (f *operandFinder) needsSets(t *ir.Tensor) bool { return !f.isPassedAlong(t) }
 
 // isPassedAlong reports whether each element of a tensor is injected once, and then
 // follows one path. It enters each fold on that path once, so counting values counts elements.

@@ -30,6 +30,7 @@ type Timetable struct {
 	Preload    int64  // the ticks that shifting in takes, if any
 	Unloading  int64  // likewise for shifting out
 
+	FoldCount               int64 // which may be more than are listed, unless it is for simulating
 	Work, Busy, PEs, Cycles int64
 	StallCycles             int64 // among the cycles
 	Mapped                  int64 // the PEs that have a job in a fold, summed over the folds
@@ -38,9 +39,10 @@ type Timetable struct {
 	tau       poly.Affine
 	counts    FoldIndex // of folds along each dimension of the array
 	place     []int32   // in Folds, by flattened index; -1 for an empty fold
-	stalled   []int64   // by fold, the stall cycles before it; nil without a Memory
+	stalls    []int64   // by fold, the stall cycles before it; nil without a Memory
 	foldBytes [][2]int64
-	simulated bool
+	purpose   Purpose
+	abridged  bool
 	patterns  sync.Map // by identity, so that those that are alike share their cuts
 	kinds     []*foldKind
 	census    census
@@ -67,6 +69,8 @@ type Fold struct {
 	// array. Preloading comes before them and unloading after.
 	Start, End int64
 	kind       *foldKind
+	// In an abridged timetable, so many more of its kind follow, each pitch ticks after the last.
+	repeats, pitch int64
 }
 
 // PETicks splits PEs × cycles by what the PEs do.
@@ -75,23 +79,29 @@ type PETicks struct {
 }
 
 // bytesPerFold is what a fold takes in a timetable.
-const bytesPerFold = 64
+const bytesPerFold = 80
 
-// NewTimetable lays out a shape under a mapping that is legal and has no
-// collision. It refuses one that is past the limits of a simulation, if that is what it is for.
-func NewTimetable(s *Shape, m Mapping, simulated bool, b *budget.Budget) (*Timetable, error) {
-	t := &Timetable{Shape: s, Mapping: m, simulated: simulated, tau: poly.Form{Coef: m.Tau}.Lean()}
+// A Purpose is what a timetable is for.
+type Purpose uint8
+
+// The purposes.
+const (
+	Simulating    Purpose = iota // within the limits of a simulation
+	Counting                     // its figures
+	CountingAlone                // likewise, with no other domain that waits for it or that it waits for
+)
+
+// NewTimetable lays out a shape under a mapping that is legal and has no collision.
+func NewTimetable(s *Shape, m Mapping, purpose Purpose, b *budget.Budget) (*Timetable, error) {
+	t := &Timetable{Shape: s, Mapping: m, purpose: purpose, tau: poly.Form{Coef: m.Tau}.Lean()}
 	var err error
 	t.Grid, err = NewGrid(s.regions, m, b)
 	if err != nil {
 		return nil, err
 	}
 	tiles := t.countTiles()
-	if simulated && tiles > maxFolds {
+	if purpose == Simulating && tiles > maxFolds {
 		return nil, fmt.Errorf("the array would need %.0f folds, and the limit is %d", tiles, maxFolds)
-	}
-	if err := b.Claim("folds", tiles*bytesPerFold); err != nil {
-		return nil, err
 	}
 	t.foldCells()
 	t.findStationary()
@@ -99,7 +109,7 @@ func NewTimetable(s *Shape, m Mapping, simulated bool, b *budget.Budget) (*Timet
 	t.findExits()
 	t.findSupplies()
 	t.census = t.newCensus()
-	if err := t.orderFolds(); err != nil {
+	if err := t.listFolds(tiles, b); err != nil {
 		return nil, err
 	}
 	t.timeFolds()
@@ -108,7 +118,7 @@ func NewTimetable(s *Shape, m Mapping, simulated bool, b *budget.Budget) (*Timet
 }
 
 func (t *Timetable) checkCycles() error {
-	if t.simulated && t.Cycles > MaxCycles {
+	if t.purpose == Simulating && t.Cycles > MaxCycles {
 		return fmt.Errorf("the run takes %d cycles, and the limit is %d", t.Cycles, MaxCycles)
 	}
 	return nil

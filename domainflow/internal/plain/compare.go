@@ -3,6 +3,7 @@ package plain
 import (
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -17,7 +18,7 @@ import (
 func Check(t *testing.T, d *ir.Domain, design Design) *Model {
 	t.Helper()
 	m, refusal := layOut(d, design)
-	it, err := design.plan(d)
+	it, err := design.plan(d, mapping.Simulating)
 	_, unordered := errors.AsType[*mapping.OrderError](err)
 	switch {
 	case err != nil && !unordered:
@@ -34,10 +35,21 @@ func Check(t *testing.T, d *ir.Domain, design Design) *Model {
 	m.checkDemand(t, it, m.Cycles+1)
 	m.checkDemand(t, it, m.Cycles*2/5)
 	m.checkTransfers(t, it)
+	counted, err := design.plan(d, mapping.CountingAlone)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m.checkDemand(t, counted, m.Cycles+1)
+	got, _ := counted.Transfers()
+	want, _ := it.Transfers()
+	if counted.Cycles != m.Cycles || counted.Timetable.PETicks != it.Timetable.PETicks || !reflect.DeepEqual(got, want) {
+		t.Errorf("counted alone it takes %d cycles and %+v, and moves %+v; want %d, %+v and %+v",
+			counted.Cycles, counted.Timetable.PETicks, got, m.Cycles, it.Timetable.PETicks, want)
+	}
 	return m
 }
 
-func (design Design) plan(d *ir.Domain) (*mapping.Itinerary, error) {
+func (design Design) plan(d *ir.Domain, purpose mapping.Purpose) (*mapping.Itinerary, error) {
 	shape, err := mapping.NewShape(d)
 	if err != nil {
 		return nil, err
@@ -46,7 +58,7 @@ func (design Design) plan(d *ir.Domain) (*mapping.Itinerary, error) {
 	table, err := mapping.NewTimetable(shape, mapping.Mapping{
 		Tau: design.Tau, PE: design.PE, Array: design.Array, Overlap: design.Overlap, Unload: design.Unload, Columns: design.Columns,
 		Memory: &mapping.Memory{Buffers: design.Buffers, Bandwidth: float64(design.Bandwidth) / 4},
-	}, true, b)
+	}, purpose, b)
 	if err != nil {
 		return nil, err
 	}

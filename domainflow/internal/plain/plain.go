@@ -35,7 +35,7 @@ type Options struct {
 func RandomDesign(r *rand.Rand, d *ir.Domain, tau poly.Vec, pe poly.Map, largest int) Design {
 	design := Design{Tau: tau, PE: pe, Options: Options{
 		Overlap: r.IntN(2) == 0, Unload: r.IntN(2) == 0, Columns: r.IntN(2) == 0,
-		Buffers: map[string]int64{}, Bandwidth: []int64{0, 3, 10, 64}[r.IntN(4)],
+		Buffers: map[string]int64{}, Bandwidth: []int64{0, 3, 10, 64, 1 + r.Int64N(40)}[r.IntN(5)],
 	}}
 	for range pe {
 		design.Array = append(design.Array, 1+r.IntN(largest))
