@@ -15,7 +15,7 @@ const side = 32
 // that checksums and writes, and the loops have none, so compare cpu-ns/op too.
 func BenchmarkLayer(b *testing.B) {
 	b.Run("weight-stationary", func(b *testing.B) {
-		w := layerProduct(2916, 64, 576, "k,j")
+		w := layerProduct(64, "k,j")
 		b.Run("hand", w.benchHand)
 		b.Run("counters", w.benchCounters)
 		b.Run("bare-values-to-null", w.benchBareValuesToNull)
@@ -24,12 +24,12 @@ func BenchmarkLayer(b *testing.B) {
 		b.Run("traced", w.benchTraced)
 	})
 	b.Run("output-stationary", func(b *testing.B) {
-		w := layerProduct(2916, 64, 576, "i,j")
+		w := layerProduct(64, "i,j")
 		b.Run("hand", w.benchHand)
 		b.Run("counters", w.benchCounters)
 	})
 	b.Run("512-filters", func(b *testing.B) {
-		w := layerProduct(2916, 512, 576, "k,j")
+		w := layerProduct(512, "k,j")
 		b.Run("counters", w.benchCounters)
 		b.Run("counters-two-workers", w.withWorkers(2).benchCounters)
 	})
@@ -48,7 +48,11 @@ func randomBytes(seed uint64, n int) []int8 {
 	return random(seed, n, func(r *rand.Rand) int8 { return int8(r.Int()) })
 }
 
-func layerProduct(m, n, k int, pe string) *workload {
+// The layer has so many pixels, and so many taps for each of its filters.
+const layerPixels, layerTaps = 2916, 576
+
+func layerProduct(n int, pe string) *workload {
+	const m, k = layerPixels, layerTaps
 	a, b := randomBytes(1, m*k), randomBytes(2, k*n)
 	step := map[string]func(m, n, k int, a, b []int8, f *valueFile) []int32{"k,j": handWeightStationary, "i,j": handOutputStationary}[pe]
 	w := workload{

@@ -15,7 +15,7 @@ import (
 // BenchmarkNumberTypes is the layer in other types, beside int8. Its data are whole
 // numbers so small that every type holds them and their sums, so one loop checks all.
 func BenchmarkNumberTypes(b *testing.B) {
-	const m, n, k = 2916, 64, 576
+	const m, n, k = layerPixels, 64, layerTaps
 	draw := func(r *rand.Rand) int8 { return int8(r.IntN(3)) }
 	as, bs := random(1, m*k, draw), random(2, k*n, draw)
 	want := floats(handWeightStationary(m, n, k, as, bs, nil))
@@ -26,7 +26,7 @@ func BenchmarkNumberTypes(b *testing.B) {
 		{"int8", "int32"}, {"uint8", "int32"}, {"int4", "int32"},
 		{"float16", "float32"}, {"float8_e4m3fn", "float32"}, {"posit16", "posit16"},
 	} {
-		w := layerProduct(m, n, k, "k,j")
+		w := layerProduct(n, "k,j")
 		w.kernel, w.want = productIn(b, types[0], types[1]), want
 		w.config.Inputs = inputs("A", floats(as), "B", floats(bs)).Inputs
 		b.Run(types[0], func(b *testing.B) {

@@ -136,7 +136,8 @@ func (m *model) checkRun(t *testing.T, result *domainflow.Result, events []trace
 		t.Error("a PE has two jobs in one tick")
 	}
 	for _, c := range result.Tally().Counts {
-		if want := counts[c.Resource.PE]; c.Resource.Kind == "pe" {
+		want := counts[c.Resource.PE]
+		if c.Resource.Kind == "pe" {
 			delete(counts, c.Resource.PE)
 			if c.Arrivals != want.Arrivals || c.Busy != want.Busy {
 				t.Errorf("%+v, want %d jobs and %d busy ticks", c, want.Arrivals, want.Busy)

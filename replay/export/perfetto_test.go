@@ -174,7 +174,8 @@ func TestPerfettoDrawsNoArrowBetweenBranches(t *testing.T) {
 	c := parsePerfetto(t, mustExport(t, Perfetto, r, Options{Flows: []trace.Element{{Name: "A", Index: trace.At(1)}}}))
 	var arrows []string
 	for _, e := range c.TraceEvents {
-		if pe := strings.Trim(c.names[e.Tid], "PE []"); e.Ph == "s" {
+		pe := strings.Trim(c.names[e.Tid], "PE []")
+		if e.Ph == "s" {
 			arrows = append(arrows, pe)
 		} else if e.Ph == "f" {
 			arrows[len(arrows)-1] += ">" + pe

@@ -149,7 +149,7 @@ func (p *Program) Fits(s Shape) bool { return !p.inParts || s.Rows*s.longest() <
 
 // Repeat is [Program.Run] on the shape that was last run, which must fit.
 func (p *Program) Repeat() {
-	for i := 0; i < len(p.passes); i++ { // a pass may halt the program
+	for i := 0; i < len(p.passes); i++ { //nolint:intrange // a pass may halt the program
 		s := &p.passes[i]
 		s.run(s)
 		if s.found && s.react != nil {

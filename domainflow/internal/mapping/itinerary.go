@@ -183,7 +183,8 @@ func (it *Itinerary) Injected() (events int64) {
 	}
 	for _, kind := range t.kinds {
 		for _, x := range t.Crossings {
-			if from := kind.example.Plus(-1, x.Hop); x.Injection != nil && x.use == 0 {
+			from := kind.example.Plus(-1, x.Hop)
+			if x.Injection != nil && x.use == 0 {
 				events += kind.folds * x.pattern.Place(from[:]).Count()
 			}
 		}

@@ -183,7 +183,8 @@ func (t *Timetable) findStationary() {
 	moves := make([]bool, len(d.Recurrences))
 	for _, eq := range d.Equations {
 		for _, read := range eq.Expr.Reads {
-			if i := eq.Rec.Index; read.Rec == eq.Rec {
+			i := eq.Rec.Index
+			if read.Rec == eq.Rec {
 				moves[i] = moves[i] || !t.PE.Step(Dependence(read)).IsZero()
 				t.Stationary[i] = !moves[i]
 			}

@@ -97,7 +97,8 @@ func dropImpliedByBox(ineqs []derived, dim int) []derived {
 		f := &ineqs[i]
 		least, implied := f.Const, !single[i]
 		for a, c := range f.Coef[:dim] {
-			if limit := limits[side(c)][a]; c != 0 && implied {
+			limit := limits[side(c)][a]
+			if c != 0 && implied {
 				implied = limit != nil
 				if implied {
 					least = Add(least, -Mul(Abs(c), limit.Const))

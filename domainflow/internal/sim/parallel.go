@@ -51,7 +51,7 @@ func (r *Run) computeSideBySide(ctx context.Context) bool {
 	c := r.newCrew()
 	runs := make([]*Run, min(r.Workers, len(r.Timetable.Folds)))
 	for i := range runs {
-		runs[i] = r.Model.newRun(r.memory, Options{StopOnNonFinite: true})
+		runs[i] = r.newRun(r.memory, Options{StopOnNonFinite: true})
 		runs[i].held, runs[i].inputs = r.held, r.inputs
 	}
 	// With a fold in hand for each, no worker waits for the next.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -78,10 +79,8 @@ func (m *Model) Run(ctx context.Context, memory *Memory, opts Options) (*Run, er
 			m.ClearWritten(t, contents.Unwritten, r.Through)
 		}
 	}
-	r.Demand = m.Itinerary.Demand(r.Through)
-	if closeErr := r.writer.Close(); err == nil {
-		err = closeErr
-	}
+	r.Demand = m.Demand(r.Through)
+	err = cmp.Or(err, r.writer.Close())
 	r.phases.end(err)
 	return r, err
 }
