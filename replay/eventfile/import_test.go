@@ -43,6 +43,10 @@ var importCases = []struct {
 	{fromCSV, header + "1,compute,,1,a,,1234567890123450000", "tick 1 compute [0] a(1) a(1) 1234567890123450000", "into zeros"},
 	{fromCSV, header, "", "no events"},
 	{fromCSV, jobs + "1,arrival,l1,0xFF,7.0\n2,arrival,l1,0,", "tick 1 arrival l1, job 255, parent 7\ntick 2 arrival l1, job 0", ""},
+	{fromCSV, jobs + "1,completion,l1,5,\n1,arrival,l2,5,\n1,arrival,l1,5,\n2,completion,l1,5,", // a job that takes no time, and a stray
+		"tick 1 arrival    l2, job 5\ntick 1 arrival    l1, job 5\ntick 1 completion l1, job 5\ntick 2 completion l1, job 5", ""},
+	{fromCSV, jobs + "1,arrival,l1,5,\n2,completion,l1,5,\n2,arrival,l1,5,", // an id that is used again at once
+		"tick 1 arrival    l1, job 5\ntick 2 completion l1, job 5\ntick 2 arrival    l1, job 5", ""},
 	{fromCSV, jobs + "1,arrival,l1,5,7\n2,arrival,l1,nightly,7", "tick 1 arrival l1\ntick 2 arrival l1", `f:3:14: skipped every job, since "nightly" is not an id`},
 	{fromCSV, jobs + "1,arrival,l1,5,7\n2,arrival,l1,6,top.u", "tick 1 arrival l1, job 5\ntick 2 arrival l1, job 6", "skipped every parent"},
 	{fromCSV, jobs + "1,arrival,l1,1.23457E+11,", "tick 1 arrival l1", "a spreadsheet has rounded"},

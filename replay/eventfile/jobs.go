@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/systole/systole/internal/sheet"
+	"github.com/systole/systole/replay/internal/spill"
 	"github.com/systole/systole/trace"
 )
 
@@ -50,13 +51,83 @@ func parseJobID(text string, delimiter byte) (id uint64, err error) {
 }
 
 // mark records an arrival or a completion, with the ids that were not skipped.
-func (s *store) mark(e *storedEvent) {
-	switch {
-	case !e.HasJob || s.skipped[colJob]:
+func (s *store) mark(e *storedEvent, order *markOrder) {
+	if !e.HasJob || s.skipped[colJob] {
 		e.stream.Mark(e.tick)
-	case !e.HasParent || s.skipped[colParent]:
-		e.stream.MarkJob(e.tick, e.Job)
+		return
+	}
+	m := jobMark{e.stream, e.IDs}
+	m.HasParent = m.HasParent && !s.skipped[colParent]
+	order.add(&e.Series, m)
+}
+
+// A jobMark is an arrival or a completion with an id.
+type jobMark struct {
+	stream *trace.Stream
+	spill.IDs
+}
+
+func (m jobMark) record(tick uint64) {
+	if m.HasParent {
+		m.stream.MarkChild(tick, m.Job, m.Parent)
+	} else {
+		m.stream.MarkJob(tick, m.Job)
+	}
+}
+
+// A markOrder records a job's arrival before its completion, as a monitor needs
+// them. A log may have them the other way round if the job took no time, so the
+// completion of a job that is not open waits for the end of its tick.
+type markOrder struct {
+	tick    uint64
+	open    map[trace.Resource]map[uint64]int // how many jobs have each id
+	waiting []waitingMark
+}
+
+type waitingMark struct {
+	jobMark
+	open map[uint64]int // the jobs at its resource
+}
+
+// reach moves on to the tick of the next event.
+func (o *markOrder) reach(tick uint64) {
+	if tick != o.tick {
+		o.release()
+		o.tick = tick
+	}
+}
+
+func (o *markOrder) add(series *trace.Series, m jobMark) {
+	open := o.open[series.Resource]
+	if open == nil {
+		open = map[uint64]int{}
+		o.open[series.Resource] = open
+	}
+	switch {
+	case series.Kind == trace.Arrival:
+		open[m.Job]++
+	case open[m.Job] == 0:
+		o.waiting = append(o.waiting, waitingMark{m, open})
+		return
 	default:
-		e.stream.MarkChild(e.tick, e.Job, e.Parent)
+		closeJob(open, m.Job)
+	}
+	m.record(o.tick)
+}
+
+// release records the completions that wait.
+func (o *markOrder) release() {
+	for _, m := range o.waiting {
+		closeJob(m.open, m.Job)
+		m.record(o.tick)
+	}
+	o.waiting = o.waiting[:0]
+}
+
+func closeJob(open map[uint64]int, job uint64) {
+	if open[job] > 1 {
+		open[job]--
+	} else {
+		delete(open, job)
 	}
 }

@@ -220,7 +220,10 @@ func isExactFloat(v trace.Value) bool {
 
 // replay records the events in order of tick.
 func (s *store) replay(ctx context.Context, w *trace.Writer) error {
+	marks := markOrder{open: map[trace.Resource]map[uint64]int{}}
+	defer marks.release()
 	return s.each(ctx, func(e *storedEvent) error {
+		marks.reach(e.tick)
 		if e.stream == nil || e.Type != e.typ {
 			e.Type = e.typ
 			e.stream = w.Stream(e.Series)
@@ -228,7 +231,7 @@ func (s *store) replay(ctx context.Context, w *trace.Writer) error {
 		if e.Kind.HasValue() {
 			e.stream.Value(e.tick, e.value, e.coords...)
 		} else {
-			s.mark(e)
+			s.mark(e, &marks)
 		}
 		return w.Err()
 	})
