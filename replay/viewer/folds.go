@@ -63,7 +63,7 @@ func splitFolds(ops []trace.Operation, lastTick uint64) (foldings []*foldingView
 }
 
 func foldNumber(o *trace.Operation) (int, bool) {
-	number, err := strconv.Atoi(o.Begin.Tags["fold"])
+	number, err := strconv.Atoi(o.Begin.Tags["index"])
 	return number, err == nil && o.Name == "fold"
 }
 

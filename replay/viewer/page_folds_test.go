@@ -41,7 +41,7 @@ func TestFoldsAreWholeOnlyIfTheyReachTheEnd(t *testing.T) {
 		if err != nil || len(foldings) != 1 || len(foldings[0].Folds) != 4 || !foldings[0].Whole {
 			t.Fatalf("%+v: got %+v and %v", m, foldings, err)
 		}
-		ops = slices.DeleteFunc(ops, func(o trace.Operation) bool { return o.Begin.Tags["fold"] == "3" })
+		ops = slices.DeleteFunc(ops, func(o trace.Operation) bool { return o.Name == "fold" && o.Begin.Tags["index"] == "3" })
 		if foldings, _ := splitFolds(ops, 0); foldings[0].Whole {
 			t.Errorf("%+v: three folds of four are taken for all", m)
 		}

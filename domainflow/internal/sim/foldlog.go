@@ -45,7 +45,7 @@ func (l *foldLog) begin(place int) {
 	if stall := t.StallBefore(place); stall > 0 {
 		l.add("stall", first-stall, first, map[string]string{})
 	}
-	tags := map[string]string{"fold": strconv.Itoa(place)}
+	tags := map[string]string{"index": strconv.Itoa(place)}
 	if t.Array != nil {
 		tags["tile"] = t.FormatTile(f.Index)
 	}
