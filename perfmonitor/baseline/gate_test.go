@@ -146,7 +146,11 @@ func TestAFailureShowsTheFirstDifference(t *testing.T) {
 	try("trace", cache(0, 4))
 	try("", cache(100, 4))
 	try("", cache(100, 5), "event 16:", "was  tick 74: completion of job 7 at l1", "now  tick 75: completion of job 107 at l1",
-		"systole diff --timing '"+good+"' ")
+		"systole diff --timing --match-jobs order '"+good+"' ")
+	try("", cache(0, 5), "systole diff --timing '"+good+"' ")
+	if got := Explain(path, good, nil, Margin{Abs: 0.5, Rel: 1e-9, ULPs: 2}); !strings.Contains(got, "--timing --abs 0.5 --rel 1e-09 --ulps 2 '") {
+		t.Errorf("the command lacks the margin: %s", got)
+	}
 
 	stale, err := os.ReadFile(good)
 	try("1", cache(0, 6))

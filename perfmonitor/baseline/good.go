@@ -44,14 +44,34 @@ func Explain(baselinePath, tracePath string, want *Baseline, values Margin) stri
 		return "to be shown the first difference, run the last good version once with SYSTOLE_UPDATE=trace"
 	}
 	good, err := filepath.Abs(good) // a test's folder is seldom the user's
-	var first string
+	var first parting
 	if err == nil {
 		first, err = firstDifference(good, tracePath, cmp.Or(want, New()), values)
 	}
 	if err != nil {
 		return fmt.Sprintf("the good trace is of no use: %v", err)
 	}
-	return fmt.Sprintf("%sto see every difference:\n    systole diff --timing %s %s", first, shellWord(good), shellWord(tracePath))
+	command := []string{"systole diff --timing"}
+	if first.renumbered {
+		command = append(command, "--match-jobs order")
+	}
+	command = append(command, marginFlags(values)...)
+	command = append(command, shellWord(good), shellWord(tracePath))
+	return first.description + "to see every difference:\n    " + strings.Join(command, " ")
+}
+
+// marginFlags returns the flags that give the diff command a margin.
+func marginFlags(m Margin) (flags []string) {
+	if m.Abs > 0 {
+		flags = append(flags, fmt.Sprint("--abs ", m.Abs))
+	}
+	if m.Rel > 0 {
+		flags = append(flags, fmt.Sprint("--rel ", m.Rel))
+	}
+	if m.ULPs > 0 {
+		flags = append(flags, fmt.Sprint("--ulps ", m.ULPs))
+	}
+	return flags
 }
 
 // shellWord quotes a path that a shell would split or expand.
@@ -62,21 +82,27 @@ func shellWord(path string) string {
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
+// A parting is the first place where two traces differ.
+type parting struct {
+	description string // empty if there is none
+	renumbered  bool   // whether jobs before it differed in their ids alone
+}
+
 // firstDifference goes through two traces in the order they were recorded, and
 // describes the first place where they part, if any. It matches no events, as the
 // diff command does, and ignores ids, as the digests do.
-func firstDifference(goodPath, tracePath string, want *Baseline, values Margin) (string, error) {
+func firstDifference(goodPath, tracePath string, want *Baseline, values Margin) (first parting, err error) {
 	good, err := trace.Open(goodPath)
 	if err != nil {
-		return "", err
+		return first, err
 	}
 	defer good.Close()
 	if err := checkGood(good, want); err != nil {
-		return "", fmt.Errorf("%s: %w", goodPath, err)
+		return first, fmt.Errorf("%s: %w", goodPath, err)
 	}
 	run, err := trace.Open(tracePath)
 	if err != nil {
-		return "", err
+		return first, err
 	}
 	defer run.Close()
 
@@ -88,11 +114,13 @@ func firstDifference(goodPath, tracePath string, want *Baseline, values Margin) 
 	for n := 1; ; n++ {
 		hadMore, hasMore := was.step(), now.step()
 		if !hadMore && !hasMore {
-			return "", nil
+			return first, nil
 		}
 		if !hadMore || !hasMore || !alike(was.event, now.event, values, good.Series()[was.row.Series].Type) {
-			return fmt.Sprintf("the first difference is in event %d:\n    was  %s\n    now  %s\n", n, was.describe(), now.describe()), nil
+			first.description = fmt.Sprintf("the first difference is in event %d:\n    was  %s\n    now  %s\n", n, was.describe(), now.describe())
+			return first, nil
 		}
+		first.renumbered = first.renumbered || was.event.Job != now.event.Job
 	}
 }
 
