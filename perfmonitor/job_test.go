@@ -428,6 +428,11 @@ func tableOf(t testing.TB, s *Snapshot) string {
 	return text.String()
 }
 
+func TestUtilizationIsRoundedOnce(t *testing.T) {
+	s := FromTally(trace.Tally{Ticks: 7, Counts: []trace.Counts{{Busy: 7, JobTicks: 7, Servers: 5, ServerTicks: 7}}})
+	equal(t, "one of five servers", s.Resources[0].Utilization, 0.2)
+}
+
 func TestAPipelinedMemoryIsNoBottleneck(t *testing.T) {
 	simulate := func(servers trace.Servers) *Snapshot {
 		m := new(PerfMonitor)

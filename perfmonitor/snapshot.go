@@ -172,7 +172,9 @@ func analyseResource(c *trace.Counts, ticks, jobs uint64) ResourceStats {
 		Visits:        ratio(c.Completions, jobs),
 		Balanced:      c.Arrivals == c.Completions,
 	}
-	r.Utilization = min(ratio(r.perServer(float64(r.served())), float64(ticks)), 1)
+	if !r.Delay {
+		r.Utilization = min(ratio(float64(r.served()), float64(max(r.Servers, 1))*float64(ticks)), 1)
+	}
 	r.ServiceTime = ratio(r.served(), c.Completions)
 	r.Demand = ratio(r.served(), jobs)
 	if c.Jobs != nil {

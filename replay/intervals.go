@@ -106,7 +106,7 @@ func (w *intervalWriter) close() error {
 		anomalies += w.counters[writer].Anomalies()
 	}
 	if anomalies > 0 && w.checked != nil {
-		w.caveats = append(w.caveats, fmt.Sprintf("%d arrivals and completions were out of order or unpaired, so some intervals are inexact", anomalies))
+		w.caveats = append(w.caveats, fmt.Sprintf("some intervals are inexact; arrivals and completions out of order or unpaired: %d", anomalies))
 	}
 	return nil
 }
