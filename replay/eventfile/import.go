@@ -214,7 +214,7 @@ func (im *importer) readLines(text io.Reader) error {
 		if strings.TrimSpace(im.lines.Text()) == "" {
 			continue
 		}
-		if err := readLine(); err != nil {
+		if err := readLine(); err != nil && !im.skipsBanner() {
 			return err
 		}
 	}
@@ -261,6 +261,7 @@ func (im *importer) detect() (readLine func() error, err error) {
 			readLine = table.readLine
 		case sheet.IsComment(line):
 			im.noteComment()
+		case im.skipsBanner():
 		case line == "[", line == "[]", strings.HasPrefix(strings.TrimLeft(line, "[ "), "{"):
 			im.format = fromJSON
 			readLine = im.readJSONLine

@@ -2,12 +2,27 @@ package eventfile
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
+	"github.com/systole/systole/internal/sheet"
 	"github.com/systole/systole/replay/internal/bind"
 	"github.com/systole/systole/replay/internal/spill"
 	"github.com/systole/systole/trace"
 )
+
+// banner matches what Icarus and Verilator print among a test bench's own lines
+// in a run that goes well. Their errors are not among these.
+var banner = regexp.MustCompile(`^((VCD|FST|LXT2?) (info|warning): |\S+:\d+: \$finish called at |- \S+:\d+: (Verilog|Second verilog) \$finish|- Verilator: |- S i m u l a t i o n )`)
+
+// skipsBanner reports whether the current line is the simulator's own, and if so notes it.
+func (im *importer) skipsBanner() bool {
+	if !banner.MatchString(im.lines.Text()) {
+		return false
+	}
+	im.notes.Addf(im.lines.Pos(), "skipped the simulator's own messages, such as %s", sheet.Quote(im.lines.Text()))
+	return true
+}
 
 // applyModel gives the stored events the model's domains and number types. It
 // moves those that have no lattice point to im.model, as samples.

@@ -32,6 +32,19 @@ func TestValuesAsTestBenchesPrintThem(t *testing.T) {
 	}
 }
 
+func TestASimulatorsOwnLinesAreSkipped(t *testing.T) {
+	for _, events := range []string{"tick,kind,re,point,value\n1,compute,c,1,5\n", `{"tick":1,"kind":"compute","re":"c","point":[1],"value":5}` + "\n"} {
+		for _, line := range []string{
+			"VCD info: dumpfile t.vcd opened for output.\n", "t.sv:21: $finish called at 2200 (100ps)\n", "- ../t.sv:21: Verilog $finish\n",
+		} {
+			wantImport(t, line, ImportOptions{}, line+events+line, "1:c(1)=5", "skipped the simulator's own messages")
+		}
+		if _, _, err := importText(events+"FATAL: t.sv:9: overflow\n", memoryBudget); err == nil {
+			t.Errorf("a simulator's error after %q was passed over", events)
+		}
+	}
+}
+
 func TestTimesWithUnits(t *testing.T) {
 	for _, c := range []struct{ period, times, want string }{
 		{"", "20 ns,10ns", "10 20 of 1 ns"},
