@@ -28,8 +28,8 @@ type comparison struct {
 	comparePE bool
 	jobKey    jobKey
 	classes   []trace.Series // what the series of each class have in common
-	// comparedValues are the recurrences whose computed values are compared.
-	comparedValues map[family]bool
+	// comparedValues are the recurrences and outputs whose values are compared.
+	comparedValues map[valueSet]bool
 	caveats        []string
 	findings
 	// watch, if set, is given each changed event of the lead in place of the findings.
@@ -302,7 +302,7 @@ func (c *comparison) classify() {
 		c.bothHave("destinations of ejections", true, func(s trace.Series) bool { return s.To != "" })
 	gaps := c.want.hasGaps() || c.got.hasGaps()
 	numbers := map[trace.Series]int{}
-	c.comparedValues = map[family]bool{}
+	c.comparedValues = map[valueSet]bool{}
 	for _, s := range c.sides() {
 		for _, series := range s.r.Series() {
 			k := class{kind: series.Kind, typ: series.Type, timed: c.opts.Timing || !series.Kind.HasValue()}
@@ -330,8 +330,8 @@ func (c *comparison) classify() {
 			k.number = numbers[name]
 			k.id = weight(classWeights + k.number)
 			s.classes = append(s.classes, k)
-			if !k.skip && series.Kind == trace.Compute && selects(c.opts.Filter, &series) {
-				c.comparedValues[family{domain: series.Domain, name: series.Re}] = true
+			if !k.skip && selects(c.opts.Filter, &series) {
+				c.comparedValues[valueSet{series.Kind, series.Domain, cmp.Or(series.To, series.Re)}] = true
 			}
 		}
 	}

@@ -58,7 +58,7 @@ func (c *comparison) beginnings() (found []*finding) {
 	return found
 }
 
-// A taint follows changes through the program, and through the recurrences that were not compared.
+// A taint follows changes through the program, and through the values that were not compared.
 type taint struct {
 	*comparison
 	program *program
@@ -74,7 +74,7 @@ func (t *taint) reaches(n node, depth int) bool {
 	}
 	for _, m := range t.program.reads(n, &r) {
 		tainted, known := t.known[m]
-		if !known && m.rec != nil && depth < deepest && len(t.known) < mostKnown && !t.isCompared(m) {
+		if !known && !m.isInput() && depth < deepest && len(t.known) < mostKnown && !t.isCompared(m) {
 			tainted = t.reaches(m, depth+1)
 			t.known[m] = tainted
 		}
@@ -85,8 +85,21 @@ func (t *taint) reaches(n node, depth int) bool {
 	return false
 }
 
+// A valueSet is the events of one kind that a recurrence has, or the ejections into one tensor.
+type valueSet struct {
+	kind         trace.Kind
+	domain, name string
+}
+
 func (t *taint) isCompared(n node) bool {
-	return t.comparedValues[family{domain: n.domain.Name, name: n.rec.Name}]
+	if n.isEjection() {
+		return t.comparedValues[valueSet{trace.Eject, n.domain.Name, n.tensor.Name}]
+	}
+	kind := trace.Compute
+	if r, _ := t.program.rule(n); r.injects {
+		kind = trace.Inject
+	}
+	return t.comparedValues[valueSet{kind, n.domain.Name, n.rec.Name}]
 }
 
 // origins sums up beginnings by their PE in got, the earliest first.

@@ -70,6 +70,24 @@ func TestOriginsSeeThroughWhatWasNotCompared(t *testing.T) {
 	}
 }
 
+func TestOriginsSeeFromOneDomainIntoTheNext(t *testing.T) {
+	p := compile(`domain first {
+			compute ((i) | 1 <= i <= 3) { q(i) = i * i }
+			output ((i) | 1 <= i <= 3) { Q(i) = q(i) }
+		}
+		domain second {
+			input ((i) | 1 <= i <= 3) { x(i,0) = Q(i) }
+			compute ((i,j) | 1 <= i <= 3, 1 <= j <= 2) { x(i,j) = x(i,j-1) + 1 }
+			output ((i) | 1 <= i <= 3) { X(i) = x(i,2) }
+		}`)
+	for _, kinds := range [][]trace.Kind{{trace.Compute}, {trace.Compute, trace.Inject}, {trace.Compute, trace.Eject}, nil} {
+		d := must(debug.Diff(run(p), run(p, "q(2)=0"), debug.DiffOptions{Filter: trace.Filter{Kinds: kinds}}))
+		if len(d.Origins) != 1 || d.Origins[0].Events != 1 || d.Origins[0].First != "first.q(2)" {
+			t.Errorf("comparing %v, the origins are %+v", kinds, d.Origins)
+		}
+	}
+}
+
 func TestTooFewOrTooManySamplesAreADifference(t *testing.T) {
 	model := run(compile(intProduct))
 	got := waveform(t, model, "c", func(events []trace.Event) []trace.Event {
