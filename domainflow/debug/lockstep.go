@@ -2,6 +2,7 @@ package debug
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/systole/systole/perfmonitor/baseline"
@@ -118,7 +119,8 @@ func (c *comparison) compareTiles(t, u *trace.Tile) (done bool) {
 func (c *comparison) countChanges(t, u *trace.Tile) (n uint64) {
 	typ := c.lead.classes[t.Series].typ
 	ulpsIn := typeOf(typ, c.other.classes[u.Series].typ)
-	exact, isInt := c.opts.Tolerance == baseline.Margin{}, typ.IsInt()
+	reach := wordReach(c.opts.Tolerance, typ)
+	isInt := typ.IsInt()
 	if c.lead == c.got {
 		t, u = u, t
 	}
@@ -126,14 +128,27 @@ func (c *comparison) countChanges(t, u *trace.Tile) (n uint64) {
 		want := t.Row(r).Bits()
 		got := u.Row(r).Bits()[:len(want)]
 		for i, word := range want {
-			switch {
-			case word == got[i]:
-			case exact && (isInt || !isNaN(word)), !c.opts.Tolerance.Allows(typ.Value(word), typ.Value(got[i]), ulpsIn):
+			switch gap := min(word-got[i], got[i]-word); {
+			case gap == 0:
+			case gap > reach && (isInt || !isNaN(word)), !c.opts.Tolerance.Allows(typ.Value(word), typ.Value(got[i]), ulpsIn):
 				n++
 			}
 		}
 	}
 	return n
+}
+
+// wordReach bounds how far apart the words of two numbers can be that a margin
+// allows. Those further apart need no closer look.
+func wordReach(m baseline.Margin, typ trace.Type) uint64 {
+	const exactInFloat = 1 << 52
+	switch steps := max(m.Abs, float64(m.ULPs)); {
+	case m == baseline.Margin{}:
+		return 0
+	case typ.IsInt() && m.Rel == 0 && steps < exactInFloat:
+		return uint64(steps)
+	}
+	return math.MaxUint64
 }
 
 // cutShort reports whether s, which has ended before the other trace, had reason to.

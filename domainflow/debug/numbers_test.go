@@ -50,6 +50,27 @@ func TestEveryNumberType(t *testing.T) {
 	}
 }
 
+// Whole tiles are compared by their words, which must not hide a gap that wraps or crosses zero.
+func TestIntegerMarginsInWholeTiles(t *testing.T) {
+	for _, c := range []struct {
+		typ, want, got string
+		margin         baseline.Margin
+		equal          bool
+	}{
+		{"int8", "1", "-2", baseline.Margin{ULPs: 3}, true},
+		{"int8", "1", "-2", baseline.Margin{ULPs: 2, Abs: 2.9}, false},
+		{"int8", "1", "-2", baseline.Margin{ULPs: 1, Abs: 3}, true},
+		{"int8", "100", "90", baseline.Margin{ULPs: 1, Rel: 0.2}, true},
+		{"uint64", "0", "18446744073709551615", baseline.Margin{ULPs: 1}, false},
+		{"int64", "0", "1000000", baseline.Margin{Abs: 1e300}, true},
+	} {
+		p := compile("var x " + c.typ + "; compute ((i,j) | 1 <= i,j <= 8) { x: " + c.want + " } tau = [1, 0]; pe = [j];")
+		if d := must(debug.Diff(run(p), run(p, "x(4,4)="+c.got), debug.DiffOptions{Tolerance: c.margin})); d.Equal != c.equal {
+			t.Errorf("%+v: got %+v", c, d)
+		}
+	}
+}
+
 func TestWhyWorksOutWhatTheEnginesComputed(t *testing.T) {
 	for _, k := range domainflow.Kernels() {
 		r := asImported(t, run(kernel(k.Name, nil)))
