@@ -272,7 +272,11 @@ func (a *app) printMiscounts(miscounts []debug.Miscount) {
 		if m.Surplus < 0 {
 			count = words.Commas(-m.Surplus) + " too few"
 		}
-		return []string{qualified(m.Domain, m.Re) + " on PE " + m.PE.PEString(), count, m.Signal}
+		name := qualified(m.Domain, m.Re)
+		if m.Kind != trace.Compute {
+			name += ":" + m.Kind.String()
+		}
+		return []string{name + " on PE " + m.PE.PEString(), count, m.Signal}
 	})
 }
 

@@ -246,7 +246,8 @@ func (c *comparison) lone(s *side, r *keyedRow, i int, repeated bool) {
 	default:
 		c.extra++
 	}
-	if r.class.kind == trace.Eject && !repeated {
+	isSurplusSample := s.isProbed() && r.row.First.Point.Rank()+r.row.First.To.Index.Rank() == 0
+	if r.class.kind == trace.Eject && !repeated && !isSurplusSample {
 		c.loneOutput(r.event(i), unmatchedOutput{s, r.value(i), r.class.typ})
 	}
 	if s == c.lead && !repeated && len(c.unpartnered) < maxTraced {

@@ -27,6 +27,7 @@ type Origin struct {
 type Miscount struct {
 	Domain  string      `json:"domain,omitempty"`
 	Re      string      `json:"re"`
+	Kind    trace.Kind  `json:"kind"`
 	PE      trace.Coord `json:"pe"`
 	Signal  string      `json:"signal,omitempty"`
 	Surplus int64       `json:"surplus"` // negative for too few
@@ -128,17 +129,18 @@ func (c *comparison) signal(e *trace.Event) string {
 	return cmp.Or(c.got.info.Run.Source.Signal(e), c.want.info.Run.Source.Signal(e))
 }
 
-// A probeSite is a recurrence on one PE.
+// A probeSite is a recurrence's events of one kind on one PE.
 type probeSite struct {
 	domain, re string
+	kind       trace.Kind
 	pe         trace.Coord
 }
 
 // addSurplus takes an event that only s has, where one of the traces is a waveform.
 func (c *comparison) addSurplus(s *side, e *trace.Event) {
-	site := probeSite{e.Domain, e.Re, e.PE}
+	site := probeSite{e.Domain, e.Re, e.Kind, e.PE}
 	switch {
-	case e.Kind != trace.Compute:
+	case !e.Kind.HasValue():
 	case s.isProbed():
 		c.surplus[site]++
 	default:
@@ -148,13 +150,13 @@ func (c *comparison) addSurplus(s *side, e *trace.Event) {
 
 func (c *comparison) miscounts() []Miscount {
 	sites := slices.SortedFunc(maps.Keys(c.surplus), func(a, b probeSite) int {
-		return cmp.Or(strings.Compare(a.domain, b.domain), strings.Compare(a.re, b.re), a.pe.Compare(b.pe))
+		return cmp.Or(strings.Compare(a.domain, b.domain), strings.Compare(a.re, b.re), cmp.Compare(a.kind, b.kind), a.pe.Compare(b.pe))
 	})
 	var miscounts []Miscount
 	for _, s := range sites {
 		if c.surplus[s] != 0 && len(miscounts) < maxListed {
-			signal := c.signal(&trace.Event{Kind: trace.Compute, Domain: s.domain, Re: s.re, PE: s.pe})
-			miscounts = append(miscounts, Miscount{s.domain, s.re, s.pe, signal, c.surplus[s]})
+			signal := c.signal(&trace.Event{Kind: s.kind, Domain: s.domain, Re: s.re, PE: s.pe})
+			miscounts = append(miscounts, Miscount{s.domain, s.re, s.kind, s.pe, signal, c.surplus[s]})
 		}
 	}
 	return miscounts

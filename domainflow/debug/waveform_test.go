@@ -95,13 +95,26 @@ func TestTooFewOrTooManySamplesAreADifference(t *testing.T) {
 		return append(events[:len(events)-1], surplus, surplus)
 	})
 	want := []debug.Miscount{
-		{Re: "c", PE: trace.At(1, 1), Signal: "tb.pe[1][1].c", Surplus: 2},
-		{Re: "c", PE: trace.At(2, 2), Signal: "tb.pe[2][2].c", Surplus: -1},
+		{Re: "c", Kind: trace.Compute, PE: trace.At(1, 1), Signal: "tb.pe[1][1].c", Surplus: 2},
+		{Re: "c", Kind: trace.Compute, PE: trace.At(2, 2), Signal: "tb.pe[2][2].c", Surplus: -1},
 	}
 	for _, pair := range [][2]*trace.Reader{{model, got}, {got, model}} {
 		if d := must(debug.Diff(pair[0], pair[1], debug.DiffOptions{})); d.Equal || d.First.Name != "c(2,2,3)" || !slices.Equal(d.Miscounts, want) {
 			t.Errorf("got %+v in %+v", d.First, d)
 		}
+	}
+}
+
+func TestSurplusSamplesOfAnOutputAreCountedAndAreNoOutputs(t *testing.T) {
+	model := run(compile(intProduct))
+	identity := model.Info().Run
+	identity.Source = &trace.Source{Probes: []trace.Probe{{Re: "c", Kind: trace.Eject}}}
+	events := slices.DeleteFunc(eventsOf(model), func(e trace.Event) bool { return e.Kind != trace.Eject })
+	events = append(events, trace.Event{Tick: 20, Kind: trace.Eject, Re: "c", PE: trace.At(1, 1), Value: trace.Int(0)})
+	d := must(debug.Diff(model, open(encode(t, trace.Options{Run: identity}, events)), debug.DiffOptions{}))
+	want := []debug.Miscount{{Re: "c", Kind: trace.Eject, PE: trace.At(1, 1), Surplus: 1}}
+	if d.Equal || d.WrongOutputs != 0 || d.OutputsCompared != 4 || !slices.Equal(d.Miscounts, want) {
+		t.Errorf("got %+v", d)
 	}
 }
 
