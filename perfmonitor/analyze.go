@@ -58,12 +58,8 @@ func ParseServerOverride(text string) (ServerOverride, error) {
 	return o, nil
 }
 
-func covers(pattern string, r trace.Resource) bool {
-	return r.Matches(pattern) || trace.MatchName(pattern, Label(r))
-}
-
 func coversAny(pattern string, counts []trace.Counts) bool {
-	return slices.ContainsFunc(counts, func(c trace.Counts) bool { return covers(pattern, c.Resource) })
+	return slices.ContainsFunc(counts, func(c trace.Counts) bool { return c.Resource.Matches(pattern) })
 }
 
 func noSuchResource(pattern string, counts []trace.Counts) error {
@@ -117,7 +113,7 @@ type analysis struct {
 
 func (a *analysis) selects(r trace.Resource) bool {
 	return len(a.Resources) == 0 || r.Kind == kindSystem ||
-		slices.ContainsFunc(a.Resources, func(pattern string) bool { return covers(pattern, r) })
+		slices.ContainsFunc(a.Resources, r.Matches)
 }
 
 // selected returns the counts of the resources that were asked for.
@@ -151,7 +147,7 @@ func (a *analysis) snapshot(t trace.Tally) (*Snapshot, error) {
 // serversOf returns the servers that the options give a resource, or 0.
 func (a *analysis) serversOf(r trace.Resource) trace.Servers {
 	for _, o := range slices.Backward(a.Servers) {
-		if covers(o.Resource, r) {
+		if r.Matches(o.Resource) {
 			return o.Servers
 		}
 	}

@@ -53,11 +53,15 @@ func (r Resource) String() string {
 }
 
 // Matches reports whether a pattern of [MatchName] names r: by its name, by its
-// place if it has none, or by both, as "cache [1][2]", and with or without its domain, as "layer1.[0][3]".
+// place if it has none, or as reports do, "cache [1][2]" by name or else "fifo [1][2]"
+// by kind; and with or without its domain, as "layer1.[0][3]".
 func (r Resource) Matches(pattern string) bool {
 	names := []string{r.String()}
-	if r.Name != "" && r.PE.rank > 0 {
+	switch {
+	case r.Name != "" && r.PE.rank > 0:
 		names = append(names, r.Name+" "+r.PE.PEString())
+	case r.Name == "" && r.Kind != "" && r.Kind != "pe":
+		names = append(names, r.Kind+" "+r.PE.PEString())
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
 		return MatchName(pattern, name) || r.Domain != "" && MatchName(pattern, r.Domain+"."+name)

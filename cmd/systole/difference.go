@@ -9,6 +9,7 @@ import (
 	"github.com/systole/systole/domainflow/debug"
 	"github.com/systole/systole/internal/terminal"
 	"github.com/systole/systole/internal/words"
+	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/trace"
 )
 
@@ -300,7 +301,7 @@ func (a *app) printFigures(d *debug.Difference) {
 	printSome(a, d.Figures, int(d.WrongFigures), func(f debug.Figure) []string {
 		owner := "the run"
 		if f.Resource != (trace.Resource{}) {
-			owner = strings.TrimSpace(f.Resource.Kind + " " + resourceName(f.Resource))
+			owner = perfmonitor.Label(f.Resource)
 		}
 		return []string{owner, f.Name, fmt.Sprintf("want %d, got %d", f.Want, f.Got)}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/systole/systole/domainflow"
 	"github.com/systole/systole/internal/suggest"
+	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/trace"
 )
 
@@ -77,7 +78,7 @@ func vocabularyOfPlan(program *domainflow.Program, plan *domainflow.Plan) vocabu
 func (v vocabulary) resourceNames() []string {
 	names := make([]string, len(v.resources))
 	for i, r := range v.resources {
-		names[i] = r.String()
+		names[i] = perfmonitor.Label(r)
 	}
 	return names
 }

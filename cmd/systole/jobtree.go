@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +71,7 @@ func (a *app) printJobTree(tree []debug.Job, f *trace.Filter) {
 			rows = append(rows, []string{name})
 		}
 		for _, v := range visits {
-			rows = append(rows, append([]string{name, resourceName(v.Resource)}, visitCells(v)...))
+			rows = append(rows, append([]string{name, perfmonitor.Label(v.Resource)}, visitCells(v)...))
 		}
 	}
 	a.printTable(rows, "llrrr")
@@ -109,7 +110,7 @@ func (a *app) printTimeAtResources(tree []debug.Job, f *trace.Filter, tickLength
 				totals = append(totals, total{resource: v.Resource})
 			}
 			totals[at].visits++
-			totals[at].ticks += v.Latency()
+			totals[at].ticks += min(v.Latency(), math.MaxUint64-totals[at].ticks)
 		}
 	}
 	if totals == nil {
@@ -118,7 +119,7 @@ func (a *app) printTimeAtResources(tree []debug.Job, f *trace.Filter, tickLength
 	slices.SortStableFunc(totals, func(x, y total) int { return cmp.Compare(y.ticks, x.ticks) })
 	var rows [][]string
 	for _, t := range totals {
-		row := []string{resourceName(t.resource), words.Plural(t.ticks, "tick"), "in " + words.Plural(t.visits, "visit")}
+		row := []string{perfmonitor.Label(t.resource), words.Plural(t.ticks, "tick"), "in " + words.Plural(t.visits, "visit")}
 		if tickLength > 0 {
 			row = append(row, tickLength.Times(t.ticks))
 		}
@@ -127,5 +128,3 @@ func (a *app) printTimeAtResources(tree []debug.Job, f *trace.Filter, tickLength
 	a.printf("\nTime at each resource:\n")
 	a.printIndented(rows, "lrlr")
 }
-
-func resourceName(r trace.Resource) string { return qualified(r.Domain, r.String()) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/poly"
+	"github.com/systole/systole/perfmonitor"
 	"github.com/systole/systole/perfmonitor/baseline"
 	"github.com/systole/systole/trace"
 )
@@ -128,7 +129,7 @@ func nameOf(e *trace.Event) string {
 		if e.HasJob {
 			what = fmt.Sprintf("%v of job %d", e.Kind, e.Job)
 		}
-		return what + " at " + qualify(e.Domain, trace.Element{Name: e.Resource.String()})
+		return what + " at " + perfmonitor.Label(e.Resource)
 	case !e.To.IsZero():
 		return e.To.String()
 	}
