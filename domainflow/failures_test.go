@@ -12,6 +12,7 @@ func TestAFailureNamesItsCause(t *testing.T) {
 	for _, c := range []struct{ typ, data, value, want string }{
 		{"int8", "2, -1, 0", "1 << x(i)", "a shift by the negative count -1 in y(1)"},
 		{"int8", "2, 3, 0", "T(x(i))", "subscript 3 of table T is out of range (0 to 2) in y(1)"},
+		{"uint64", "2, 0xffffffffffffffff, 0", "uint64(float32(x(i) & 1))", "18446744073709551615 where an int64 is needed in y(1)"},
 		{"float32", "2, 0.5, 0", "x(i) % 2", "0.5 where a whole number of 64 bits is needed in y(1)"},
 	} {
 		if got := outcome(t, elementwise(c.typ, c.data, c.typ, c.value)); !strings.Contains(got, c.want) {

@@ -282,6 +282,8 @@ func (y *typer) whole(node int, t trace.Type) int {
 			return y.in(node, trace.Int64)
 		case isLeaf && number.Of(trace.Int64).Holds(number.Of(y.readsOf(node)[0].typ)):
 			return y.in(node, trace.Int64)
+		case isLeaf && y.readsOf(node)[0].typ == trace.Uint64 && !t.IsInt():
+			return y.add(ir.Node{Op: ir.OpWhole, Args: []int{y.in(node, trace.Uint64)}, From: trace.Uint64, Strict: true}, node)
 		case takesWhole(n.Op) && !t.IsInt():
 			n.Args = slices.Clone(n.Args)
 			for j, arg := range n.Args {

@@ -36,6 +36,11 @@ var wholeNumber = &requirement{
 	},
 }
 
+var withinInt64 = &requirement{
+	broken: func(words []uint64) bool { return slices.Max(words) > math.MaxInt64 },
+	cause:  func(word uint64) string { return fmt.Sprintf("%d where an int64 is needed", word) },
+}
+
 func subscript(t *ir.Table, axis int) *requirement {
 	extent := uint64(t.Shape[axis])
 	return &requirement{

@@ -243,6 +243,8 @@ func (c *compiler) whole(node *ir.Node) int {
 		return len(c.expr.Reads) + leaf.Ref
 	}
 	switch {
+	case isUint64(from) && node.Strict:
+		return c.emit(step{op: move, needs: withinInt64}, operands...)
 	case isUint64(from):
 		return c.emit(step{op: lesser[uint64]}, operands[0], c.constant(math.MaxInt64))
 	case from.IsInt():

@@ -117,6 +117,7 @@ type Node struct {
 	Form   poly.Form    // OpIndex: an index, as a function of the point
 	Func   *Func        // OpCall
 	From   trace.Type   // OpCast and OpWhole: the operand's type
+	Strict bool         // OpWhole: a uint64 past int64 fails, and does not saturate as a count may
 	Table  *Table       // OpTable
 	Watch  func(*Batch) // OpWatch
 }
