@@ -218,6 +218,32 @@ func TestZeroDivisors(t *testing.T) {
 	}
 }
 
+func TestAFailedRunCountsWhatItsTraceHolds(t *testing.T) {
+	// In tick 4, Y(2) leaves, then y(3) is computed, and then x(4) is injected.
+	const text = `var x, y int32
+		input ((i) | 1 <= i <= 5) { x: %s }
+		compute ((i) | 0 <= i <= 5) { if i = 0 { y: 0 } else { y: y(i-1) + %s } }
+		output ((i) | 1 <= i <= 5) { Y(i) = y(i) }
+		pe = []`
+	for _, c := range []struct {
+		injected, added string
+		jobs            uint64
+	}{{"i - 3", "6 / x(i)", 3}, {"int32(1 << 3 - i)", "x(i)", 4}} {
+		plan := mustPlan(t, compileText(t, fmt.Sprintf(text, c.injected, c.added)), mapped(domainflow.Mapping{Schedule: domainflow.Linear}))
+		r, _, err := tracePlan(t, plan, trace.Filter{})
+		if err == nil {
+			t.Fatalf("%+v: the run did not fail", c)
+		}
+		if got, want := r.Outputs["Y"].Unwritten, []bool{false, false, true, true, true}; !slices.Equal(got, want) {
+			t.Errorf("%+v: the unwritten elements are %v, want %v", c, got, want)
+		}
+		d := r.Domains[0]
+		if want := (trace.EventCounts{Inject: r.Events.Inject, Compute: c.jobs, Eject: 2}); r.Events != want || d.PETicks.Busy != int64(c.jobs) || d.Ports[0].Words != 2 {
+			t.Errorf("%+v: %+v, with %d busy ticks and ports %+v", c, r.Events, d.PETicks.Busy, d.Ports)
+		}
+	}
+}
+
 func TestCancellingMarksTheTraceInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	plan := mustPlan(t, loadProgram(t, "matmul", map[string]float64{"N": 100}), domainflow.Config{Progress: func(_, _ int64) { cancel() }})
@@ -307,6 +333,14 @@ func TestEquationsThatWaitForEachOtherAlongALine(t *testing.T) {
 	// The chain of z takes n ticks, and that of x and y as many again.
 	if got := r.Outputs["X"].Floats; !slices.Equal(got, x[1:]) || r.Cycles != 2*n {
 		t.Errorf("%d cycles, and X = %v", r.Cycles, got)
+	}
+}
+
+func TestMoreJobsThanCyclesAreRefusedBeforeTheFoldsAreListed(t *testing.T) {
+	triangle := compileText(t, `compute ((i,j,k) | 1 <= k <= j <= i <= 3000) { x: i }; tau = [1,1,1]; pe = [i,j]`)
+	_, err := triangle.Plan(mapped(domainflow.Mapping{Array: []int{1, 1}}))
+	if want := fmt.Sprintf("at least %d cycles", int64(3000*3001*3002/6)); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }
 

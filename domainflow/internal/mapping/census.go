@@ -19,12 +19,10 @@ type stint struct {
 	jobs, first, last int64
 }
 
-// newCensus counts the points that meet some conditions.
-func (t *Timetable) newCensus(conditions ...poly.Form) census {
+func (t *Timetable) newCensus() census {
 	c := census{Timetable: t}
 	for _, part := range t.body {
-		region := t.InFolds(part.And(conditions...))
-		c.patterns = append(c.patterns, poly.NewPattern(region, t.Domain.Rank(), t.Grid.number.Form().Coef, poly.Vec{}))
+		c.patterns = append(c.patterns, poly.NewPattern(t.InFolds(part), t.Domain.Rank(), t.Grid.number.Form().Coef, poly.Vec{}))
 	}
 	return c
 }
@@ -40,6 +38,21 @@ func (c *census) each(f FoldIndex, visit func(stint)) {
 			for a := range s.Slices {
 				lo, hi := s.SliceReach(a, across, step)
 				visit(stint{int(pe + a*s.Pace), s.SliceCount(a), at + a*along + lo, at + a*along + hi})
+			}
+		}
+	}
+}
+
+// addJobs adds each PE's jobs in a fold, up to a tick.
+func (c *census) addJobs(jobs []int64, f *Fold, through int64) {
+	shift := c.Shift(f.Index)
+	number, base := c.Grid.Numbering(&shift)
+	for _, p := range c.patterns {
+		for s := range p.Place(f.Index[:]).Slabs {
+			pe, at := base+number.Eval(&s.At), f.Offset+c.tau.Eval(&s.At)
+			along, across, step := c.tau.Step(&s.Along), c.tau.Step(&s.Across), c.tau.Step(&s.Step)
+			for a := range s.Slices {
+				jobs[pe+a*s.Pace] += s.SliceCountUpTo(a, across, step, through-at-a*along)
 			}
 		}
 	}
@@ -87,8 +100,7 @@ func (t *Timetable) Jobs(through int64) Jobs {
 			unfinished[f.kind]++
 		}
 		if f.Start <= through && through < f.End {
-			begun := t.newCensus(poly.Form{Coef: t.Tau.Neg(), Const: through - f.Offset})
-			begun.each(f.Index, func(s stint) { jobs[s.pe] += s.jobs })
+			t.census.addJobs(jobs, f, through)
 		}
 	}
 	for _, kind := range t.kinds {

@@ -295,6 +295,23 @@ func (it *Itinerary) Demand(through int64) *Demand {
 	return d
 }
 
+// AddEjections adds those of one tick to the demand of the ticks before it, for a run that fails after them.
+func (it *Itinerary) AddEjections(d *Demand, tick int64) {
+	l := it.newLoader(nil)
+	words := make([]int64, l.meters())
+	it.eachEjection(func(*ir.Output) bool { return true }, func(out *ir.Output, slab *poly.Slab) {
+		if tick < slab.Lead || tick > slab.LastLead() || (tick-slab.Lead)%slab.Pace != 0 {
+			return
+		}
+		for _, meter := range l.outputPorts(out) {
+			words[meter] += slab.SliceCount((tick - slab.Lead) / slab.Pace)
+		}
+	})
+	for i, n := range words[1+len(d.Flows):] {
+		d.Ports[i].repeat(Meter{Words: n, Busy: min(n, 1), Peak: n}, 1)
+	}
+}
+
 // Traffic returns the words through all ports, which is quicker than the whole [Itinerary.Demand].
 func (it *Itinerary) Traffic() (words int64) {
 	for i := range it.Unread {

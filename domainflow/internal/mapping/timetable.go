@@ -103,6 +103,9 @@ func NewTimetable(s *Shape, m Mapping, purpose Purpose, b *budget.Budget) (*Time
 	if purpose == Simulating && tiles > maxFolds {
 		return nil, fmt.Errorf("the array would need %.0f folds, and the limit is %d", tiles, maxFolds)
 	}
+	if err := t.checkJobs(tiles); err != nil {
+		return nil, err
+	}
 	t.foldCells()
 	t.findStationary()
 	t.findCrossings()
@@ -115,6 +118,30 @@ func NewTimetable(s *Shape, m Mapping, purpose Purpose, b *budget.Budget) (*Time
 	t.timeFolds()
 	t.splitPETicks()
 	return t, t.checkCycles()
+}
+
+// manyTiles take long enough to list that it pays to count their jobs first.
+const manyTiles = 1 << 16
+
+// checkJobs refuses at once a simulation whose PEs could not do its jobs within the
+// limit of cycles. It leaves to checkCycles a lattice that may be slow to count.
+func (t *Timetable) checkJobs(tiles float64) error {
+	if t.purpose != Simulating || tiles < manyTiles || t.Domain.Rank() > 3 {
+		return nil
+	}
+	if least := t.countJobs() / int64(t.Grid.Size); least > MaxCycles {
+		return fmt.Errorf("the run takes at least %d cycles, and the limit is %d", least, MaxCycles)
+	}
+	return nil
+}
+
+// countJobs leaves out any that are too intricate to count without the folds.
+func (t *Timetable) countJobs() (jobs int64) {
+	defer poly.Recover(new(error))
+	for _, part := range t.body {
+		jobs = poly.Add(jobs, poly.NewPattern(part, t.Domain.Rank(), poly.Unit(0), poly.Vec{}).Place(nil).Count())
+	}
+	return jobs
 }
 
 func (t *Timetable) checkCycles() error {

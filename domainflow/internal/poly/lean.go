@@ -58,13 +58,6 @@ func (a *Affine) Terms() (coef []int64, constant int64) { return a.coef[:a.rank]
 // Step returns how far the value moves when the point moves by step.
 func (a *Affine) Step(step *Point) int64 { return a.Eval(step) - a.constant }
 
-// Shifted returns the function p ↦ a(p + d).
-func (a *Affine) Shifted(d Vec) Affine {
-	shifted, p := *a, d.Point()
-	shifted.constant = a.Eval(&p)
-	return shifted
-}
-
 // Affines are a lean [Map], or the inequalities of a lean [Poly].
 type Affines []Affine
 

@@ -11,6 +11,7 @@ import (
 const (
 	maxRemembered = 1 << 17 // bodies and slabs that a pattern keeps for reuse
 	maxBodies     = 1 << 24 // of one cut
+	maxSlabs      = 1 << 20 // that one cut makes; a face with large coefficients takes one for each row
 )
 
 // A Pattern cuts a polyhedron into slabs, for any values of its parameters, which
@@ -31,6 +32,8 @@ type Pattern struct {
 	cuts       map[string]*Cut
 	solids     map[string]solidCut
 	remembered int
+	maxSlabs   int
+	made       int // slabs, for the cut at hand
 }
 
 // A Cut is the slabs of one shape, placed from an origin.
@@ -92,7 +95,7 @@ func (p Placed) Slabs(yield func(*Slab) bool) {
 func NewPattern(p Poly, rank int, lead, preferred Vec) *Pattern {
 	t := &Pattern{
 		rank: rank, lead: Form{Coef: lead}.Lean(), fences: newFences(p, rank),
-		cuts: map[string]*Cut{}, solids: map[string]solidCut{},
+		cuts: map[string]*Cut{}, solids: map[string]solidCut{}, maxSlabs: maxSlabs,
 	}
 	var vectors []Vec
 	for i := rank; i < p.Dim; i++ {
@@ -158,6 +161,7 @@ func (t *Pattern) Place(params []int64) Placed {
 // cut returns nil if the parameters leave no point.
 func (t *Pattern) cut(params []int64, origin *Point) *Cut {
 	t.remembered++
+	t.made = 0
 	y := V(params...)
 	if !t.nest.admits(&y, len(params)) {
 		return nil
@@ -210,7 +214,7 @@ func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
 
 // slabsAt returns the slabs of the solid that the outer loops have reached, from the point y.
 func (t *Pattern) slabsAt(y *Vec) solidCut {
-	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:])}
+	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:]), room: t.maxSlabs - t.made}
 	for i := range t.loops.Ineqs {
 		f := &t.loops.Ineqs[i]
 		s.bound(plane{[solidVars]int64(f.Coef[t.loops.Dim-solidVars:]), f.Eval(*y)})
@@ -226,6 +230,7 @@ func (t *Pattern) slabsAt(y *Vec) solidCut {
 		return cut
 	}
 	slabs := s.peel(pointVar, nil)
+	t.made += len(slabs)
 	cut := solidCut{Slabs: slabs}
 	for i := range slabs {
 		slabs[i].Lead = t.lead.Eval(&slabs[i].At)

@@ -1,6 +1,7 @@
 package poly
 
 import (
+	"errors"
 	"math/rand/v2"
 	"testing"
 )
@@ -94,5 +95,21 @@ func TestTilesOfOneShapeShareFewSlabs(t *testing.T) {
 	}
 	if slabs > 12 || points != length*32*32 {
 		t.Errorf("a tile has %d slabs and %d points", slabs, points)
+	}
+}
+
+func TestACutStopsAtItsLimitOfSlabs(t *testing.T) {
+	count := func(face Vec) (points int64, err error) {
+		defer Recover(&err)
+		p := NewBox(3, V(0, 0, 0), V(99, 99, 99)).And(Form{Coef: face.Neg(), Const: 99 * face[2]})
+		pattern := NewPattern(p, 3, Unit(2), Vec{})
+		pattern.maxSlabs = 100
+		return pattern.Place(nil).Count(), nil
+	}
+	if points, err := count(V(1, 1, 1)); points != 100*101*102/6 || err != nil {
+		t.Errorf("a tetrahedron has %d points, with error %v", points, err)
+	}
+	if _, err := count(V(1009, 1013, 997)); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("with a slab for each row, the error is %v", err)
 	}
 }

@@ -31,9 +31,6 @@ func (s *Slab) SliceCount(a int64) int64 {
 	return rows*length + s.Taper*(rows*(rows-1)/2)
 }
 
-// IsSteady reports whether all slices have the same shape.
-func (s *Slab) IsSteady() bool { return s.RowsGrow == 0 && s.LenGrow == 0 }
-
 // Count returns the number of points.
 func (s *Slab) Count() (count int64) {
 	// The count of a slice is a quadratic, whose sum follows from its differences.
@@ -78,6 +75,29 @@ func (s *Slab) SliceReach(a, across, step int64) (lo, hi int64) {
 	firstEnd, lastStart := (length-1)*step, (rows-1)*across
 	lastEnd := lastStart + (length+(rows-1)*s.Taper-1)*step
 	return min(0, firstEnd, lastStart, lastEnd), max(0, firstEnd, lastStart, lastEnd)
+}
+
+// SliceCountUpTo returns the number of points in slice a at which r·across + c·step is at most limit.
+func (s *Slab) SliceCountUpTo(a, across, step, limit int64) (count int64) {
+	switch lo, hi := s.SliceReach(a, across, step); {
+	case limit < lo:
+		return 0
+	case limit >= hi:
+		return s.SliceCount(a)
+	}
+	rows, length := s.Slice(a)
+	for r := range rows {
+		n := length + r*s.Taper
+		least := r*across + min(0, (n-1)*step)
+		if least > limit {
+			continue
+		}
+		if step != 0 {
+			n = min(n, (limit-least)/Abs(step)+1)
+		}
+		count += n
+	}
+	return count
 }
 
 // A Row is Len points of a slab, from At on.
@@ -157,6 +177,7 @@ type solid struct {
 	counts  [solidVars]plane
 	faces   []plane // each is at least 0
 	empty   bool
+	room    int // the most slabs that it may become
 }
 
 // bound adds a face, in lowest terms, unless a parallel one is as tight.
@@ -245,6 +266,9 @@ func (s *solid) peel(v int, slabs []Slab) []Slab {
 		return slabs
 	}
 	if v < 0 {
+		if len(slabs) == s.room {
+			panic(ErrTooLarge)
+		}
 		return append(slabs, s.slab())
 	}
 	lower, upper, others := s.sides(v)

@@ -53,6 +53,7 @@ type Run struct {
 	phases    *phases
 	allFinite bool  // so far
 	err       error // that ends the run
+	failedIn  Phase
 	reported  uint64
 }
 
@@ -70,19 +71,33 @@ func (m *Model) Run(ctx context.Context, memory *Memory, opts Options) (*Run, er
 	r.held, r.inputs = &holdings{}, &inputCache{}
 	r.phases = r.beginPhases()
 	err := r.simulate(ctx)
-	r.Through = r.Reached
-	if r.err != nil {
-		r.Through-- // it failed in the middle of a tick
-	}
-	for t, contents := range memory.Outputs {
-		if t.Writer == m.Domain {
-			m.ClearWritten(t, contents.Unwritten, r.Through)
-		}
-	}
-	r.Demand = m.Demand(r.Through)
+	r.account()
 	err = cmp.Or(err, r.writer.Close())
 	r.phases.end(err)
 	return r, err
+}
+
+// account works out the demand, and which elements were written, from how far the run came.
+func (r *Run) account() {
+	r.Through = r.doneThrough(Computing)
+	r.Demand = r.Itinerary.Demand(r.Through)
+	ejected := r.doneThrough(Ejecting)
+	if ejected > r.Through {
+		r.AddEjections(r.Demand, ejected)
+	}
+	for t, contents := range r.memory.Outputs {
+		if t.Writer == r.Domain {
+			r.ClearWritten(t, contents.Unwritten, ejected)
+		}
+	}
+}
+
+// doneThrough returns the last tick in which a phase was completed.
+func (r *Run) doneThrough(phase Phase) int64 {
+	if r.err != nil && r.failedIn <= phase {
+		return r.Reached - 1
+	}
+	return r.Reached
 }
 
 func (r *Run) simulate(ctx context.Context) (err error) {
@@ -152,6 +167,7 @@ func (r *Run) step(tick int64) error {
 		}
 		t.run()
 		if r.err != nil {
+			r.failedIn = t.phase
 			if t.phase == Computing {
 				r.Events.Compute = computed // the tick's values are not recorded
 			}
