@@ -151,7 +151,7 @@ func TestEdges(t *testing.T) {
 func TestEveryPatternSurvivesPacking(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, f := range All() {
-		var words []uint64
+		words := []uint64{f.Decode(0), f.Decode(1 << (f.Bits - 1))} // a float's two zeros
 		for i := range uint64(1) << min(f.Bits, 12) {
 			bits := (random.Uint64()<<12 | i) & f.Mask()
 			words = append(words, f.Decode(bits))

@@ -43,8 +43,10 @@ func (f *Format) packFloats(room []byte, words []uint64) (changed uint64) {
 	signAt := uint(f.Bits-1) & 63
 	for i, word := range words {
 		magnitude := word &^ signBit
-		bits := word>>63<<signAt | (magnitude-rebias)>>dropped
-		if magnitude-least > normals || word>>dropped<<dropped != word {
+		// Zeros are common and come at random, so they take a mask and not the branch.
+		unlessZero := uint64(-int64(magnitude) >> 63)
+		bits := word>>63<<signAt | (magnitude-rebias)>>dropped&unlessZero
+		if (magnitude-least)&unlessZero > normals || word>>dropped<<dropped != word {
 			bits = f.encodeFloat(word)
 			changed |= word ^ f.decodeFloat(bits)
 		}
