@@ -105,7 +105,11 @@ func (w *intervalWriter) close() error {
 		}
 		anomalies += w.counters[writer].Anomalies()
 	}
-	if anomalies > 0 && w.checked != nil {
+	switch {
+	case w.checked == nil: // the survey has said it
+	case len(w.counters) == 0:
+		w.caveats = append(w.caveats, "there are no intervals, since the trace has no computations, arrivals or completions")
+	case anomalies > 0:
 		w.caveats = append(w.caveats, fmt.Sprintf("some intervals are inexact; arrivals and completions out of order or unpaired: %d", anomalies))
 	}
 	return nil

@@ -53,7 +53,7 @@ func (a *app) printEvents(d *debug.Difference) {
 	for _, lag := range d.Lags {
 		a.printf("%s.\n", terminal.Escape(lagWords(lag)))
 	}
-	if e := d.First.WantEvent; d.Compared == 0 && d.First.Reason == debug.Missing && e.HasJob {
+	if e := d.First.WantEvent; d.Compared == 0 && d.Extra > 0 && d.First.Reason == debug.Missing && e.HasJob {
 		a.printf("If each run numbers its jobs afresh, try --match-jobs order.\n")
 	}
 	a.printOrigins(d)

@@ -72,6 +72,18 @@ func TestAFilterOfJobsComparesThemAmongValues(t *testing.T) {
 	}
 }
 
+func TestJobTreeSaysWhenOnlyCountsWereKept(t *testing.T) {
+	var file trace.Memory
+	rec := must(trace.NewRecorder(&file, trace.Options{}))
+	rec.SetTally(trace.Tally{Ticks: 1, Counts: []trace.Counts{{Arrivals: 1, Jobs: &trace.JobCounts{Open: 1}}}})
+	if err := rec.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := debug.JobTree(must(file.Reader()), 0); err == nil || !strings.Contains(err.Error(), "Handle.Trace") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func treeText(tree []debug.Job) string {
 	var b strings.Builder
 	for _, job := range tree {

@@ -136,8 +136,12 @@ func visitsOf(r *trace.Reader, jobs map[uint64]bool) (visits []perfmonitor.Visit
 }
 
 func absentJob(r *trace.Reader, id uint64) error {
-	if !hasJobIDs(r) {
-		return errors.New("the trace has no jobs with ids")
+	if hasJobIDs(r) {
+		return fmt.Errorf("the trace has no job %d", id)
 	}
-	return fmt.Errorf("the trace has no job %d", id)
+	tally, _ := r.Tally() // without one, the plainer message will do
+	if tally != nil && slices.ContainsFunc(tally.Counts, func(c trace.Counts) bool { return c.Jobs != nil }) {
+		return errors.New("the trace has only the counts of its jobs; to follow one, record their events with Handle.Trace")
+	}
+	return errors.New("the trace has no jobs with ids")
 }
