@@ -67,6 +67,34 @@ func TestSharedArray(t *testing.T) {
 				int64(stats.System.PEs) != c.pes || stats.System.Utilization != result.Utilization {
 				t.Errorf("%s: the trace's ticks %v have %+v, %v; the run's utilization is %v", c.name, ticks, stats.System, err, result.Utilization)
 			}
+			for _, again := range []*perfmonitor.Snapshot{perfmonitor.Merge(stats, stats), perfmonitor.FromTally(stats.Tally())} {
+				if int64(again.System.PEs) != c.pes || again.System.Utilization != result.Utilization {
+					t.Errorf("%s: merged or analysed again, the run has %+v", c.name, again.System)
+				}
+			}
+		}
+	}
+}
+
+func TestCyclesOnASharedArray(t *testing.T) {
+	const text = `
+domain first {
+  input ((i) | 1<=i<=4) { x(i,0) = X(i) }
+  compute ((i,j) | 1<=i<=4, 1<=j<=3) { x(i,j) = x(i,j-1) + 1 }
+  output ((i) | 1<=i<=4) { Y(i) = x(i,3) }
+  tau = [1,1]; pe = [i];
+}
+domain second {
+  input ((i) | 1<=i<=4) { y(i,0) = Y(%s) }
+  compute ((i,j) | 1<=i<=4, 1<=j<=3) { y(i,j) = y(i,j-1) + 1 }
+  output ((i) | 1<=i<=4) { Z(i) = y(i,3) }
+  tau = [1,1]; pe = [i];
+}`
+	// Each takes 6 cycles. Y(4) is ejected in the 7th, so nothing can compute with it before the 8th.
+	for subscript, want := range map[string]int64{"i": 6 + 6, "5-i": 6 + 1 + 6} {
+		config := domainflow.Config{Mapping: domainflow.Mapping{ShareArray: true}}
+		if got := mustRun(t, compileText(t, fmt.Sprintf(text, subscript)), config).Cycles; got != want {
+			t.Errorf("reading Y(%s) takes %d cycles, want %d", subscript, got, want)
 		}
 	}
 }

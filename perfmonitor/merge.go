@@ -28,6 +28,7 @@ func Merge(snapshots ...*Snapshot) *Snapshot {
 		covered = covered.cover(period{s.Start, saturatingAdd(s.Start, s.Cycles)})
 		t.Ticks = saturatingAdd(t.Ticks, s.Cycles)
 		t.Jobs = saturatingAdd(t.Jobs, s.System.Jobs)
+		t.SharedBy = appendNew(t.SharedBy, s.SharedBy...)
 		caveats = appendNew(caveats, s.Caveats...)
 		for i := range s.Resources {
 			c := s.Resources[i].counts()

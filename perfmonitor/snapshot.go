@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/systole/systole/internal/words"
 	"github.com/systole/systole/trace"
@@ -21,6 +22,8 @@ type Snapshot struct {
 	Caveats []string `json:"caveats,omitempty"`
 	// Assumptions are what the analysis took for granted where it may matter.
 	Assumptions []string `json:"assumptions,omitempty"`
+	// SharedBy names the domains that take turns on one array, whose PEs System counts once.
+	SharedBy []string `json:"shared_by,omitempty"`
 
 	System    SystemStats     `json:"system"`
 	Resources []ResourceStats `json:"resources"`
@@ -133,6 +136,7 @@ func FromTally(t trace.Tally) *Snapshot {
 	s.System = analyseSystem(s.Resources, t.Ticks, t.Jobs)
 	s.Assumptions = assumptions(s.Resources)
 	if len(t.SharedBy) > 0 {
+		s.SharedBy = slices.Clone(t.SharedBy)
 		s.System = analyseSystem(mergeSharedPEs(t), t.Ticks, t.Jobs)
 		s.Assumptions = append(s.Assumptions, describeSharing(t.SharedBy))
 	}
@@ -302,6 +306,7 @@ func (s *Snapshot) Tally() trace.Tally {
 	for i := range s.Resources {
 		t.Counts[i] = s.Resources[i].counts()
 	}
+	t.SharedBy = slices.Clone(s.SharedBy)
 	return t
 }
 
