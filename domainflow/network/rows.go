@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/systole/systole/internal/sheet"
 )
@@ -99,6 +100,8 @@ func withoutComment(cells []sheet.Cell) []sheet.Cell {
 
 func isEmpty(c sheet.Cell) bool  { return c.Text == "" }
 func isNumber(c sheet.Cell) bool { return sheet.Notations(c.Text) != 0 }
+
+func startsWithDigit(c sheet.Cell) bool { return strings.IndexFunc(c.Text, unicode.IsDigit) == 0 }
 
 func countNumbers(cells []sheet.Cell) (n int) {
 	for _, c := range cells {

@@ -88,10 +88,13 @@ func (t *topologyReader) readRow(r row) error {
 	if columns == nil {
 		columns = sizesOf(after)
 	}
-	if len(sheet.TrimEmpty(after[:min(len(after), len(columns))])) == 0 {
-		if !isEmpty(name) {
-			t.noteTitle(r)
-		}
+	filled := slices.DeleteFunc(slices.Clone(after[:min(len(after), len(columns))]), isEmpty)
+	if len(filled) == 0 && isEmpty(name) {
+		return nil
+	}
+	// A title may have a comma in it, or be indented. Letters in place of sizes fill more cells.
+	if len(filled) < len(productColumns) && !slices.ContainsFunc(filled, startsWithDigit) {
+		t.noteTitle(r)
 		return nil
 	}
 	if strings.EqualFold(strings.TrimSuffix(name.Text, ":"), "total") {
