@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"maps"
 	"os"
 	"strings"
 
@@ -54,6 +53,9 @@ func parseBufferSize(text string) (b bufferSize, err error) {
 	if operand, size, named := strings.Cut(text, "="); named {
 		b.operand = strings.TrimSpace(operand)
 		text = strings.TrimSpace(size)
+		if b.operand == "" {
+			return b, errors.New("want an operand before the =, as in ofmap=256K")
+		}
 	}
 	b.bytes = network.Unlimited
 	if text != unlimited {
@@ -89,16 +91,16 @@ func (s *sweepFlags) designs(a *app) ([]network.Design, error) {
 		return nil, err
 	}
 	s.sweep.Base.Prices = &prices
-	s.sweep.Buffers = bufferChoices(s.buffers)
+	s.sweep.Buffers, s.sweep.OperandBuffers = bufferChoices(s.buffers)
 	return s.sweep.Designs()
 }
 
-// bufferChoices returns a choice for each size that is for all operands. An operand's own size holds in every choice.
-func bufferChoices(items []bufferSize) (choices []map[string]int64) {
-	own := map[string]int64{}
+// bufferChoices returns a choice for each size that is for all operands, and each operand's own sizes.
+func bufferChoices(items []bufferSize) (choices []map[string]int64, own map[string][]int64) {
+	own = map[string][]int64{}
 	for _, item := range items {
 		if item.operand != "" {
-			own[item.operand] = item.bytes
+			own[item.operand] = append(own[item.operand], item.bytes)
 			continue
 		}
 		choice := map[string]int64{}
@@ -107,11 +109,5 @@ func bufferChoices(items []bufferSize) (choices []map[string]int64) {
 		}
 		choices = append(choices, choice)
 	}
-	for _, choice := range choices {
-		maps.Copy(choice, own)
-	}
-	if choices == nil {
-		return []map[string]int64{own}
-	}
-	return choices
+	return choices, own
 }

@@ -19,24 +19,28 @@ type Sweep struct {
 	Arrays    [][2]int
 	Dataflows []Dataflow
 	// Buffers each replace the Base's sizes of the operands that they name.
-	Buffers    []map[string]int64
-	Bandwidths []float64
+	Buffers []map[string]int64
+	// OperandBuffers lists sizes for single operands, which win over Buffers.
+	OperandBuffers map[string][]int64
+	Bandwidths     []float64
 }
 
 // Designs returns the combinations, with later fields of the sweep varying faster.
 func (s Sweep) Designs() ([]Design, error) {
 	count := volume(max(len(s.Arrays), 1), max(len(s.Dataflows), 1), max(len(s.Buffers), 1), max(len(s.Bandwidths), 1))
+	for _, sizes := range s.OperandBuffers {
+		count *= float64(max(len(sizes), 1))
+	}
 	if count > maxDesigns {
 		return nil, fmt.Errorf("the sweep has %.0f designs, and the limit is %d", count, maxDesigns)
 	}
 	designs := []Design{s.Base}
 	designs = vary(designs, s.Arrays, func(d *Design, array [2]int) { d.Array = array })
 	designs = vary(designs, s.Dataflows, func(d *Design, dataflow Dataflow) { d.Dataflow = dataflow })
-	designs = vary(designs, s.Buffers, func(d *Design, sizes map[string]int64) {
-		d.Buffers = map[string]int64{}
-		maps.Copy(d.Buffers, s.Base.Buffers)
-		maps.Copy(d.Buffers, sizes)
-	})
+	designs = vary(designs, s.Buffers, (*Design).setBuffers)
+	for _, name := range slices.Sorted(maps.Keys(s.OperandBuffers)) {
+		designs = vary(designs, s.OperandBuffers[name], func(d *Design, bytes int64) { d.setBuffers(map[string]int64{name: bytes}) })
+	}
 	designs = vary(designs, s.Bandwidths, func(d *Design, bandwidth float64) { d.Bandwidth = bandwidth })
 	for i := range designs {
 		designs[i] = designs[i].withDefaults()
@@ -47,6 +51,14 @@ func (s Sweep) Designs() ([]Design, error) {
 	return designs, nil
 }
 
+// setBuffers replaces some sizes, in a map that no other design has.
+func (d *Design) setBuffers(sizes map[string]int64) {
+	buffers := map[string]int64{}
+	maps.Copy(buffers, d.Buffers)
+	maps.Copy(buffers, sizes)
+	d.Buffers = buffers
+}
+
 // vary returns each design with each of the values, or as it is if there are none.
 func vary[T any](designs []Design, values []T, set func(*Design, T)) []Design {
 	if len(values) == 0 {
@@ -55,8 +67,9 @@ func vary[T any](designs []Design, values []T, set func(*Design, T)) []Design {
 	var varied []Design
 	for _, d := range designs {
 		for _, value := range values {
-			set(&d, value)
-			varied = append(varied, d)
+			variant := d
+			set(&variant, value)
+			varied = append(varied, variant)
 		}
 	}
 	return varied
