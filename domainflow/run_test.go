@@ -336,11 +336,19 @@ func TestEquationsThatWaitForEachOtherAlongALine(t *testing.T) {
 	}
 }
 
-func TestMoreJobsThanCyclesAreRefusedBeforeTheFoldsAreListed(t *testing.T) {
-	triangle := compileText(t, `compute ((i,j,k) | 1 <= k <= j <= i <= 3000) { x: i }; tau = [1,1,1]; pe = [i,j]`)
-	_, err := triangle.Plan(mapped(domainflow.Mapping{Array: []int{1, 1}}))
-	if want := fmt.Sprintf("at least %d cycles", int64(3000*3001*3002/6)); err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %q", err, want)
+func TestTooManyCyclesAreRefusedBeforeTheLatticeIsCut(t *testing.T) {
+	for _, c := range []struct {
+		text   string
+		array  []int
+		cycles int64
+	}{
+		{`compute ((i,j,k) | 1 <= k <= j <= i <= 3000) { x: i }; tau = [1,1,1]; pe = [i,j]`, []int{1, 1}, 3000 * 3001 * 3002 / 6},
+		{`compute ((i,j,k,l,m) | 1 <= i,j,k,l,m <= 2000) { x: i }; tau = [0,0,4000000,2000,1]; pe = [i,j]`, nil, 2000 * 2000 * 2000},
+	} {
+		_, err := compileText(t, c.text).Plan(mapped(domainflow.Mapping{Array: c.array}))
+		if want := fmt.Sprintf("at least %d cycles", c.cycles); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", c.text, err, want)
+		}
 	}
 }
 

@@ -103,8 +103,10 @@ func NewTimetable(s *Shape, m Mapping, purpose Purpose, b *budget.Budget) (*Time
 	if purpose == Simulating && tiles > maxFolds {
 		return nil, fmt.Errorf("the array would need %.0f folds, and the limit is %d", tiles, maxFolds)
 	}
-	if err := t.checkJobs(tiles); err != nil {
-		return nil, err
+	if purpose == Simulating {
+		if least := t.leastCycles(tiles); least > MaxCycles {
+			return nil, fmt.Errorf("the run takes at least %d cycles, and the limit is %d", least, MaxCycles)
+		}
 	}
 	t.foldCells()
 	t.findStationary()
@@ -123,16 +125,17 @@ func NewTimetable(s *Shape, m Mapping, purpose Purpose, b *budget.Budget) (*Time
 // manyTiles take long enough to list that it pays to count their jobs first.
 const manyTiles = 1 << 16
 
-// checkJobs refuses at once a simulation whose PEs could not do its jobs within the
-// limit of cycles. It leaves to checkCycles a lattice that may be slow to count.
-func (t *Timetable) checkJobs(tiles float64) error {
-	if t.purpose != Simulating || tiles < manyTiles || t.Domain.Rank() > 3 {
-		return nil
+// leastCycles returns a lower bound on the cycles that is quick to find, or 0.
+// It spares cutting up a lattice that is too large to simulate.
+func (t *Timetable) leastCycles(tiles float64) int64 {
+	switch {
+	case tiles == 1:
+		lo, hi := Bounds(t.body, poly.Map{{Coef: t.Tau}})
+		return hi[0] - lo[0] + 1
+	case tiles >= manyTiles && t.Domain.Rank() <= 3:
+		return t.countJobs() / int64(t.Grid.Size)
 	}
-	if least := t.countJobs() / int64(t.Grid.Size); least > MaxCycles {
-		return fmt.Errorf("the run takes at least %d cycles, and the limit is %d", least, MaxCycles)
-	}
-	return nil
+	return 0
 }
 
 // countJobs leaves out any that are too intricate to count without the folds.
