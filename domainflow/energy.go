@@ -24,28 +24,40 @@ func (e Energy) Total() float64 { return e.Arithmetic + e.Registers + e.Buffers 
 // Energy counts what a finished run or an estimate does, and prices it by a table.
 // It leaves out leakage, clocks and control. Every domain must be uniform and have a linear schedule.
 func (r *Result) Energy(table EnergyTable) (e Energy, err error) {
-	if err := table.validate(); err != nil {
+	if err := r.checkPriced(&table); err != nil {
 		return Energy{}, err
-	}
-	if !r.whole {
-		return Energy{}, errors.New("energy is counted only for a run that finished")
 	}
 	defer poly.Recover(&err)
 	for i, d := range r.plans {
-		if d.Timetable == nil {
-			return Energy{}, errors.New("energy is counted only for a uniform program under a linear schedule")
-		}
 		moved, err := d.Transfers()
 		if err != nil {
 			return Energy{}, err
 		}
-		dram := float64(moved.ReadBytes) + float64(moved.WriteBytes)
-		e.Arithmetic += d.arithmeticEnergy(&table)
-		e.Registers += d.flowEnergy(r.counts[i].Flows, &table)
-		e.Buffers += (d.bufferedBytes(r.counts[i].Ports) + dram) * table.Buffer
-		e.DRAM += dram * table.DRAM
+		d.addEnergy(&e, r.counts[i].Demand, moved, &table)
 	}
 	return e, nil
+}
+
+// checkPriced refuses a table or a result that gives no energy.
+func (r *Result) checkPriced(table *EnergyTable) error {
+	if err := table.validate(); err != nil {
+		return err
+	}
+	if !r.whole {
+		return errors.New("energy is counted only for a run that finished")
+	}
+	if slices.ContainsFunc(r.plans, func(d *domainPlan) bool { return d.Timetable == nil }) {
+		return errors.New("energy is counted only for a uniform program under a linear schedule")
+	}
+	return nil
+}
+
+func (d *domainPlan) addEnergy(e *Energy, demand *mapping.Demand, moved *mapping.Transfers, table *EnergyTable) {
+	dram := float64(moved.ReadBytes) + float64(moved.WriteBytes)
+	e.Arithmetic += d.arithmeticEnergy(table)
+	e.Registers += d.flowEnergy(demand.Flows, table)
+	e.Buffers += (d.bufferedBytes(demand.Ports) + dram) * table.Buffer
+	e.DRAM += dram * table.DRAM
 }
 
 func (d *domainPlan) arithmeticEnergy(table *EnergyTable) (pJ float64) {

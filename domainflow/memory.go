@@ -1,6 +1,8 @@
 package domainflow
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/internal/mapping"
+	"github.com/systole/systole/domainflow/internal/poly"
 	"github.com/systole/systole/internal/suggest"
 )
 
@@ -54,11 +57,41 @@ func (d *domainPlan) memoryUse() MemoryUse {
 		return MemoryUse{}
 	}
 	moved, _ := d.Transfers() // planning has counted them, so this cannot fail
-	use := MemoryUse{d.Timetable.StallCycles, moved.ChannelCycles, DRAM{moved.ReadBytes, moved.WriteBytes}, []Operand{}}
+	return d.useOf(moved, d.Timetable.StallCycles)
+}
+
+func (d *domainPlan) useOf(moved *mapping.Transfers, stallCycles int64) MemoryUse {
+	use := MemoryUse{stallCycles, moved.ChannelCycles, DRAM{moved.ReadBytes, moved.WriteBytes}, []Operand{}}
 	for _, o := range moved.Operands {
 		use.Operands = append(use.Operands, Operand{d.Domain.Name, o.Name, o.Need, o.Resident, DRAM{o.Read, o.Written}})
 	}
 	return use
+}
+
+// UnderMemory returns the memory use and the energy that a finished run without stalls
+// would have had with the buffers and the bandwidth of m. Each domain's stalls would add
+// to its cycles. This is much quicker than another estimate, since nothing is planned again.
+func (r *Result) UnderMemory(m Mapping, table EnergyTable) (use MemoryUse, e Energy, err error) {
+	if err := r.checkPriced(&table); err != nil {
+		return MemoryUse{}, Energy{}, err
+	}
+	if r.StallCycles > 0 {
+		return MemoryUse{}, Energy{}, errors.New("another memory can be tried only on a run without stalls")
+	}
+	if err := m.validateMemory(r.program); err != nil {
+		return MemoryUse{}, Energy{}, err
+	}
+	defer poly.Recover(&err)
+	memory := cmp.Or(m.memory(), new(mapping.Memory))
+	for i, d := range r.plans {
+		moved, stallCycles, err := d.Under(memory)
+		if err != nil {
+			return MemoryUse{}, Energy{}, err
+		}
+		use.add(d.useOf(moved, stallCycles))
+		d.addEnergy(&e, r.counts[i].Demand, moved, &table)
+	}
+	return use, e, nil
 }
 
 // HasMemory reports whether m sets a buffer or a bandwidth, so that a result has a [MemoryUse].

@@ -18,7 +18,7 @@ type domainCounts struct {
 
 // summarize returns the figures of the first domains, as many as have counts.
 func (p *Plan) summarize(counts []domainCounts) *Result {
-	r := &Result{plans: p.domains, counts: counts}
+	r := &Result{program: p.program.ir, plans: p.domains, counts: counts}
 	var busy int64
 	var through, pes []int64
 	for i, c := range counts {

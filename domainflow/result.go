@@ -3,6 +3,7 @@ package domainflow
 import (
 	"slices"
 
+	"github.com/systole/systole/domainflow/internal/ir"
 	"github.com/systole/systole/domainflow/tensor"
 	"github.com/systole/systole/trace"
 )
@@ -23,6 +24,7 @@ type Result struct {
 	// NonFinite is the first NaN or infinity, without its Element, or nil.
 	NonFinite *trace.Event `json:"nonfinite,omitempty"`
 
+	program  *ir.Program
 	plans    []*domainPlan
 	counts   []domainCounts
 	whole    bool     // no domain stopped early

@@ -149,15 +149,16 @@ func (c *networkCommand) checkFlags(designs int) error {
 
 // measure returns the report of each design.
 func (c *networkCommand) measure(ctx context.Context, n *network.Network, designs []network.Design) ([]*network.Report, error) {
-	measure := n.Estimate
-	label := "estimating"
 	if c.values {
-		measure = func(ctx context.Context, d network.Design) (*network.Report, error) {
-			return n.Verify(ctx, d, c.verify)
-		}
-		label = "simulating"
+		return c.simulate(ctx, n, designs)
 	}
-	bar := c.startProgress(label)
+	bar := c.startProgress("estimating")
+	defer bar.finish()
+	return task.Await(ctx, func() ([]*network.Report, error) { return n.EstimateAll(ctx, designs, bar.update) })
+}
+
+func (c *networkCommand) simulate(ctx context.Context, n *network.Network, designs []network.Design) ([]*network.Report, error) {
+	bar := c.startProgress("simulating")
 	defer bar.finish()
 	var reports []*network.Report
 	for i, d := range designs {
@@ -165,14 +166,13 @@ func (c *networkCommand) measure(ctx context.Context, n *network.Network, design
 			const steps = 1000 // for each design
 			bar.update(int64(i)*steps+int64(steps*float64(done)/float64(total)), int64(len(designs))*steps)
 		}
-		r, err := task.Await(ctx, func() (*network.Report, error) { return measure(ctx, d) })
+		r, err := task.Await(ctx, func() (*network.Report, error) { return n.Verify(ctx, d, c.verify) })
 		if _, wrong := errors.AsType[*network.MismatchError](err); wrong {
 			return nil, failed(fmt.Errorf("on %v: %w", d, err))
 		}
 		if err != nil {
 			return nil, err
 		}
-		c.verify.Progress(1, 1)
 		reports = append(reports, r)
 	}
 	return reports, nil

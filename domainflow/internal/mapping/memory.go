@@ -45,13 +45,13 @@ func (it *Itinerary) Transfers() (_ *Transfers, err error) {
 	}
 	defer poly.Recover(&err)
 	spare := it.spare
-	return it.countTransfers(&spare, func(int, int64, int64) {})
+	return it.countTransfers(it.Mapping.Memory, &spare, func(int, int64, int64) {})
 }
 
 func bytesOf(bits int64) int64 { return poly.CeilDiv(bits, 8) }
 
 // countTransfers also reports the bytes of each fold, in order.
-func (it *Itinerary) countTransfers(b *budget.Budget, moves func(place int, read, written int64)) (*Transfers, error) {
+func (it *Itinerary) countTransfers(m *Memory, b *budget.Budget, moves func(place int, read, written int64)) (*Transfers, error) {
 	operands, err := it.findOperands(b)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (it *Itinerary) countTransfers(b *budget.Budget, moves func(place int, read
 			most = max(most, waiting)
 		}
 		need := bytesOf(poly.Mul(most, o.bits))
-		all.Operands = append(all.Operands, Operand{Name: o.name, Need: need, Resident: it.Mapping.Memory.holds(o.name, need)})
+		all.Operands = append(all.Operands, Operand{Name: o.name, Need: need, Resident: m.holds(o.name, need)})
 	}
 	outputBits := it.outputBits()
 	for place := range folds {

@@ -47,11 +47,13 @@ func (c channel) cycles(bytes int64) int64 {
 // A staller delays folds, in order, until the channel keeps up with them. That may work one fold ahead.
 type staller struct {
 	*Timetable
-	moved   int64  // the tick by which the channel is done with the last fold
-	start   int64  // of that fold, with its preload
-	stalled int64  // so far
-	busy    int64  // the channel's cycles
-	timed   []Fold // the new entries of an abridged timetable
+	moved   int64      // the tick by which the channel is done with the last fold
+	start   int64      // of that fold, with its preload
+	stalled int64      // so far
+	busy    int64      // the channel's cycles
+	timed   []Fold     // the new entries of an abridged timetable
+	delays  []int64    // of each fold, unless they are abridged
+	bytes   [][2]int64 // that each reads and writes, in a simulation
 }
 
 // add takes the fold at a place, whose bytes take so many cycles.
@@ -67,7 +69,7 @@ func (s *staller) add(place int, cycles int64) {
 	s.busy += cycles * (1 + f.repeats)
 	if !s.abridged {
 		s.step(&f, end, cycles)
-		s.stalls = append(s.stalls, s.stalled)
+		s.delays = append(s.delays, s.stalled)
 		return
 	}
 	for left := 1 + f.repeats; left > 0; {
@@ -107,31 +109,55 @@ func (s *staller) keepPace(most, length, cycles int64) (folds, pitch int64) {
 	return folds, pitch
 }
 
-func (it *Itinerary) stall(b *budget.Budget) (err error) {
+// findStalls follows the folds of a timetable that has no stalls yet, and changes nothing.
+func (it *Itinerary) findStalls(m *Memory, b *budget.Budget) (*staller, *Transfers, error) {
 	t := it.Timetable
 	if err := b.Claim("the stalls", 24*float64(len(t.Folds))); err != nil {
-		return err
+		return nil, nil, err
 	}
-	s, channel := &staller{Timetable: t}, newChannel(it.Mapping.Memory.Bandwidth)
-	it.transfers, err = it.countTransfers(b, func(place int, read, written int64) {
+	s, channel := &staller{Timetable: t}, newChannel(m.Bandwidth)
+	moved, err := it.countTransfers(m, b, func(place int, read, written int64) {
 		s.add(place, channel.cycles(read+written))
 		if t.purpose == Simulating {
-			t.foldBytes = append(t.foldBytes, [2]int64{read, written})
+			s.bytes = append(s.bytes, [2]int64{read, written})
 		}
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if s.moved >= longestStall || float64(t.PEs)*float64(t.Cycles+s.stalled) > math.MaxInt64/2 {
-		return errors.New("at that bandwidth the run takes too many cycles to count")
+		return nil, nil, errors.New("at that bandwidth the run takes too many cycles to count")
 	}
+	moved.ChannelCycles = s.busy
+	return s, moved, nil
+}
+
+// Under returns what a domain with a timetable and no stalls would move under a memory, and how long it would stall.
+func (it *Itinerary) Under(m *Memory) (moved *Transfers, stallCycles int64, err error) {
+	spare := it.spare
+	s, moved, err := it.findStalls(m, &spare)
+	if err != nil {
+		return nil, 0, err
+	}
+	return moved, s.stalled, nil
+}
+
+// stall delays the folds until the channel keeps up with them.
+func (it *Itinerary) stall(b *budget.Budget) error {
+	s, moved, err := it.findStalls(it.Mapping.Memory, b)
+	if err != nil {
+		return err
+	}
+	it.transfers = moved
+	t := it.Timetable
+	t.stalls = s.delays
+	t.foldBytes = s.bytes
 	if t.abridged {
 		t.Folds = s.timed
 	}
 	for place, ticks := range t.stalls {
 		t.Folds[place].delay(ticks)
 	}
-	it.transfers.ChannelCycles = s.busy
 	t.StallCycles = s.stalled
 	t.Cycles += s.stalled
 	t.PETicks.Stall = t.PEs * s.stalled
