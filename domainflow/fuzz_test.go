@@ -12,6 +12,8 @@ import (
 )
 
 // FuzzRun takes whatever compiles through a mapping, an engine and the recorder.
+// Fuzz with -fuzzminimizetime 1x: nearly every early input finds new coverage, and by
+// default the fuzzer stops for up to a minute to shrink each.
 func FuzzRun(f *testing.F) {
 	for i, k := range domainflow.Kernels() {
 		var code []string
