@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -160,18 +161,20 @@ func (a *agenda) earliest() int64 { return min(a.soon.earliest(), a.waiting.earl
 // begin makes active all that is due in a tick, and returns the end of the stretch that starts there.
 func (a *agenda) begin(tick int64) (end int64) {
 	a.soon.turnTo(tick)
+	sorted := len(a.active)
 	for a.waiting.earliest() <= tick {
 		x := a.waiting.pop()
 		if x.task != nil {
-			a.activate(x.task)
+			a.active = append(a.active, x.task)
 		} else if again := x.feed(tick); again != Never {
 			x.tick = again
 			a.waiting.push(x)
 		}
 	}
 	for t := a.soon.take(); t != nil; t = t.sibling {
-		a.activate(t)
+		a.active = append(a.active, t)
 	}
+	a.sortActive(sorted)
 	end = a.earliest()
 	for _, t := range a.active {
 		if t.pace > maxBusyPace {
@@ -182,12 +185,22 @@ func (a *agenda) begin(tick int64) (end int64) {
 	return end
 }
 
-func (a *agenda) activate(t *Task) {
-	at := len(a.active)
-	for at > 0 && a.active[at-1].order > t.order {
-		at--
+// maxInserted is the most new tasks that are quicker to insert one by one than to sort.
+const maxInserted = 64
+
+// sortActive puts the active tasks in order, given that so many at the front are.
+func (a *agenda) sortActive(sorted int) {
+	if len(a.active)-sorted > maxInserted {
+		slices.SortFunc(a.active, func(s, t *Task) int { return cmp.Compare(s.order, t.order) })
+		return
 	}
-	a.active = slices.Insert(a.active, at, t)
+	for i := sorted; i < len(a.active); i++ {
+		t, at := a.active[i], i
+		for ; at > 0 && a.active[at-1].order > t.order; at-- {
+			a.active[at] = a.active[at-1]
+		}
+		a.active[at] = t
+	}
 }
 
 // finish ends a stretch, and returns the tick in which the next one begins.
