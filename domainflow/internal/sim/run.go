@@ -71,14 +71,20 @@ func (m *Model) Run(ctx context.Context, memory *Memory, opts Options) (*Run, er
 	r.held, r.inputs = &holdings{}, &inputCache{}
 	r.phases = r.beginPhases()
 	err := r.simulate(ctx)
-	r.account()
-	err = cmp.Or(err, r.writer.Close())
+	err = cmp.Or(err, r.account(), r.writer.Close())
 	r.phases.end(err)
 	return r, err
 }
 
 // account works out the demand, and which elements were written, from how far the run came.
-func (r *Run) account() {
+// If that is too intricate, the demand is none.
+func (r *Run) account() (err error) {
+	defer func() {
+		if r.Demand == nil {
+			r.Demand = &mapping.Demand{Jobs: mapping.Jobs{Count: make([]int64, r.Grid.Size)}}
+		}
+	}()
+	defer poly.Recover(&err)
 	r.Through = r.doneThrough(Computing)
 	r.Demand = r.Itinerary.Demand(r.Through)
 	ejected := r.doneThrough(Ejecting)
@@ -90,6 +96,7 @@ func (r *Run) account() {
 			r.ClearWritten(t, contents.Unwritten, ejected)
 		}
 	}
+	return nil
 }
 
 // doneThrough returns the last tick in which a phase was completed.
