@@ -95,6 +95,9 @@ func copyColumn[V [1]byte | [2]byte | [4]byte | [8]byte](dst, src grid, rows int
 // equalRows returns how many of the first rows of a trapezoid of bytes are the
 // same in two grids.
 func equalRows(a, b grid, bytes shape) int {
+	if bytes.taper|a.bend|b.bend == 0 && bytes.rows > 0 && bytes.length >= 8 && bytes.length <= 32 {
+		return equalShortRows(a, b, bytes.rows, bytes.length)
+	}
 	for r := range bytes.rows {
 		if string(a.first(bytes.length)) != string(b.first(bytes.length)) {
 			return r
@@ -103,6 +106,24 @@ func equalRows(a, b grid, bytes shape) int {
 		bytes.length += bytes.taper
 	}
 	return bytes.rows
+}
+
+// equalShortRows is equalRows for a rectangle of rows from 8 to 32 bytes long, as
+// an array of narrow values has. It compares four words, which may overlap, without a call.
+func equalShortRows(a, b grid, rows, length int) int {
+	_, _ = a.row(rows-1, length), b.row(rows-1, length) // the rows between are in bounds too
+	x, y := unsafe.Pointer(&a.first(length)[0]), unsafe.Pointer(&b.first(length)[0])
+	second, third, last := min(8, length-8), min(16, length-8), length-8
+	for r := range rows {
+		p, q := unsafe.Add(x, r*a.pitch), unsafe.Add(y, r*b.pitch)
+		differ := func(at int) uint64 {
+			return le.Uint64((*[8]byte)(unsafe.Add(p, at))[:]) ^ le.Uint64((*[8]byte)(unsafe.Add(q, at))[:])
+		}
+		if differ(0)|differ(second)|differ(third)|differ(last) != 0 {
+			return r
+		}
+	}
+	return rows
 }
 
 // The margins of a block are its first top and last bottom rows, and the first
