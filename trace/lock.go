@@ -40,7 +40,7 @@ func claim(path string) (*os.File, error) {
 	case err != nil:
 	case !info.Mode().IsRegular():
 	case lockPatiently(f):
-		err = f.Truncate(0)
+		err = empty(f)
 	default:
 		err = &fs.PathError{Op: "create", Path: path, Err: ErrBusy}
 	}
@@ -48,6 +48,15 @@ func claim(path string) (*os.File, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// empty leaves a new file alone. Once one has been truncated, ext4 writes it out when it is closed.
+func empty(f *os.File) error {
+	info, err := f.Stat()
+	if err != nil || info.Size() == 0 {
+		return err
+	}
+	return f.Truncate(0)
 }
 
 // lockPatiently tries for a while, since a follower's look at the lock holds it for a moment.

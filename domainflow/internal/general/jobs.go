@@ -20,39 +20,54 @@ func (c *peCount) add(tick uint32) {
 	c.peak = max(c.peak, c.inTick)
 }
 
-// Jobs implements [mapping.Schedule]. A job is the values of one point in one tick.
-func (e *Engine) Jobs(through int64) mapping.Jobs {
-	counts := make([]peCount, e.Grid.Size)
+// A jobCounter counts the jobs of each PE, given in order of tick. A job is the values of one point in one tick.
+type jobCounter struct {
+	counts []peCount
+	number *poly.Affine // of a point's PE
+	pes    [maxLanes]int64
+}
+
+func (e *Engine) newJobCounter() *jobCounter {
 	number, _ := e.Grid.Numbering(new(poly.Point))
-	batch, equations := newLanes(e.box.rank), uint16(len(e.domain.Equations))
-	var points, ticks [maxLanes]uint32
-	var pes [maxLanes]int64
-	flush := func(n int) {
-		batch.setPoints(&e.box, points[:n])
-		batch.eval(pes[:], number)
-		for lane, pe := range pes[:n] {
-			counts[pe].add(ticks[lane])
+	return &jobCounter{counts: make([]peCount, e.Grid.Size), number: number}
+}
+
+// add counts the values of some points that are the first of their jobs.
+func (c *jobCounter) add(points *lanes, opens *[maxLanes]bool, tick int64) {
+	points.eval(c.pes[:], c.number)
+	for lane, opens := range opens[:points.count] {
+		if opens {
+			c.counts[c.pes[lane]].add(uint32(tick))
 		}
 	}
-	n := 0
-	for tick := range min(through, e.cycles) + 1 {
-		job := int64(-1)
-		for i := e.starts[tick]; i < e.starts[tick+1] && e.eventPiece[i] < equations; i++ {
-			if int64(e.eventPoint[i]) == job {
-				continue
-			}
-			job, points[n], ticks[n] = int64(e.eventPoint[i]), e.eventPoint[i], uint32(tick)
-			n++
-			if n == maxLanes {
-				flush(n)
-				n = 0
-			}
-		}
-	}
-	flush(n)
-	jobs := mapping.Jobs{Count: make([]int64, len(counts)), Busy: make([]int64, len(counts)), Peak: make([]int64, len(counts))}
-	for i, c := range counts {
-		jobs.Count[i], jobs.Busy[i], jobs.Peak[i] = int64(c.jobs), int64(c.busy), int64(c.peak)
+}
+
+func (c *jobCounter) jobs() mapping.Jobs {
+	n := len(c.counts)
+	jobs := mapping.Jobs{Count: make([]int64, n), Busy: make([]int64, n), Peak: make([]int64, n)}
+	for i, pe := range c.counts {
+		jobs.Count[i], jobs.Busy[i], jobs.Peak[i] = int64(pe.jobs), int64(pe.busy), int64(pe.peak)
 	}
 	return jobs
+}
+
+// Jobs implements [mapping.Schedule]. A run counts its own, since that hides behind its waits for memory.
+func (e *Engine) Jobs(through int64) mapping.Jobs {
+	counter, batch := e.newJobCounter(), newLanes(e.box.rank)
+	var points [maxLanes]uint32
+	var opens [maxLanes]bool
+	for tick := range min(through, e.cycles) + 1 {
+		job := int64(-1)
+		for next, end := e.starts[tick], e.starts[tick+1]; next < end; {
+			n := copy(points[:], e.eventPoint[next:end])
+			for lane, point := range points[:n] {
+				computed := int(e.eventPiece[next]) < len(e.domain.Equations)
+				opens[lane], job = computed && int64(point) != job, int64(point)
+				next++
+			}
+			batch.setPoints(&e.box, points[:n])
+			counter.add(&batch, &opens, tick)
+		}
+	}
+	return counter.jobs()
 }

@@ -20,6 +20,7 @@ type stepper struct {
 	next             uint32   // of the events
 
 	p, q, shift    poly.Point
+	counter        *jobCounter
 	resolver       resolver
 	nodes, results [maxLanes]uint64
 }
@@ -30,6 +31,7 @@ type batch struct {
 	*piece
 	lanes
 	points  [maxLanes]uint32 // numbers, from which flush sets the lanes
+	opens   [maxLanes]bool   // whether the value is the first of its job
 	machine *eval.Machine
 	carrier int
 	element poly.Affine
@@ -37,7 +39,7 @@ type batch struct {
 
 // Start implements [sim.Engine].
 func (e *Engine) Start(run *sim.Run) sim.Stepper {
-	s := &stepper{Engine: e, run: run, values: sim.Dense[uint64](len(e.stamp))}
+	s := &stepper{Engine: e, run: run, counter: e.newJobCounter(), values: sim.Dense[uint64](len(e.stamp))}
 	if run.Tap != nil {
 		s.elements = sim.Dense[uint64](len(e.stamp))
 	}
@@ -50,6 +52,7 @@ func (e *Engine) Start(run *sim.Run) sim.Stepper {
 	for _, in := range e.pieces[len(e.domain.Equations):] {
 		s.injectors = append(s.injectors, run.NewInjector(in.Definition))
 	}
+	run.CountedJobs = s.counter.jobs
 	return run.Pointwise(s, e.cycles)
 }
 
@@ -57,6 +60,7 @@ func (e *Engine) Start(run *sim.Run) sim.Stepper {
 func (s *stepper) Compute(tick int64) error {
 	points := s.eventPoint[s.next:s.starts[tick+1]]
 	pieces, batches := s.eventPiece[s.next:][:len(points)], s.batches
+	job := int64(-1)
 	i := 0
 	for ; i < len(points) && int(pieces[i]) < len(batches); i++ {
 		point, b := points[i], &batches[pieces[i]]
@@ -66,7 +70,8 @@ func (s *stepper) Compute(tick int64) error {
 			}
 		}
 		lane := uint(b.count) % maxLanes
-		b.points[lane] = point
+		b.points[lane], b.opens[lane] = point, int64(point) != job
+		job = int64(point)
 		b.count++
 		if lane == 0 {
 			s.pending = append(s.pending, b)
@@ -84,6 +89,7 @@ func (s *stepper) needsHere(p *piece, point uint32) bool {
 func (s *stepper) flush(tick int64) error {
 	for _, b := range s.pending {
 		b.setPoints(&s.box, b.points[:b.count])
+		s.counter.add(&b.lanes, &b.opens, tick)
 		if err := s.computeBatch(b, tick); err != nil {
 			return err
 		}

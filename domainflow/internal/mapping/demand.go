@@ -273,7 +273,10 @@ func (l *loader) addComputed(f *Fold, c *Cell) {
 }
 
 // Demand counts the ticks up to one. Tick Cycles+1 has the last ejections.
-func (it *Itinerary) Demand(through int64) *Demand {
+func (it *Itinerary) Demand(through int64) *Demand { return it.DemandWith(it.Jobs(through), through) }
+
+// DemandWith is [Itinerary.Demand] for jobs that have been counted already.
+func (it *Itinerary) DemandWith(jobs Jobs, through int64) *Demand {
 	l := it.newLoader(new(loadBuilder))
 	line := newTimeline(l.meters())
 	for turn := range l.each {
@@ -285,7 +288,7 @@ func (it *Itinerary) Demand(through int64) *Demand {
 	}
 	line.countUntil(through + 1)
 	live := line.meters[liveMeter]
-	d := &Demand{Jobs: it.Jobs(through), Flows: l.flows, Ports: l.ports, PeakLive: live.crest, Live: live.Words}
+	d := &Demand{Jobs: jobs, Flows: l.flows, Ports: l.ports, PeakLive: live.crest, Live: live.Words}
 	for i := range d.Flows {
 		d.Flows[i].Meter = line.meters[1+i]
 	}

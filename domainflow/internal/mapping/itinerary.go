@@ -48,10 +48,11 @@ type Itinerary struct {
 	Start  int64 // the pipeline's tick for the domain's tick 0
 	Writes int64 // of output elements
 
-	live      []int64          // without a timetable, the change in the number of live values in each tick
-	transfers *Transfers       // under a Memory
-	spare     budget.Budget    // for counting them otherwise
-	reads     [][]poly.Affines // by output: the index of each
+	live       []int64          // without a timetable, the change in the number of live values in each tick
+	strandAxes []int            // by output
+	transfers  *Transfers       // under a Memory
+	spare      budget.Budget    // for counting them otherwise
+	reads      [][]poly.Affines // by output: the index of each
 }
 
 // Itinerary adds the ejections to a timetable, and then makes it wait for memory. It may be called only once.
@@ -90,6 +91,7 @@ func (it *Itinerary) planEjections(scattered []outputPart, b *budget.Budget) err
 			reads = append(reads, read.Index.Lean())
 		}
 		it.reads = append(it.reads, reads)
+		it.strandAxes = append(it.strandAxes, lastFreeAxis(out.Region))
 	}
 	if err := it.claimScattered(scattered, b); err != nil {
 		return err

@@ -17,7 +17,7 @@ type Scattered struct {
 	Unread    []Strand // operands that no equation reads, which are injected at tick 0; each is here once
 }
 
-// A Strand is points of an output's region in a line along its last axis, whose
+// A Strand is points of an output's region in a line along its [lastFreeAxis], whose
 // ticks advance evenly, and whose operands for one read have the same [Place] otherwise.
 type Strand struct {
 	Output, Read int32
@@ -29,13 +29,23 @@ type Strand struct {
 // strandBytes is what a strand takes, in a list that may have room for more.
 const strandBytes = 64
 
+// lastFreeAxis returns the last axis on which a region's points differ, or 0.
+func lastFreeAxis(region poly.Poly) int {
+	lo, hi := region.RoughBox()
+	axis := max(region.Dim-1, 0)
+	for axis > 0 && lo[axis] == hi[axis] {
+		axis--
+	}
+	return axis
+}
+
 // Begins returns the first tick.
 func (s *Strand) Begins() int64 { return s.tick + min(int64(s.pace)*int64(s.length-1), 0) }
 
 // Slab returns the points of a strand, with ticks for leads.
 func (it *Itinerary) Slab(s *Strand) poly.Slab {
 	slab := poly.Slab{At: s.point(), Lead: s.tick, Pace: 1, Slices: 1, Rows: 1, Len: 1}
-	last, length := it.Domain.Outputs[s.Output].Region.Dim-1, int64(s.length)
+	last, length := it.strandAxes[s.Output], int64(s.length)
 	switch {
 	case length == 1:
 	case s.pace == 0:
@@ -153,7 +163,7 @@ func (it *Itinerary) countWrites(parts []outputPart) map[*ir.Tensor][]int64 {
 
 func (it *Itinerary) planPart(part outputPart, writesLeft []int64, announced map[operandKey]bool) {
 	out, reads := it.Domain.Outputs[part.number], it.reads[part.number]
-	position, last := out.Tensor.Offset(out.Index).Lean(), max(part.region.Dim-1, 0)
+	position, last := out.Tensor.Offset(out.Index).Lean(), it.strandAxes[part.number]
 	ejections := spinner{strands: &it.Ejections, last: last}
 	captures := slices.Repeat([]spinner{{strands: &it.Captures, last: last}}, len(reads))
 	unread := slices.Repeat([]spinner{{strands: &it.Unread, last: last}}, len(reads))

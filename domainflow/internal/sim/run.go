@@ -44,6 +44,9 @@ type Run struct {
 	Demand    *mapping.Demand
 	Through   int64 // the last tick that Demand counts
 
+	// CountedJobs, if the engine sets it, gives the jobs that it has done.
+	CountedJobs func() mapping.Jobs
+
 	agenda
 	memory    *Memory
 	held      *holdings
@@ -86,7 +89,11 @@ func (r *Run) account() (err error) {
 	}()
 	defer poly.Recover(&err)
 	r.Through = r.doneThrough(Computing)
-	r.Demand = r.Itinerary.Demand(r.Through)
+	if r.CountedJobs != nil {
+		r.Demand = r.DemandWith(r.CountedJobs(), r.Through)
+	} else {
+		r.Demand = r.Itinerary.Demand(r.Through)
+	}
 	ejected := r.doneThrough(Ejecting)
 	if ejected > r.Through {
 		r.AddEjections(r.Demand, ejected)
