@@ -178,7 +178,17 @@ func (p *Plan) mapDomain(m *mapper, b *budget.Budget) (plan *domainPlan, err err
 	return plan, p.held.claim(b, "the operands of the outputs", sim.HeldBytes(plan.Itinerary))
 }
 
+// manyReads is more reads in one equation than are worth cutting into cells, which takes time by their square.
+const manyReads = 512
+
 func (p *Plan) chooseEngine(d *domainPlan, m *mapper, b *budget.Budget) error {
+	readsMany := func(eq *ir.Definition) bool { return len(eq.Expr.Reads) > manyReads }
+	if m.Array == nil && m.Memory == nil && p.shapes == nil && slices.ContainsFunc(m.domain.Equations, readsMany) {
+		if spare := *b; d.useGeneral(m.domain, m.Mapping, &spare) == nil {
+			*b = spare
+			return nil
+		}
+	}
 	if !m.Free && m.domain.Regular() {
 		err := p.useWavefront(d, m, b)
 		// Guards too intricate to cut into convex parts can still be followed point by point.

@@ -363,3 +363,21 @@ func TestAChainAMillionLong(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEquationWithHundredsOfReadsRunsOnEitherEngine(t *testing.T) {
+	const reads = 520
+	var terms []string
+	for back := range reads {
+		terms = append(terms, fmt.Sprintf("a(i-%d)", back+1))
+	}
+	p := compileText(t, fmt.Sprintf(`input ((i) | -%d < i <= 0) { a: 1 }
+		compute ((i) | 1 <= i <= 3) { a: %s }
+		output ((i) | i = 3) { Y(0) = a(i) }`, reads, strings.Join(terms, " + ")))
+	// Each value is the last one twice, less the 1 that has dropped out.
+	want := []float64{2*(2*reads-1) - 1}
+	for engine, m := range map[string]domainflow.Mapping{"general": {}, "wavefront": {PE: "0", Array: []int{1}}} {
+		if got := mustRun(t, p, mapped(m)); got.Domains[0].Engine != engine || !slices.Equal(got.Outputs["Y"].Floats, want) {
+			t.Errorf("the %s engine gives %v, want %v from the %s one", got.Domains[0].Engine, got.Outputs["Y"].Floats, want, engine)
+		}
+	}
+}

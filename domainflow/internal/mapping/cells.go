@@ -144,9 +144,13 @@ func markUse(cells []boxedCell, region poly.Poly, use Use) []boxedCell {
 		if !meets {
 			continue
 		}
-		parts := []boxedCell{{c.part(inside, append(slices.Clone(c.Uses), use)), inside.Boxed()}}
+		if outside == nil {
+			cells[i].Uses = append(cells[i].Uses, use)
+			continue
+		}
+		parts := []boxedCell{{c.part(inside, append(slices.Clip(c.Uses), use)), inside.Boxed()}}
 		for _, part := range outside {
-			parts = append(parts, boxedCell{c.part(part, c.Uses), part.Boxed()})
+			parts = append(parts, boxedCell{c.part(part, slices.Clip(c.Uses)), part.Boxed()})
 		}
 		cells = slices.Replace(cells, i, i+1, parts...)
 		i += len(outside)
