@@ -23,11 +23,15 @@ func simulate() *perfmonitor.Snapshot {
 	return m.Snapshot()
 }
 
-func BenchmarkCache(b *testing.B) {
-	speed.Gate(b, "testdata/cache.speed.json", speed.Options{Reference: speed.Standard},
-		func() (speed.Figures, error) {
-			return speed.FiguresOf(simulate()), nil
-		})
+// The first run needs SYSTOLE_UPDATE=1, to write the baseline.
+func ExampleGate() {
+	benchmarkCache := func(b *testing.B) {
+		speed.Gate(b, "testdata/cache.speed.json", speed.Options{Reference: speed.Standard},
+			func() (speed.Figures, error) {
+				return speed.FiguresOf(simulate()), nil
+			})
+	}
+	testing.Benchmark(benchmarkCache) // as go test -bench would
 }
 
 func ExampleFiguresOf() {

@@ -175,9 +175,10 @@ func TestPerfettoDrawsNoArrowBetweenBranches(t *testing.T) {
 	var arrows []string
 	for _, e := range c.TraceEvents {
 		pe := strings.Trim(c.names[e.Tid], "PE []")
-		if e.Ph == "s" {
+		switch e.Ph {
+		case "s":
 			arrows = append(arrows, pe)
-		} else if e.Ph == "f" {
+		case "f":
 			arrows[len(arrows)-1] += ">" + pe
 		}
 	}
