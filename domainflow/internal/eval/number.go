@@ -51,7 +51,7 @@ func converter(from, to *number.Format) op {
 	case !to.IsInt() && !from.IsInt():
 		round := Rounder(to)
 		return func(dst, a, _, _ []uint64) { round(dst, a) }
-	case !to.IsInt() && from.Bits <= 53:
+	case !to.IsInt() && from.Bits <= 53, to.Code == number.Float64 && from.Kind == number.Signed:
 		return func(dst, a, _, _ []uint64) {
 			for i, x := range Ints(a)[:len(dst)] {
 				dst[i] = math.Float64bits(float64(x))

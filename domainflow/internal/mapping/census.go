@@ -32,7 +32,7 @@ func (c *census) each(f FoldIndex, visit func(stint)) {
 	shift := c.Shift(f)
 	number, base := c.Grid.Numbering(&shift)
 	for _, p := range c.patterns {
-		for s := range p.Place(f[:]).Slabs {
+		for s := range p.Slabs(f[:]) {
 			pe, at := base+number.Eval(&s.At), c.tau.Eval(&s.At)
 			along, across, step := c.tau.Step(&s.Along), c.tau.Step(&s.Across), c.tau.Step(&s.Step)
 			for a := range s.Slices {
@@ -48,7 +48,7 @@ func (c *census) addJobs(jobs []int64, f *Fold, through int64) {
 	shift := c.Shift(f.Index)
 	number, base := c.Grid.Numbering(&shift)
 	for _, p := range c.patterns {
-		for s := range p.Place(f.Index[:]).Slabs {
+		for s := range p.Slabs(f.Index[:]) {
 			pe, at := base+number.Eval(&s.At), f.Offset+c.tau.Eval(&s.At)
 			along, across, step := c.tau.Step(&s.Along), c.tau.Step(&s.Across), c.tau.Step(&s.Step)
 			for a := range s.Slices {
@@ -64,7 +64,7 @@ func (c *census) countPEs(f FoldIndex) (pes int64) {
 	number, base := c.Grid.Numbering(&shift)
 	working := make(peSet, c.Grid.Size/64+1)
 	for _, p := range c.patterns {
-		for s := range p.Place(f[:]).Slabs {
+		for s := range p.Slabs(f[:]) {
 			pes += working.add(base+number.Eval(&s.At), s.Pace, s.Slices)
 		}
 	}

@@ -26,6 +26,16 @@ compute ((g,m,n,k) | 0 <= g < 3, 0 <= m < 4, 0 <= n < 2, 0 <= k < 5) {
 output ((g,m,n) | 0 <= g < 3, 0 <= m < 4, 0 <= n < 2) { Y(g,m,n) = c(g,m,n,4) + Bias(n) }
 tau = [4,1,1,1]; pe = [k, 4*g+n];`
 
+// jagged has a face on which no two rows end alike.
+const jagged = `
+input ((j,k) | 1 <= j <= 20, 1 <= k <= 20) { a(0,j,k) = A(j,k) }
+input ((i,j) | 1 <= i <= 20, 1 <= j <= 20) { c(i,j,0) = 0 }
+compute ((i,j,k) | 1 <= i, 1 <= j, 1 <= k, 1009*i + 2003*j + 517*k <= 12000) {
+    a: a(i-1,j,k); c: c(i,j,k-1) + a(i,j,k)
+}
+output ((i) | 1 <= i <= 3) { Y(i) = c(i,1,2) }
+tau = [1,1,1]; pe = [i,j];`
+
 // TestKernelsFollowThePlainModel has long rows of folds, which are planned in bands.
 // The random programs of package domainflow meet the same model.
 func TestKernelsFollowThePlainModel(t *testing.T) {
@@ -52,6 +62,7 @@ func TestKernelsFollowThePlainModel(t *testing.T) {
 		{"cholesky", "", params{"N": 10}, false, 4},
 		{"trisolve", "", params{"N": 18}, false, 2},
 		{"sort", "", params{"N": 11}, false, 4},
+		{jagged, "", nil, false, 4},
 	} {
 		t.Run(fmt.Sprint(number), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(number), 1))

@@ -3,6 +3,7 @@ package poly
 import (
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ const (
 	maxRemembered = 1 << 17 // bodies and slabs that a pattern keeps for reuse
 	maxBodies     = 1 << 24 // of one cut
 	maxSlabs      = 1 << 20 // that one cut makes; a face with large coefficients takes one for each row
+	jaggedPeriod  = 64      // a face that cuts a solid into so many slabs makes rows the quicker way
 )
 
 // A Pattern cuts a polyhedron into slabs, for any values of its parameters, which
@@ -27,6 +29,7 @@ type Pattern struct {
 	vectors []Point // the outer loops, and then those of a solid
 	loops   Poly    // in the parameters and the vectors
 	nest    *nest
+	jagged  bool // some face has a period of jaggedPeriod or more
 
 	mu         sync.Mutex
 	cuts       map[string]*Cut
@@ -116,7 +119,13 @@ func NewPattern(p Poly, rank int, lead, preferred Vec) *Pattern {
 		}
 	}
 	t.nest = newNest(t.loops)
+	t.jagged = slices.ContainsFunc(t.loops.Ineqs, func(f Form) bool { return t.faceOf(&f).isJagged() })
 	return t
+}
+
+// faceOf returns the terms of an inequality of the loops in the variables of a solid.
+func (t *Pattern) faceOf(f *Form) plane {
+	return plane{coef: [solidVars]int64(f.Coef[t.loops.Dim-solidVars:])}
 }
 
 // AppendIdentity appends text that two patterns with one lead share only if they cut alike.
@@ -158,6 +167,36 @@ func (t *Pattern) Place(params []int64) Placed {
 	return Placed{cut, origin, t.lead.Eval(&origin)}
 }
 
+// Slabs yields slabs with the points of [Pattern.Place], in any order and in one Slab
+// that it reuses. Where a face would cut very many, it yields single rows and keeps none.
+func (t *Pattern) Slabs(params []int64) iter.Seq[*Slab] {
+	if !t.jagged {
+		return t.Place(params).Slabs
+	}
+	params = params[:t.loops.Dim-len(t.vectors)]
+	return func(yield func(*Slab) bool) {
+		y := V(params...)
+		if t.nest.empty || !t.nest.admits(&y, len(params)) {
+			return
+		}
+		row := Slab{Step: t.Step, Pace: 1, Slices: 1, Rows: 1}
+		t.nest.lines(len(params), &y, func(first Vec, n int64) bool {
+			row.At = t.pointAt(&first)
+			row.Lead = t.lead.Eval(&row.At)
+			row.Len = n
+			return yield(&row)
+		})
+	}
+}
+
+// pointAt returns the lattice point that the loops reach at y.
+func (t *Pattern) pointAt(y *Vec) (p Point) {
+	for i, n := range y[t.loops.Dim-len(t.vectors) : t.loops.Dim] {
+		p.Advance(&t.vectors[i], n)
+	}
+	return p
+}
+
 // cut returns nil if the parameters leave no point.
 func (t *Pattern) cut(params []int64, origin *Point) *Cut {
 	t.remembered++
@@ -195,14 +234,10 @@ func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
 		return bodies
 	}
 	// Measured from where its loops start, a solid looks the same in any place.
-	var body Body
 	for i := depth; i < len(levels); i++ {
 		y[i], _ = levels[i].span(y)
 	}
-	for i := range t.vectors {
-		body.Origin.Advance(&t.vectors[i], y[len(levels)-len(t.vectors)+i])
-	}
-	body.solidCut = t.slabsAt(y)
+	body := Body{Origin: t.pointAt(y), solidCut: t.slabsAt(y)}
 	if body.Slabs == nil {
 		return bodies
 	}
@@ -217,7 +252,9 @@ func (t *Pattern) slabsAt(y *Vec) solidCut {
 	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:]), room: t.maxSlabs - t.made}
 	for i := range t.loops.Ineqs {
 		f := &t.loops.Ineqs[i]
-		s.bound(plane{[solidVars]int64(f.Coef[t.loops.Dim-solidVars:]), f.Eval(*y)})
+		face := t.faceOf(f)
+		face.constant = f.Eval(*y)
+		s.bound(face)
 	}
 	if s.empty {
 		return solidCut{}

@@ -2,6 +2,7 @@ package poly
 
 import (
 	"errors"
+	"iter"
 	"math/rand/v2"
 	"testing"
 )
@@ -35,47 +36,66 @@ func randomTiled(r *rand.Rand, rank int) Poly {
 
 func TestSlabsHoldEachPointOnce(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
+	jagged := 0
 	for range 600 {
 		rank := 1 + r.IntN(5)
 		p := randomTiled(r, rank)
 		var lead Vec
+		steep := Form{Const: r.Int64N(1000)}
 		for axis := range rank {
 			lead[axis] = []int64{0, 1, 1, 1, -1, 2, 3, -5, 1000}[r.IntN(9)]
+			steep.Coef[axis] = r.Int64N(401) - 200
 		}
-		want := map[Vec]bool{}
-		for x := range p.Points() {
-			want[x] = true
+		if r.IntN(3) == 0 {
+			p = p.And(steep)
 		}
 		pattern := NewPattern(p, rank, lead, Vec{})
-		for param := int64(-5); param <= 5; param++ {
-			for s := range pattern.Place([]int64{param}).Slabs {
-				var count int64
-				for a := range s.Slices {
-					rows, length := s.Slice(a)
-					if min(rows, length, length+(rows-1)*s.Taper) < 1 {
-						t.Fatalf("%v by %v: slice %d of %+v has an empty row", p, lead, a, s)
-					}
-					for row := range rows {
-						for c := range length + row*s.Taper {
-							point := s.Point(a, row, c)
-							x := point.Vec()
-							x[rank] = param
-							if !want[x] || lead.Dot(x) != s.Lead+a*s.Pace {
-								t.Fatalf("%v by %v: %+v has %v, which is outside, repeated or in the wrong slice", p, lead, s, x)
-							}
-							delete(want, x)
-							count++
-						}
-					}
+		if pattern.jagged {
+			jagged++
+		}
+		holdEachPointOnce(t, p, lead, func(params []int64) iter.Seq[*Slab] { return pattern.Place(params).Slabs })
+		holdEachPointOnce(t, p, lead, pattern.Slabs)
+	}
+	if jagged < 20 {
+		t.Errorf("only %d patterns were walked by rows", jagged)
+	}
+}
+
+// holdEachPointOnce checks the slabs of a polyhedron from randomTiled against its points.
+func holdEachPointOnce(t *testing.T, p Poly, lead Vec, slabs func(params []int64) iter.Seq[*Slab]) {
+	t.Helper()
+	want := map[Vec]bool{}
+	for x := range p.Points() {
+		want[x] = true
+	}
+	for param := int64(-5); param <= 5; param++ {
+		for s := range slabs([]int64{param}) {
+			var count int64
+			for a := range s.Slices {
+				rows, length := s.Slice(a)
+				if min(rows, length, length+(rows-1)*s.Taper) < 1 {
+					t.Fatalf("%v by %v: slice %d of %+v has an empty row", p, lead, a, s)
 				}
-				if s.Count() != count {
-					t.Fatalf("%+v counts %d points, want %d", s, s.Count(), count)
+				for row := range rows {
+					for c := range length + row*s.Taper {
+						point := s.Point(a, row, c)
+						x := point.Vec()
+						x[p.Dim-1] = param
+						if !want[x] || lead.Dot(x) != s.Lead+a*s.Pace {
+							t.Fatalf("%v by %v: %+v has %v, which is outside, repeated or in the wrong slice", p, lead, s, x)
+						}
+						delete(want, x)
+						count++
+					}
 				}
 			}
+			if s.Count() != count {
+				t.Fatalf("%+v counts %d points, want %d", s, s.Count(), count)
+			}
 		}
-		if len(want) > 0 {
-			t.Fatalf("%v by %v: %d points are in no slab", p, lead, len(want))
-		}
+	}
+	if len(want) > 0 {
+		t.Fatalf("%v by %v: %d points are in no slab", p, lead, len(want))
 	}
 }
 
