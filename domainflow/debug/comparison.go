@@ -28,6 +28,7 @@ type comparison struct {
 	comparePE bool
 	jobKey    jobKey
 	classes   []trace.Series // what the series of each class have in common
+	regions   []*region      // by class, where its differences lie; nil for anywhere
 	// comparedValues are the recurrences and outputs whose values are compared.
 	comparedValues map[valueSet]bool
 	caveats        []string
@@ -102,6 +103,7 @@ func newComparison(want, got *trace.Reader, opts DiffOptions) *comparison {
 	}
 	c.comparePE = c.bothHave("PEs", c.opts.Timing, func(s trace.Series) bool { return s.PERank > 0 })
 	c.classify()
+	c.regions = make([]*region, len(c.classes))
 	c.findings = newFindings(len(c.classes))
 	return c
 }

@@ -14,7 +14,8 @@ func (b *box) add(r *keyedRow) {
 	steps := r.row.Step.Point.Slice()
 	last := int64(len(r.words) - 1)
 	for i, x := range r.row.First.Point.Slice() {
-		from, to := int64(x), int64(x)+last*int64(steps[i])
+		from := int64(x) + int64(r.from)*int64(steps[i])
+		to := from + last*int64(steps[i])
 		if !b.filled {
 			b.lo[i], b.hi[i] = from, from
 		}
@@ -73,7 +74,7 @@ func (l *layout) locate(r *keyedRow, first uint64) (at, step uint64) {
 		at = at*extent + uint64(int64(x)-b.lo[i])
 		step = step*extent + uint64(steps[i])
 	}
-	return l.starts[r.class.number] + at - first, step
+	return l.starts[r.class.number] + at + uint64(r.from)*step - first, step
 }
 
 // denseWords is the memory, in words, of one round over a layout. The table takes as much.

@@ -17,16 +17,22 @@ const maxEntries = 1 << 22
 
 // join compares traces whose events come in any order.
 //
-// Events are alike wherever the sieves agree on their class or on their bucket.
-// The rest, usually few, are paired in a table, as many buckets at a time as it
-// holds. If they are many, the classes that fill a box are paired in an array first.
+// Events are alike outside the region of their class, and wherever the sieves agree on
+// their class or on their bucket. The rest, usually few, are paired in a table, as many buckets
+// at a time as it holds. If they are many, the classes that fill a box are paired in an array first.
 func (c *comparison) join() error {
-	lead, other, err := c.siftBoth()
+	if err := errors.Join(c.narrow(), c.failure()); err != nil {
+		return err
+	}
+	lead, other, err := onBothSides(c, c.sift)
 	if err := errors.Join(err, c.failure()); err != nil {
 		return err
 	}
 	for i := range lead.classes {
 		c.scores[i].compared = lead.classes[i].count // less each that turns out to have no partner
+		if g := c.regions[i]; g != nil {
+			c.scores[i].compared = g.events
+		}
 	}
 
 	// Two events of one identity can swap their values and leave every digest as it was.

@@ -17,12 +17,24 @@ type keyedRow struct {
 	place, placeStep uint64 // without the PE unless timing is compared
 	job              uint64 // what its job adds to the key of an arrival or a completion; 0 if it has no id
 	number           uint64 // of the first event, among all those compared
+	from             int    // its place in row
 }
 
 func (r *keyedRow) keyAt(i int) uint64      { return r.key + uint64(i)*r.keyStep }
 func (r *keyedRow) placeAt(i int) uint64    { return r.place + uint64(i)*r.placeStep }
-func (r *keyedRow) event(i int) trace.Event { return r.row.Event(i) }
-func (r *keyedRow) value(i int) trace.Value { return r.row.Value(i) }
+func (r *keyedRow) event(i int) trace.Event { return r.row.Event(r.from + i) }
+func (r *keyedRow) value(i int) trace.Value { return r.row.Value(r.from + i) }
+
+// part returns the events from one up to another.
+func (r *keyedRow) part(from, to int) keyedRow {
+	p := *r
+	p.words = r.words[from:to]
+	p.key = r.keyAt(from)
+	p.place = r.placeAt(from)
+	p.number += uint64(from)
+	p.from += from
+	return p
+}
 
 // The numbers of the weights.
 const (
@@ -52,12 +64,15 @@ var weights = func() (w [classWeights]uint64) {
 
 // weigh returns the weighted sums of a row's first coordinates and of their steps.
 func weigh(at, step *trace.Coord, first int) (sum, sumStep uint64) {
-	steps := step.Slice()
-	for i, x := range at.Slice() {
+	return weighted(at.Slice(), first), weighted(step.Slice(), first)
+}
+
+// weighted sums coordinates times the weights from one on.
+func weighted(coords []int32, first int) (sum uint64) {
+	for i, x := range coords {
 		sum += weights[first+i] * uint64(x)
-		sumStep += weights[first+i] * uint64(steps[i])
 	}
-	return sum, sumStep
+	return sum
 }
 
 // identify sets the keys and places of a row that has so many of its class before it.

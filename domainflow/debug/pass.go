@@ -83,13 +83,19 @@ func (p *pass) keyed(t *trace.Tile, i int) *keyedRow {
 }
 
 // rows makes a pass over the classes of s that are wanted, or over all if that is
-// nil. If ticks are given, it may leave out the others.
+// nil, each within its region. If ticks are given, it may leave out the others.
 func (c *comparison) rows(s *side, wanted []bool, ticks *trace.TickRange) iter.Seq[*keyedRow] {
 	return func(yield func(*keyedRow) bool) {
 		p := c.newPass(s, wanted)
 		for t := range p.tiles(ticks) {
+			k := &s.classes[t.Series]
+			region := c.regions[k.number]
+			if !region.mayMeet(t, k) {
+				p.passOver(t)
+				continue
+			}
 			for i := range t.Rows {
-				if !yield(p.keyed(t, i)) {
+				if !region.eachPart(p.keyed(t, i), yield) {
 					return
 				}
 			}

@@ -38,14 +38,14 @@ type census struct {
 	ordered bool
 }
 
-// siftBoth returns the sieves of the lead and of the other trace.
-func (c *comparison) siftBoth() (lead, other *sieve, err error) {
+// onBothSides reads the lead and the other trace at once.
+func onBothSides[T any](c *comparison, read func(*side) T) (lead, other T, err error) {
 	var group errgroup.Group
 	group.Go(task.Guard(func() error {
-		other = c.sift(c.other)
+		other = read(c.other)
 		return nil
 	}))
-	lead = c.sift(c.lead)
+	lead = read(c.lead)
 	err = group.Wait()
 	return lead, other, err
 }
@@ -130,7 +130,7 @@ func canonical(numbers []uint64, s *side, r *keyedRow) []uint64 {
 	switch typ := r.class.typ; {
 	case r.unknown:
 		for i := range numbers {
-			numbers[i] = weight(-2 - s.index) // it equals nothing on the other side
+			numbers[i] = s.unknownWord()
 		}
 	case typ == trace.Uint64:
 		for i, word := range numbers {
@@ -148,6 +148,9 @@ func canonical(numbers []uint64, s *side, r *keyedRow) []uint64 {
 	}
 	return numbers
 }
+
+// unknownWord stands for an unknown value, which equals nothing on the other side.
+func (s *side) unknownWord() uint64 { return weight(-2 - s.index) }
 
 func canonicalFloat(word uint64) uint64 {
 	const negativeZero = 1 << 63

@@ -127,6 +127,36 @@ func TestDiffNamesAPlantedFault(t *testing.T) {
 	}
 }
 
+// Differences are first narrowed down by their coordinates, modulo 1,024.
+func TestDiffAcrossMappingsOfALongLattice(t *testing.T) {
+	lattice := func(last int) *domainflow.Program {
+		return compile(fmt.Sprintf(`N = %d;
+			input ((i,j) | -1100 <= i <= N, j = 0) { x(i,j) = i }
+			compute ((i,j) | -1100 <= i <= N, 1 <= j <= 6) { x(i,j) = x(i,j-1) + j }
+			output ((i,j) | -1100 <= i <= N, j = 6) { Y(i) = x(i,j) }`, last))
+	}
+	mappings := []domainflow.Mapping{
+		{Tau: []int64{0, 1}, PE: "i"}, {Tau: []int64{1, 1}, PE: "j"}, {Tau: []int64{-1, 3}, PE: "j"},
+		{Tau: []int64{0, 1}, PE: "i", Array: []int{50}},
+	}
+	rng := rand.New(rand.NewPCG(5, 6))
+	for round := range 16 {
+		var faults []string
+		for _, i := range []int{-1024, -1, 1023, rng.IntN(1000)}[round%4:] {
+			faults = append(faults, fmt.Sprintf("x(%d,%d)=0.5", i, 1+rng.IntN(6)))
+		}
+		want := must(simulate(lattice(1200), domainflow.Config{Mapping: mappings[round/4]}))
+		got := must(simulate(lattice(1199+rng.IntN(3)), domainflow.Config{Mapping: mappings[(round/4+1+rng.IntN(3))%4]}, faults...))
+		d := must(debug.Diff(want, got, debug.DiffOptions{}))
+		if plain := plainDiff(eventsOf(want), eventsOf(got), false); countsOf(d) != plain {
+			t.Errorf("round %d with %v: got %+v, want %+v", round, faults, countsOf(d), plain)
+		}
+		if first := d.First; first.Reason == debug.Changed && !slices.Contains(faults, first.Name+"=0.5") {
+			t.Errorf("round %d with %v: the first difference is %s", round, faults, first.Name)
+		}
+	}
+}
+
 func TestDiffWithAnImportedTrace(t *testing.T) {
 	// It has no program, PEs, elements, injections or ejections, and each tick's events run backwards.
 	events := slices.DeleteFunc(eventsOf(run(kernel("lu", nil), "l(3,2,2)=9")), func(e trace.Event) bool { return e.Kind != trace.Compute })
