@@ -97,7 +97,7 @@ func testType[T native](t *testing.T, typ trace.Type) {
 		copy(m.In, rows)
 		got := rows[r.IntN(3)] // in place
 		same := func(a, b uint64) bool {
-			return a == b || math.IsNaN(Value(a, typ).Float()) && math.IsNaN(Value(b, typ).Float())
+			return a == b || math.IsNaN(typ.Value(a).Float()) && math.IsNaN(typ.Value(b).Float())
 		}
 		if bad := m.Run(got, new(poly.Point), new(poly.Point)); bad != wantBad || bad < 0 && !slices.EqualFunc(got, want, same) {
 			t.Fatalf("%v %+v:\ngot  %x, zero divisor at %d\nwant %x, at %d", typ, e.Nodes, got, bad, want, wantBad)
@@ -140,7 +140,7 @@ func TestRoundingMatchesBigFloat(t *testing.T) {
 		{0x1.ffp127, trace.BFloat16, math.Inf(1)}, {0x1.fefp127, trace.BFloat16, 0x1.fep127}, {0x3p-134, trace.BFloat16, 0x1p-132},
 		{300, trace.Int8, 127}, {-1.9, trace.Int8, -1}, {math.Inf(-1), trace.Int16, -32768}, {math.NaN(), trace.Int64, 0},
 	} {
-		if got := Value(Convert(math.Float64bits(c.x), trace.Float64, c.to), c.to).Float(); got != c.want {
+		if got := c.to.Value(Convert(math.Float64bits(c.x), trace.Float64, c.to)).Float(); got != c.want {
 			t.Errorf("%v as %v is %v, want %v", c.x, c.to, got, c.want)
 		}
 	}

@@ -22,9 +22,6 @@ func view[To, From uint64 | int64 | float64](s []From) []To {
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), len(s))
 }
 
-// Value returns the value that a word of type t holds.
-func Value(word uint64, t trace.Type) trace.Value { return t.Value(word) }
-
 // Constant returns a literal in type t. An integer literal wraps like any integer.
 func Constant(n ir.Number, t trace.Type) uint64 {
 	if n.IsInt && t.IsInt() || n.Large && t.IsUnsigned() {

@@ -70,15 +70,3 @@ func Gather(scratch, src []uint64, at, stride int64) []uint64 {
 	}
 	return scratch
 }
-
-// Scatter stores words in dst, from at on, stride apart.
-func Scatter(dst []uint64, at, stride int64, words []uint64) {
-	if stride == 1 && len(words) > 1 {
-		copy(dst[at:], words)
-		return
-	}
-	for _, w := range words {
-		dst[at] = w
-		at += stride
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/systole/systole/domainflow/internal/poly"
-	"github.com/systole/systole/internal/number"
 	"github.com/systole/systole/trace"
 )
 
@@ -199,12 +198,4 @@ const (
 // Counts reports whether an operand is a count or a subscript, and so always an int64.
 func (op Op) Counts(operand int) bool {
 	return op == OpTable || operand > 0 && (op == OpShiftLeft || op == OpShiftRight || op == OpWatch)
-}
-
-// Wider returns the type that an expression mixing a and b computes in, or float64 if there is none.
-func Wider(a, b trace.Type) trace.Type {
-	if t, ok := number.Common(a, b); ok {
-		return t
-	}
-	return trace.Float64
 }
