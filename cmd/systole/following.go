@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +36,7 @@ func (a *app) followTrace(ctx context.Context, path string, f trace.Filter, foll
 	} else if err != nil {
 		return nil, nil, plainPath(err)
 	}
-	if r.Growing() && isUnattended(path) {
+	if r.Growing() && path != "-" && isFile(path) && !trace.IsBusy(path) {
 		a.notef("no run is writing %s, so this waits as for a copy in progress; without --follow it reads what is there", path)
 	}
 	return r, func() {
@@ -45,10 +44,4 @@ func (a *app) followTrace(ctx context.Context, path string, f trace.Filter, foll
 			a.warnOfTrace(path, r, f)
 		}
 	}, nil
-}
-
-// isUnattended reports whether path is a plain file that no recorder holds.
-func isUnattended(path string) bool {
-	info, err := os.Stat(path)
-	return path != "-" && err == nil && info.Mode().IsRegular() && !trace.IsBusy(path)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -52,7 +51,7 @@ still growing, or is written again.`,
 
 // watchable returns the path of a file that can be read again, or "" for a pipe.
 func watchable(path string) string {
-	if info, err := os.Stat(path); path == "-" || err != nil || !info.Mode().IsRegular() {
+	if path == "-" || !isFile(path) {
 		return ""
 	}
 	return path

@@ -211,8 +211,8 @@ func (g *region) eachPart(r *keyedRow, yield func(*keyedRow) bool) bool {
 	start, step := r.row.First.Point.Slice(), r.row.Step.Point.Slice()
 	holds := func(i int) bool {
 		for axis := range g.axes {
-			s, x := &g.axes[axis], (start[axis]+int32(i)*step[axis])&(residues-1)
-			if s[x+1] == s[x] {
+			x := int64(start[axis]) + int64(i)*int64(step[axis])
+			if !g.axes[axis].anyOf(x, x) {
 				return false
 			}
 		}
