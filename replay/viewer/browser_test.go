@@ -62,17 +62,28 @@ func visit(browser context.Context, t testing.TB, address string) *tab {
 		}
 	}()
 	t.Cleanup(func() {
-		p.t = t
-		p.do(chromedp.Navigate("about:blank"))
 		if _, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`console.log("`+last+`"), true`)); err == nil {
 			<-drained
 		}
 		unsubscribe()
 		<-drained
 	})
-	p.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(address))
-	p.settle()
+	p.do(chromedp.EmulateViewport(1280, 800))
+	p.load(t, address)
 	return p
+}
+
+// load shows a page until t ends. The page keeps asking its server whether the trace has changed,
+// so it must be left before the server stops: start the server first.
+func (p *tab) load(t testing.TB, address string) {
+	t.Helper()
+	p.t = t
+	t.Cleanup(func() {
+		p.t = t
+		p.do(chromedp.Navigate("about:blank"))
+	})
+	p.do(chromedp.Navigate(address))
+	p.settle()
 }
 
 func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {

@@ -389,16 +389,12 @@ func BenchmarkPage(b *testing.B) {
 	browser, r := startBrowser(b), simulate(b, "matmul", 256, domainflow.Mapping{})
 	p := visit(browser, b, serve(b, r, Options{}))
 	b.Run("open", func(b *testing.B) {
-		p.t = b
 		for b.Loop() {
-			p.do(chromedp.Navigate(serve(b, r, Options{}) + "#tick=384"))
-			p.settle()
+			p.load(b, serve(b, r, Options{})+"#tick=384")
 		}
 	})
 	b.Run("step", func(b *testing.B) {
-		p.t = b
-		p.do(chromedp.Navigate(serve(b, r, Options{}) + "#tick=384"))
-		p.settle()
+		p.load(b, serve(b, r, Options{})+"#tick=384")
 		for i := 0; b.Loop(); i++ {
 			p.press([]string{kb.ArrowRight, kb.ArrowLeft}[i%2])
 			p.settle()
