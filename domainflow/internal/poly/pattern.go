@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strconv"
 	"sync"
 )
 
@@ -14,6 +15,7 @@ const (
 	maxBodies     = 1 << 24 // of one cut
 	maxSlabs      = 1 << 20 // that one cut makes; a face with large coefficients takes one for each row
 	jaggedPeriod  = 64      // a face that cuts a solid into so many slabs makes rows the quicker way
+	fewRows       = 8       // that are quicker to take one by one than as a slab
 )
 
 // A Pattern cuts a polyhedron into slabs, for any values of its parameters, which
@@ -36,7 +38,20 @@ type Pattern struct {
 	solids     map[string]solidCut
 	remembered int
 	maxSlabs   int
-	made       int // slabs, for the cut at hand
+	terms      terms // of the cut at hand
+}
+
+// terms say how to make one cut.
+type terms struct {
+	room   int  // the slabs that it may yet make
+	byRows bool // a row may be a slab where few would share one, which is quicker but takes more
+}
+
+func (t *terms) spend(slabs int) {
+	if slabs > t.room {
+		panic(ErrTooLarge)
+	}
+	t.room -= slabs
 }
 
 // A Cut is the slabs of one shape, placed from an origin.
@@ -159,7 +174,7 @@ func (t *Pattern) Place(params []int64) Placed {
 	defer t.mu.Unlock()
 	cut, known := t.cuts[string(key)]
 	if !known {
-		cut = t.cut(params, &origin)
+		cut = t.cutToFit(params, &origin)
 		if t.remembered < maxRemembered {
 			t.cuts[string(key)] = cut
 		}
@@ -197,10 +212,32 @@ func (t *Pattern) pointAt(y *Vec) (p Point) {
 	return p
 }
 
+// cutToFit cuts the quicker way, unless that takes too many slabs.
+func (t *Pattern) cutToFit(params []int64, origin *Point) *Cut {
+	if t.jagged {
+		if cut, err := t.tryCut(params, origin, terms{room: t.maxSlabs, byRows: true}); err == nil {
+			return cut
+		}
+	}
+	return t.cut(params, origin, terms{room: t.maxSlabs})
+}
+
+// tryCut is cut, but if that fails it returns the error and keeps nothing that it made.
+func (t *Pattern) tryCut(params []int64, origin *Point, how terms) (cut *Cut, err error) {
+	defer func(remembered int) {
+		if err != nil {
+			clear(t.solids)
+			t.remembered = remembered
+		}
+	}(t.remembered)
+	defer Recover(&err)
+	return t.cut(params, origin, how), nil
+}
+
 // cut returns nil if the parameters leave no point.
-func (t *Pattern) cut(params []int64, origin *Point) *Cut {
+func (t *Pattern) cut(params []int64, origin *Point, how terms) *Cut {
 	t.remembered++
-	t.made = 0
+	t.terms = how
 	y := V(params...)
 	if !t.nest.admits(&y, len(params)) {
 		return nil
@@ -249,7 +286,7 @@ func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
 
 // slabsAt returns the slabs of the solid that the outer loops have reached, from the point y.
 func (t *Pattern) slabsAt(y *Vec) solidCut {
-	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:]), room: t.maxSlabs - t.made}
+	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:]), terms: t.terms}
 	for i := range t.loops.Ineqs {
 		f := &t.loops.Ineqs[i]
 		face := t.faceOf(f)
@@ -259,15 +296,19 @@ func (t *Pattern) slabsAt(y *Vec) solidCut {
 	if s.empty {
 		return solidCut{}
 	}
-	var key []byte
+	key := strconv.AppendBool(nil, s.byRows)
 	for _, f := range s.faces {
 		key = binary.AppendVarint(key, f.constant)
 	}
 	if cut, known := t.solids[string(key)]; known {
+		// Whether rows fit must not depend on what is remembered, or one shape could be cut in two ways.
+		if s.byRows {
+			t.terms.spend(len(cut.Slabs))
+		}
 		return cut
 	}
 	slabs := s.peel(pointVar, nil)
-	t.made += len(slabs)
+	t.terms.spend(len(slabs))
 	cut := solidCut{Slabs: slabs}
 	for i := range slabs {
 		slabs[i].Lead = t.lead.Eval(&slabs[i].At)

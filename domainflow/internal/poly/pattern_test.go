@@ -133,3 +133,33 @@ func TestACutStopsAtItsLimitOfSlabs(t *testing.T) {
 		t.Errorf("with a slab for each row, the error is %v", err)
 	}
 }
+
+// ramp returns the points with i from 1 to slices, j from 1 to rows, and k from 1 to
+// (i+3j)/period + height, and their number.
+func ramp(slices, rows, period, height int64) (p Poly, points int64) {
+	for i := range slices {
+		for j := range rows {
+			points += (i+1+3*(j+1))/period + height
+		}
+	}
+	p = NewBox(3, V(1, 1, 1), V(slices, rows, 1<<30))
+	return p.And(Form{Coef: V(1, 3, -period), Const: period * height}), points
+}
+
+func TestAJaggedFaceIsNotCutIntoMoreRowsThanFit(t *testing.T) {
+	p, want := ramp(30, 30, 11, 500)
+	for _, room := range []int{900, 899} {
+		pattern := NewPattern(p, 3, Unit(0), Vec{})
+		pattern.maxSlabs = room
+		var err error
+		func() {
+			defer Recover(&err)
+			if got := pattern.Place(nil).Count(); got != want {
+				t.Errorf("with room for %d slabs there are %d points, want %d", room, got, want)
+			}
+		}()
+		if err != nil {
+			t.Errorf("with room for %d slabs: %v", room, err)
+		}
+	}
+}

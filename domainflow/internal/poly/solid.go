@@ -39,7 +39,7 @@ type solid struct {
 	counts  [solidVars]plane
 	faces   []plane // each is at least 0
 	empty   bool
-	room    int // the most slabs that it may become
+	terms
 }
 
 // bound adds a face, in lowest terms, unless a parallel one is as tight.
@@ -140,7 +140,7 @@ func (s *solid) peel(v int, slabs []Slab) []Slab {
 			chamber.bound(combine(-u.coef[v], l, l.coef[v], u))
 			switch lo, hi := chamber.span(sliceVar); {
 			case lo > hi || chamber.empty:
-			case v == pointVar && chamber.isAllRows(l, u):
+			case v == pointVar && s.byRows && chamber.isAllRows(l, u):
 				slabs = chamber.addRows(l, u, slabs)
 			default:
 				slabs = chamber.peelBetween(v, 0, l, u, slabs)
@@ -159,7 +159,6 @@ func (s *solid) add(slabs []Slab, slab Slab) []Slab {
 
 // isAllRows reports whether a chamber between two faces would be cut into slabs of hardly more than a row.
 func (s *solid) isAllRows(l, u plane) bool {
-	const fewRows = 8
 	if !l.isJagged() && !u.isJagged() {
 		return false
 	}
