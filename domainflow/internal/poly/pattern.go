@@ -183,7 +183,7 @@ func (t *Pattern) Place(params []int64) Placed {
 }
 
 // Slabs yields slabs with the points of [Pattern.Place], in any order and in one Slab
-// that it reuses. Where a face would cut very many, it yields single rows and keeps none.
+// that it reuses. Where a jagged face makes that quicker, it yields single rows and keeps none.
 func (t *Pattern) Slabs(params []int64) iter.Seq[*Slab] {
 	if !t.jagged {
 		return t.Place(params).Slabs
@@ -194,6 +194,10 @@ func (t *Pattern) Slabs(params []int64) iter.Seq[*Slab] {
 		if t.nest.empty || !t.nest.admits(&y, len(params)) {
 			return
 		}
+		if cut := t.cutIfQuicker(params); cut != nil {
+			Placed{Cut: cut}.Slabs(yield)
+			return
+		}
 		row := Slab{Step: t.Step, Pace: 1, Slices: 1, Rows: 1}
 		t.nest.lines(len(params), &y, func(first Vec, n int64) bool {
 			row.At = t.pointAt(&first)
@@ -202,6 +206,32 @@ func (t *Pattern) Slabs(params []int64) iter.Seq[*Slab] {
 			return yield(&row)
 		})
 	}
+}
+
+// cutIfQuicker returns nil if a walk over the rows would cost less than the cut.
+// It gives up once it has spent about as much as the walk would.
+func (t *Pattern) cutIfQuicker(params []int64) *Cut {
+	const rowsForASlab = 64 // that can be walked in the time it takes to cut one
+
+	// The loops through the middle stand for all.
+	y, rows, inSlice := V(params...), 1.0, 0.0
+	for depth := len(params); depth < t.loops.Dim-1; depth++ {
+		lo, hi := t.nest.levels[depth].span(&y)
+		if lo > hi {
+			return nil
+		}
+		y[depth] = lo + (hi-lo)/2
+		inSlice = float64(hi - lo + 1)
+		rows *= inSlice
+	}
+	room := int(min(rows/rowsForASlab, float64(t.maxSlabs)))
+	if inSlice <= fewRows || room == 0 {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	cut, _ := t.tryCut(params, &Point{}, terms{room: room}) // nil if there is no room
+	return cut
 }
 
 // pointAt returns the lattice point that the loops reach at y.

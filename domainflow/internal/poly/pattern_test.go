@@ -163,3 +163,17 @@ func TestAJaggedFaceIsNotCutIntoMoreRowsThanFit(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeSolidWithAJaggedFaceIsNotWalkedByRows(t *testing.T) {
+	for _, c := range []struct{ period, mostSlabs int64 }{{11, 500}, {1009, 600 * 600}} {
+		p, want := ramp(600, 600, c.period, 5000)
+		var slabs, points int64
+		for s := range NewPattern(p, 3, Unit(0), Vec{}).Slabs(nil) {
+			slabs++
+			points += s.Count()
+		}
+		if slabs > c.mostSlabs || points != want {
+			t.Errorf("period %d: %d slabs have %d points, want at most %d with %d", c.period, slabs, points, c.mostSlabs, want)
+		}
+	}
+}
