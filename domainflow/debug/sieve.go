@@ -95,9 +95,11 @@ func (c *comparison) mixedClasses() []bool {
 }
 
 // mix hashes two words with one multiplication, by folding the halves of their product together.
+// A factor of 0 or -1 folds to a constant, so the first word is added to tell such events apart.
 func mix(a, b uint64) uint64 {
-	hi, lo := bits.Mul64(a^0xa0761d6478bd642f, b^0xe7037ed1a0b428db)
-	return hi ^ lo
+	a ^= 0xa0761d6478bd642f
+	hi, lo := bits.Mul64(a, b^0xe7037ed1a0b428db)
+	return (hi ^ lo) + a
 }
 
 func (n *census) add(r *keyedRow, sum, identities uint64) {

@@ -214,3 +214,23 @@ func TestAFilteredRunWithStallsLacksNothing(t *testing.T) {
 		t.Errorf("got %+v in %+v", d.First, d)
 	}
 }
+
+// The digests multiply by a value xor a constant. These values make that factor 0, 1 and -1.
+func TestDiffSeesEventsWhateverTheirValue(t *testing.T) {
+	for _, value := range []uint64{0xe7037ed1a0b428db, 0xe7037ed1a0b428da, 0x18fc812e5f4bd724} {
+		rows := func(first, last int, m domainflow.Mapping) *trace.Reader {
+			p := compile(fmt.Sprintf(`var x uint64
+				compute ((i,j) | %d <= i <= %d, 1 <= j <= 4) { x: %#x }
+				output ((i) | i = 3) { Y(i) = x(i,1) }`, first, last, value))
+			return must(simulate(p, domainflow.Config{Mapping: m}))
+		}
+		want := rows(1, 8, domainflow.Mapping{Tau: []int64{1, 0}, PE: "j"})
+		for _, span := range [][2]int{{1, 9}, {2, 8}, {2, 9}} {
+			got := rows(span[0], span[1], domainflow.Mapping{Tau: []int64{0, 1}, PE: "i"})
+			d := must(debug.Diff(want, got, debug.DiffOptions{}))
+			if plain := plainDiff(eventsOf(want), eventsOf(got), false); countsOf(d) != plain || d.Equal {
+				t.Errorf("%#x in rows %v: got %+v, want %+v", value, span, countsOf(d), plain)
+			}
+		}
+	}
+}
