@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/systole/systole/domainflow"
@@ -65,4 +66,21 @@ func TestOverlaySaysWhichOperandsAgree(t *testing.T) {
 	if c, a := operands[1][0], operands[1][1]; c.Agreed || c.Want.Float() != 8 || c.Got.Float() != 9 || !a.Agreed {
 		t.Errorf("after it: %+v", operands[1])
 	}
+}
+
+// Under the race detector, this shows that calls share nothing that they write.
+func TestOverlayAcrossMappingsServesSeveralGoroutines(t *testing.T) {
+	p := compile(product)
+	got := must(simulate(p, domainflow.Config{Mapping: domainflow.Mapping{Tau: []int64{3, 1, 2}, PE: "k,j"}}, "c(2,1,2)=19"))
+	o := must(debug.NewOverlay(run(p), got, debug.DiffOptions{}))
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() {
+			const want = 3 // c(2,1,2), c(2,1,3) and its ejection
+			if changes, err := o.Changes(trace.TickRange{Last: math.MaxUint64}); changes.Len() != want || err != nil {
+				t.Errorf("got %d changes and error %v, want %d", changes.Len(), err, want)
+			}
+		})
+	}
+	group.Wait()
 }

@@ -63,6 +63,7 @@ func (c *comparison) fork() *comparison {
 	f.want, f.got = new(*c.want), new(*c.got)
 	f.lead, f.other = f.sides()[c.lead.index], f.sides()[c.other.index]
 	f.findings = newFindings(len(c.classes))
+	f.regions = make([]*region, len(c.classes))
 	f.places = nil
 	return &f
 }
