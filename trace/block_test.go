@@ -221,19 +221,26 @@ func TestTilesDescribeTheirRows(t *testing.T) {
 	})
 }
 
+// lastTile records a script of blocks, and reads the last one back.
+func lastTile(t *testing.T, s script) *trace.Tile {
+	t.Helper()
+	left := len(s)
+	for tile, err := range open(t, record(t, trace.Options{}, s)).Tiles(trace.Filter{}) {
+		ok(t, err)
+		left--
+		if left == 0 {
+			return tile // which stays good, since no other is asked for
+		}
+	}
+	t.Fatalf("%d of %d blocks are missing", left, len(s))
+	return nil
+}
+
 func TestTilesCompare(t *testing.T) {
 	last := func(change func(c *call)) *trace.Tile {
 		s := newDice(1).array(12, 4, trace.Int16, alongRows)
 		change(&s[len(s)-1])
-		r, left := open(t, record(t, trace.Options{}, s)), len(s)
-		for tile, err := range r.Tiles(trace.Filter{}) {
-			ok(t, err)
-			left--
-			if left == 0 {
-				return tile // which stays good, since no other is asked for
-			}
-		}
-		return nil
+		return lastTile(t, s)
 	}
 	original := last(func(*call) {})
 	for name, c := range map[string]struct {
@@ -251,6 +258,37 @@ func TestTilesCompare(t *testing.T) {
 		other := last(c.change)
 		if got := []bool{original.SamePlaces(other), original.SameBits(other)}; !slices.Equal(got, []bool{c.places, c.bits}) {
 			t.Errorf("after a change of %s, SamePlaces and SameBits give %v", name, got)
+		}
+		if _, counted := original.CountDifferentBits(other); counted != (name != "the shape") {
+			t.Errorf("after a change of %s, CountDifferentBits succeeds: %v", name, counted)
+		}
+	}
+}
+
+func TestTilesCountDifferentBits(t *testing.T) {
+	types := []trace.Type{trace.Float16, trace.Float32, trace.Float64}
+	for bits := 4; bits <= 64; bits += 4 {
+		types = append(types, trace.IntType(bits), trace.UintType(bits))
+	}
+	d := newDice(1)
+	for trial := range 6 * len(types) {
+		typ := types[trial%len(types)]
+		s := d.array(1+d.IntN(30), 1+d.IntN(19), typ, pick(d, flows...))
+		original := lastTile(t, s)
+
+		c, want := &s[len(s)-1], 0
+		oneIn := pick(d, 1, 2, 50)
+		for i, word := range c.bits {
+			if d.IntN(oneIn) == 0 {
+				c.bits[i] = typ.Decode(typ.Encode(typ.Value(word)) ^ 1<<d.IntN(typ.Bits())).Bits()
+			}
+			if c.bits[i] != word {
+				want++
+			}
+		}
+		other := lastTile(t, s)
+		if got, counted := original.CountDifferentBits(other); !counted || got != want || original.SameBits(other) != (want == 0) {
+			t.Errorf("%v, trial %d: counted %d (%v) of %d changes; SameBits gives %v", typ, trial, got, counted, want, original.SameBits(other))
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package trace
 
-import "unsafe"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // A shape is the size of a trapezoid: row r has length + r·taper items.
 type shape struct{ rows, length, taper int }
@@ -124,6 +127,35 @@ func equalShortRows(a, b grid, rows, length int) int {
 		}
 	}
 	return rows
+}
+
+// countUnequalCells returns how many cells of a trapezoid differ in two grids.
+// It compares as many at a step as a word holds.
+func countUnequalCells(a, b grid, cells shape, size int) (count int) {
+	var tops, lows uint64 // the highest bit of each cell in a word, and its other bits
+	step := 0
+	for ; step+size <= 8; step += size {
+		top := uint64(1) << (8*(step+size) - 1)
+		tops |= top
+		lows |= top - 1<<(8*step)
+	}
+	for r := range cells.rows {
+		length := cells.row(r) * size
+		x, y := a.first(length), b.first(length)
+		at := 0
+		for ; at <= length-8; at += step {
+			differing := le.Uint64(x[at:]) ^ le.Uint64(y[at:])
+			carried := differing&lows + lows // any low bit reaches the top of its cell
+			count += bits.OnesCount64((differing | carried) & tops)
+		}
+		for ; at < length; at += size {
+			if string(x[at:at+size]) != string(y[at:at+size]) {
+				count++
+			}
+		}
+		a, b = a.rest(), b.rest()
+	}
+	return count
 }
 
 // The margins of a block are its first top and last bottom rows, and the first

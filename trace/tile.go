@@ -137,23 +137,47 @@ func (t *Tile) SamePlaces(u *Tile) bool {
 // SameBits reports whether t and u have the same shape, and each event a known
 // value with the same [Value.Bits] in both.
 func (t *Tile) SameBits(u *Tile) bool {
-	if !t.sameShape(u) || t.cell.size == 0 || u.cell.size == 0 {
+	if !t.linesUpWith(u) {
 		return false
 	}
 	if t.cell == u.cell && t.sameCells(u) {
 		return true
 	}
-	// Cells that differ may still stand for the same value.
+	return !t.sameIntegerCells(u) && t.countWidened(u, 1) == 0
+}
+
+// CountDifferentBits returns how many events have other [Value.Bits] in u than in t.
+// It fails unless they have the same shape, and known values.
+func (t *Tile) CountDifferentBits(u *Tile) (n int, ok bool) {
+	switch {
+	case !t.linesUpWith(u):
+		return 0, false
+	case t.sameIntegerCells(u):
+		return countUnequalCells(t.cells, u.cells, t.shape(), t.cell.size), true
+	}
+	return t.countWidened(u, t.Count()), true
+}
+
+func (t *Tile) linesUpWith(u *Tile) bool { return t.sameShape(u) && t.cell.size > 0 && u.cell.size > 0 }
+
+// sameIntegerCells reports whether the values of t and u differ just where their cells do.
+func (t *Tile) sameIntegerCells(u *Tile) bool { return t.cell == u.cell && t.cell.IsInt() }
+
+// countWidened counts the words that differ, up to the end of the row in which there are enough.
+// Cells that differ may still stand for the same value.
+func (t *Tile) countWidened(u *Tile, enough int) (count int) {
 	var mine, theirs []uint64
-	for r := range t.Rows {
+	for r := 0; r < t.Rows && count < enough; r++ {
 		n := t.shape().row(r)
 		a := t.cell.widen(t.cells.row(r, n*t.cell.size), n, &mine)
 		b := u.cell.widen(u.cells.row(r, n*u.cell.size), n, &theirs)
-		if !slices.Equal(a, b) {
-			return false
+		for i, word := range a {
+			if word != b[i] {
+				count++
+			}
 		}
 	}
-	return true
+	return count
 }
 
 func (t *Tile) sameCells(u *Tile) bool {

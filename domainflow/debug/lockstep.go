@@ -118,6 +118,11 @@ func (c *comparison) compareTiles(t, u *trace.Tile) (done bool) {
 // countChanges counts the known values that differ between two tiles of one shape.
 func (c *comparison) countChanges(t, u *trace.Tile) (n uint64) {
 	typ := c.lead.classes[t.Series].typ
+	if typ.IsInt() && c.opts.Tolerance == (baseline.Margin{}) {
+		if changed, ok := t.CountDifferentBits(u); ok {
+			return uint64(changed)
+		}
+	}
 	ulpsIn := typeOf(typ, c.other.classes[u.Series].typ)
 	reach := wordReach(c.opts.Tolerance, typ)
 	isInt := typ.IsInt()
