@@ -38,7 +38,6 @@ type Pattern struct {
 	solids     map[string]solidCut
 	remembered int
 	maxSlabs   int
-	terms      terms // of the cut at hand
 }
 
 // terms say how to make one cut.
@@ -267,12 +266,11 @@ func (t *Pattern) tryCut(params []int64, origin *Point, how terms) (cut *Cut, er
 // cut returns nil if the parameters leave no point.
 func (t *Pattern) cut(params []int64, origin *Point, how terms) *Cut {
 	t.remembered++
-	t.terms = how
 	y := V(params...)
 	if !t.nest.admits(&y, len(params)) {
 		return nil
 	}
-	bodies := t.appendBodies(nil, len(params), &y)
+	bodies := t.appendBodies(nil, len(params), &y, &how)
 	if bodies == nil {
 		return nil
 	}
@@ -288,12 +286,12 @@ func (t *Pattern) cut(params []int64, origin *Point, how terms) *Cut {
 }
 
 // appendBodies runs the outer loops from depth on.
-func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
+func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec, how *terms) []Body {
 	levels := t.nest.levels
 	lo, hi := levels[depth].span(y)
 	if depth < len(levels)-solidVars {
 		for y[depth] = lo; y[depth] <= hi; y[depth]++ {
-			bodies = t.appendBodies(bodies, depth+1, y)
+			bodies = t.appendBodies(bodies, depth+1, y, how)
 		}
 		return bodies
 	}
@@ -304,7 +302,7 @@ func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
 	for i := depth; i < len(levels); i++ {
 		y[i], _ = levels[i].span(y)
 	}
-	body := Body{Origin: t.pointAt(y), solidCut: t.slabsAt(y)}
+	body := Body{Origin: t.pointAt(y), solidCut: t.slabsAt(y, how)}
 	if body.Slabs == nil {
 		return bodies
 	}
@@ -315,8 +313,8 @@ func (t *Pattern) appendBodies(bodies []Body, depth int, y *Vec) []Body {
 }
 
 // slabsAt returns the slabs of the solid that the outer loops have reached, from the point y.
-func (t *Pattern) slabsAt(y *Vec) solidCut {
-	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:]), terms: t.terms}
+func (t *Pattern) slabsAt(y *Vec, how *terms) solidCut {
+	s := solid{vectors: [solidVars]Point(t.vectors[len(t.vectors)-solidVars:]), terms: *how}
 	for i := range t.loops.Ineqs {
 		f := &t.loops.Ineqs[i]
 		face := t.faceOf(f)
@@ -333,12 +331,12 @@ func (t *Pattern) slabsAt(y *Vec) solidCut {
 	if cut, known := t.solids[string(key)]; known {
 		// Whether rows fit must not depend on what is remembered, or one shape could be cut in two ways.
 		if s.byRows {
-			t.terms.spend(len(cut.Slabs))
+			how.spend(len(cut.Slabs))
 		}
 		return cut
 	}
 	slabs := s.peel(pointVar, nil)
-	t.terms.spend(len(slabs))
+	how.spend(len(slabs))
 	cut := solidCut{Slabs: slabs}
 	for i := range slabs {
 		slabs[i].Lead = t.lead.Eval(&slabs[i].At)
