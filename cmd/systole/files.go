@@ -126,6 +126,14 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// watchable returns the path of a file that can be read again, or "" for a pipe.
+func watchable(path string) string {
+	if path == "-" || !isFile(path) {
+		return ""
+	}
+	return path
+}
+
 // describeFile returns "run.dft (1.5 MiB)".
 func describeFile(path string) string {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

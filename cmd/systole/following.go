@@ -36,7 +36,7 @@ func (a *app) followTrace(ctx context.Context, path string, f trace.Filter, foll
 	} else if err != nil {
 		return nil, nil, plainPath(err)
 	}
-	if r.Growing() && path != "-" && isFile(path) && !trace.IsBusy(path) {
+	if r.Growing() && watchable(path) != "" && !trace.IsBusy(path) {
 		a.notef("no run is writing %s, so this waits as for a copy in progress; without --follow it reads what is there", path)
 	}
 	return r, func() {

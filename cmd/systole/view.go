@@ -49,14 +49,6 @@ still growing, or is written again.`,
 	return cmd
 }
 
-// watchable returns the path of a file that can be read again, or "" for a pipe.
-func watchable(path string) string {
-	if path == "-" || !isFile(path) {
-		return ""
-	}
-	return path
-}
-
 // readWithOther calls read with a trace, and with the page's options for the
 // other trace, which is left out if its path is empty.
 func (a *app) readWithOther(path, other string, f trace.Filter, read func(*trace.Reader, viewer.Options) error) error {
